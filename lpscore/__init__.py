@@ -1,0 +1,36 @@
+"""Credit, fraud and response scorecards by linear and mixed-integer programming."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that scoring loads no solver and no scikit-learn.
+_HOMES = {
+    "binning.optimal": ["OptimalBinner"],
+    "card.characteristic": ["Characteristic"],
+    "card.scale": ["Scale"],
+    "card.scorecard": ["Scorecard"],
+    "data.files": ["read_table"],
+    "data.values": ["MISSING"],
+    "errors": ["DataError", "DegenerateCardError", "UnseenValueWarning"],
+    "evaluation.metrics": ["evaluate"],
+    "fitting.baselines": ["LogisticScorecard"],
+    "fitting.lp_scorecard": ["LPScorecard"],
+    "fitting.objectives": ["Ladder", "Margin"],
+}
+_MODULES = ["datasets"]
+
+if not TYPE_CHECKING:
+    __all__ = sorted([*_MODULES, *(name for names in _HOMES.values() for name in names)])
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f"lpscore.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"lpscore.{home}"), name)
+        raise AttributeError(f"module 'lpscore' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Candidate edges, weight of evidence and optimal partitions."""

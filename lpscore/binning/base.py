@@ -1,0 +1,194 @@
+"""What all binners share: reading columns, special codes, fixed bins, tables and WoE."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import ClassifierTags, Tags
+from sklearn.utils.validation import check_is_fitted
+
+from lpscore.arrays import Floats, Ints
+from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.binning.candidates import Distribution
+from lpscore.binning.categories import by_risk, in_groups
+from lpscore.binning.cells import (
+    ColumnPlan,
+    FineColumn,
+    LeftOutError,
+    category_cells,
+    numeric_cells,
+    read_source,
+)
+from lpscore.data.columns import Categories
+from lpscore.data.frames import Table, find_name
+from lpscore.data.sample import Sample
+from lpscore.estimator import TableEstimator
+from lpscore.threads import in_threads
+
+# What a fit's rules ask of the bins: for each column, fields of its plan.
+Steering = Mapping[str, Mapping[str, Any]]
+_RARE_ROWS = 10
+
+
+class Binner(TransformerMixin, TableEstimator):
+    """Bins each column and transforms it to its weight of evidence."""
+
+    special: Mapping[str, Sequence[Any]] | None
+    fixed: Mapping[str, Sequence[Any]] | None
+    categorical: Sequence[str] | None
+    bad_label: object
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the bins of every column."""
+        self.bin(self._read(X, y, sample_weight, self.bad_label), with_codes=False)
+        return self
+
+    def bin(
+        self, sample: Sample, steering: Steering | None = None, with_codes: bool = True
+    ) -> Binning:
+        """Fit on a checked sample, and give each row's attributes too."""
+        plans = self._plans(sample, steering or {})
+
+        def bin_one(plan: ColumnPlan) -> tuple[BinnedColumn, Ints] | str:
+            try:
+                fine = self.fine_column(sample, plan)
+                binned = self._finish(sample, plan, fine)
+            except LeftOutError as reason:
+                return str(reason)
+            return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
+
+        results = in_threads(bin_one, plans, len(sample.bad))
+        kept = [result for result in results if not isinstance(result, str)]
+        self.columns_ = {binned.name: binned for binned, _ in kept}
+        self.dropped_ = {
+            p.name: r for p, r in zip(plans, results, strict=True) if isinstance(r, str)
+        }
+        if not hasattr(self, "n_features_in_"):
+            self._note_columns(sample, named=True)
+        return Binning(list(self.columns_.values()), [codes for _, codes in kept], self.dropped_)
+
+    def fine_column(self, sample: Sample, plan: ColumnPlan) -> FineColumn:
+        """The column cut as finely as this binner considers."""
+        source = read_source(sample, plan)
+        if not isinstance(source, Categories):
+            cells = numeric_cells(sample, plan, source, lambda d: self._edges(d, sample, plan))
+            return FineColumn(cells, source)
+        cells = category_cells(sample, plan, source)
+        if plan.fixed is not None:
+            return FineColumn(replace(in_groups(cells, plan.fixed, False), ordered=False), source)
+        if plan.order is not None:
+            return FineColumn(in_groups(cells, plan.order, True), source)
+        return FineColumn(self._arrange(cells, sample), source)
+
+    def _finish(self, sample: Sample, plan: ColumnPlan, fine: FineColumn) -> BinnedColumn:
+        cells = fine.cells
+        if plan.fixed is not None:
+            return replace(cells, locked=frozenset(range(1, cells.bins.regular)), trend="fixed")
+        if cells.bins.size == 1 and cells.bins.missing == 0:
+            raise LeftOutError("all missing")
+        binned = self._join(fine, sample, plan) if cells.bins.regular > 1 else cells
+        if np.count_nonzero(binned.counts) == 1:
+            single = np.count_nonzero(cells.counts) == 1 and _is_constant(fine)
+            raise LeftOutError("constant" if single else "no split meets the limits on bins")
+        return binned
+
+    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+        """The edges of a numeric column's cells."""
+        raise NotImplementedError
+
+    def _arrange(self, cells: BinnedColumn, sample: Sample) -> BinnedColumn:
+        """The cells of a column whose categories have no given order."""
+        return by_risk(cells, min(_RARE_ROWS, sample.total / 50))
+
+    def _join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
+        """The final bins."""
+        return fine.cells
+
+    def _by_column(self, sample: Sample) -> dict[str, dict[str, Any]]:
+        """Each setting that names columns, as {setting: {column: value}}."""
+        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical
+        return {
+            "special": listed_by_column("special", self.special, sample),
+            "fixed": listed_by_column("fixed", self.fixed, sample),
+            "categorical": by_column(
+                "categorical", dict.fromkeys(list(named if named is not None else ()), True), sample
+            ),
+        }
+
+    def _plans(self, sample: Sample, steering: Steering) -> list[ColumnPlan]:
+        settings = self._by_column(sample)
+        plans = []
+        for name in sample.frame.columns:
+            said = {key: values[name] for key, values in settings.items() if name in values}
+            named = bool(said) or name in steering
+            said |= steering.get(name, {})
+            own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}
+            plans.append(ColumnPlan(name=name, named=named, extra=said, **own))
+        return plans
+
+    def transform(self, X: Table) -> Floats:
+        """The WoE of each kept column. A value never seen in training has 0."""
+        frame, columns = self._frame(X), list(self.columns_.values())
+        woe = in_threads(lambda c: c.woe_of(c.bins.assign(frame)), columns, len(frame))
+        return np.array(woe).reshape(len(columns), len(frame)).T
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of the kept columns."""
+        check_is_fitted(self)
+        names = list(self.columns_)
+        if input_features is not None and not hasattr(self, "feature_names_in_"):
+            given = {f"x{position}": name for position, name in enumerate(input_features)}
+            names = [given.get(name, name) for name in names]
+        return np.array(names, dtype=object)
+
+    def __getitem__(self, name: str) -> BinnedColumn:
+        check_is_fitted(self)
+        if name in self.dropped_:
+            raise KeyError(f"{name!r} was left out: {self.dropped_[name]}.")
+        return self.columns_[find_name(name, list(self.columns_), "There are no bins for")]
+
+    def table(self, name: str | None = None) -> pd.DataFrame:
+        """Counts, bad rate, WoE and IV for each attribute of one column, or of all."""
+        check_is_fitted(self)
+        tables = [self[each].table() for each in (self.columns_ if name is None else [name])]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def summary(self) -> pd.DataFrame:
+        """Each column's IV, attributes and trend, or why it was left out; most IV first."""
+        check_is_fitted(self)
+        rows = {name: (c.iv, c.bins.size, c.trend, "") for name, c in self.columns_.items()}
+        rows |= {name: (0.0, 0, "", reason) for name, reason in self.dropped_.items()}
+        headers = ["iv", "attributes", "trend", "left_out"]
+        summary = pd.DataFrame(list(rows.values()), index=list(rows), columns=headers)
+        return summary.sort_values("iv", ascending=False, kind="stable")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
+
+
+def _is_constant(fine: FineColumn) -> bool:
+    if isinstance(fine.source, Categories):
+        return len(set(fine.source.keys)) == 1
+    return bool((fine.source == fine.source[0]).all())
+
+
+def by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
+    """A {column: value} setting under the data's own column names."""
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping):
+        raise ValueError(f"{setting} must be a dict by column name; got {values!r}.")
+    problem = f"`{setting}` names a column that the data lacks:"
+    return {find_name(name, sample.frame.columns, problem): v for name, v in values.items()}
+
+
+def listed_by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
+    """A {column: list} setting, in which one value may stand for a list of one."""
+    found = by_column(setting, values, sample)
+    return {name: [value] if np.isscalar(value) else list(value) for name, value in found.items()}

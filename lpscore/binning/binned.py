@@ -1,0 +1,67 @@
+"""A column's bins with their counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lpscore.arrays import Floats, Ints
+from lpscore.card.bins import Bins
+from lpscore.card.woe import count_columns, information_value, weight_of_evidence
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedColumn:
+    """Bins and the goods and bads in each.
+
+    `ordered` says whether the regular attributes form a chain of neighbours, and `locked` lists
+    those that must not be joined to the one before. `noise` is the share of the bins' contrast
+    that sorting the categories by their own bad rates would have made from nothing.
+    """
+
+    bins: Bins
+    goods: Floats
+    bads: Floats
+    trend: str = "free"
+    ordered: bool = True
+    locked: frozenset[int] = frozenset()
+    noise: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.bins.name
+
+    @property
+    def counts(self) -> Floats:
+        return self.goods + self.bads
+
+    @property
+    def shares(self) -> Floats:
+        return self.counts / float(self.counts.sum())
+
+    @property
+    def woe(self) -> Floats:
+        return weight_of_evidence(self.goods, self.bads, self.goods.sum(), self.bads.sum())
+
+    @property
+    def iv(self) -> float:
+        totals = self.goods.sum(), self.bads.sum()
+        return float(information_value(self.goods, self.bads, *totals).sum())
+
+    def woe_of(self, codes: Ints) -> Floats:
+        """Each row's WoE; an unseen value has 0."""
+        return np.append(self.woe, 0.0).take(codes)
+
+    def table(self) -> pd.DataFrame:
+        """Counts, bad rate, WoE and IV for each attribute."""
+        names = {"characteristic": self.name, "attribute": self.bins.labels()}
+        return pd.DataFrame({**names, **count_columns(self.goods, self.bads)})
+
+
+@dataclass(frozen=True)
+class Binning:
+    """A sample's binned columns, each row's attribute in them, and why others were left out."""
+
+    columns: list[BinnedColumn]
+    codes: list[Ints]
+    dropped: dict[str, str]

@@ -1,0 +1,119 @@
+"""Where a numeric column may be cut: short numbers near its quantiles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lpscore.arrays import Floats
+
+# An edge may stray this share of the way to the next quantile to become a shorter number.
+_LEEWAY = 0.4
+_DIGITS = 18
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Sorted values, and the weight before each (None if each counts once)."""
+
+    values: Floats
+    before: Floats | None
+
+    @classmethod
+    def of(
+        cls, values: Floats, weights: Floats | None, special: tuple[float, ...]
+    ) -> "Distribution":
+        """The distribution of the values that are neither missing nor special."""
+        if weights is None:
+            values = np.sort(values)
+        else:
+            order = np.argsort(values)
+            values, weights = values[order], weights[order]
+        values = values[: np.searchsorted(values, values.dtype.type(np.inf), side="right")]
+        kept = ~np.isin(values, np.array(special, values.dtype)) if special else slice(None)
+        if weights is None:
+            return cls(values[kept], None)
+        return cls(values[kept], np.concatenate([[0], np.cumsum(weights[: len(values)][kept])]))
+
+    @property
+    def total(self) -> float:
+        return float(len(self.values) if self.before is None else self.before[-1])
+
+    @cached_property
+    def distinct(self) -> int:
+        return min(len(self.values), 1) + int(np.count_nonzero(self.values[1:] != self.values[:-1]))
+
+    def weight_before(self, positions: np.ndarray) -> Floats:
+        """The weight of the values before each position."""
+        return positions.astype(float) if self.before is None else self.before[positions]
+
+    def between(self, edges: Floats) -> Floats:
+        """The weight in each interval that the edges make."""
+        below = self.weight_before(np.searchsorted(self.values, edges.astype(self.values.dtype)))
+        return np.diff(np.concatenate([[0], below, [self.total]]))
+
+    def at_weight(self, weight: Floats) -> Floats:
+        """The value reached after each amount of weight."""
+        if self.before is None:
+            return self.values.take(weight.astype(np.intp), mode="clip")
+        return self.values.take(np.searchsorted(self.before, weight, side="right") - 1, mode="clip")
+
+
+def candidate_edges(column: Distribution, count: int, smallest_bin: float = 0) -> Floats:
+    """Edges that make about `count` groups of equal weight, and finer ones in the tails."""
+    values = column.values
+    if column.distinct <= count:
+        cuts = np.flatnonzero(values[1:] != values[:-1]) + 1
+        low, target, high = values[cuts - 1], values[cuts], values[cuts]
+    else:
+        spacing = column.total / count
+        tail = spacing / 2.0 ** np.arange(1, 8)
+        tail = tail[tail >= smallest_bin] if smallest_bin else tail[:0]
+        ranks = np.concatenate([tail, spacing * np.arange(1, count), column.total - tail])
+        leeway = _LEEWAY * np.concatenate([tail / 2, np.full(count - 1, spacing), tail / 2])
+        reached = column.at_weight(ranks)
+        # Ties cannot be cut, so take the nearer end of the run of equal values.
+        first, last = np.searchsorted(values, reached), np.searchsorted(values, reached, "right")
+        nearer = ranks - column.weight_before(first) <= column.weight_before(last) - ranks
+        cuts = np.where((nearer & (first > 0)) | (last == len(values)), first, last)
+        rank, target = column.weight_before(cuts), values[cuts]
+        low = np.minimum(column.at_weight(np.maximum(rank - leeway, 0)), values[cuts - 1])
+        high = column.at_weight(rank + leeway)
+        # A value that many rows share keeps its own edges.
+        heavy_below = (
+            rank - column.weight_before(np.searchsorted(values, values[cuts - 1])) > leeway
+        )
+        heavy_above = column.weight_before(np.searchsorted(values, target, "right")) - rank > leeway
+        alone = heavy_below | heavy_above
+        low, high = np.where(alone, values[cuts - 1], low), np.where(alone, target, high)
+    low, target, high = _as_decimals(low), _as_decimals(target), _as_decimals(high)
+    finite = np.isfinite(low) & np.isfinite(high)
+    return separating(column, shortest_between(low[finite], target[finite], high[finite]))
+
+
+def separating(column: Distribution, edges: Floats) -> Floats:
+    """The edges, sorted, less those that would leave an interval empty."""
+    edges = np.unique(edges)
+    weights = column.between(edges)
+    return edges[(weights[:-1] > 0) & (np.cumsum(weights)[:-1] < column.total)]
+
+
+def _as_decimals(values: Floats) -> Floats:
+    return values if values.dtype == np.float64 else values.astype(str).astype(np.float64)
+
+
+def shortest_between(low: Floats, target: Floats, high: Floats) -> Floats:
+    """The roundest number in each (low, high], and of equally round ones the nearest to target."""
+    top = np.ceil(np.log10(np.maximum(np.maximum(-low, high), 1e-300)))
+    exponent = np.repeat(top[:, None] - np.arange(_DIGITS), 2, axis=1)
+    multiple = np.tile([10.0, 5.0], _DIGITS)
+    with np.errstate(all="ignore"):
+        # Whole numbers times or over an exact power of ten give the correctly rounded decimal.
+        up, down = 10.0 ** np.maximum(exponent, 0), 10.0 ** np.maximum(-exponent, 0)
+        units = target[:, None] * down / up / multiple
+        nearer = np.rint(units)
+        options = np.stack([nearer, nearer + np.where(nearer > units, -1, 1)], axis=2)
+        options = options * multiple[:, None] * up[..., None] / down[..., None]
+    options = np.hstack([options.reshape(len(low), 4 * _DIGITS), target[:, None]])
+    fits = (options > low[:, None]) & (options <= high[:, None])
+    return np.asarray(options[np.arange(len(low)), fits.argmax(axis=1)] + 0.0)

@@ -1,0 +1,77 @@
+"""Put categories in an order in which neighbours may be joined."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.binning.binned import BinnedColumn
+from lpscore.binning.cells import joined, known_category, runs
+from lpscore.card.bins import CategoryBins
+from lpscore.data.values import MISSING, key_of
+from lpscore.errors import DataError, listing
+
+MOST_CELLS = 200
+# Sorting this few categories by risk is ordinary fitting, which the step penalty covers.
+_HARMLESS_CATEGORIES = 4
+
+
+def by_risk(column: BinnedColumn, rare: float) -> BinnedColumn:
+    """Categories from riskiest to safest, those of under `rare` rows pooled as one."""
+    counts = column.counts[: column.bins.regular]
+    members = [[code] for code in np.flatnonzero(counts >= rare).tolist()]
+    if pool := np.flatnonzero(counts < rare).tolist():
+        members.append(pool)
+    pooled = joined(column, members)
+    bads, counts = pooled.bads[: len(members)], pooled.counts[: len(members)]
+    order = np.argsort(-bads / counts, kind="stable")
+    cuts: Sequence[int] = range(1, len(order))
+    if len(order) > MOST_CELLS:
+        quantile = (np.cumsum(counts[order]) - counts[order] / 2) * MOST_CELLS // counts.sum()
+        cuts = (np.flatnonzero(np.diff(quantile)) + 1).tolist()
+    members = [order[run].tolist() for run in runs(cuts, len(order))]
+    return joined(pooled, members, ordered=True, noise=_noise_share(bads, counts))
+
+
+def _noise_share(bads: Floats, counts: Floats) -> float:
+    """How much of the categories' chi-square chance alone could well have given."""
+    freedom = len(counts) - _HARMLESS_CATEGORIES
+    if freedom <= 0:
+        return 0.0
+    rate = bads.sum() / counts.sum()
+    spread = float(((bads - rate * counts) ** 2 / counts).sum())
+    by_chance = (freedom + _doubt(freedom) * np.sqrt(2 * freedom)) * rate * (1 - rate)
+    return 1.0 if spread <= by_chance else float(by_chance / spread)
+
+
+def _doubt(freedom: int) -> float:
+    """Standard deviations to allow: the more categories, the more harm a false signal does."""
+    return min(3.0, freedom / 20)
+
+
+def in_groups(column: BinnedColumn, groups: Sequence[Any], complete: bool) -> BinnedColumn:
+    """Categories in the user's groups and order. The rest form a last group, unless `complete`."""
+    bins = column.bins
+    assert isinstance(bins, CategoryBins)
+    labels = {key_of(label): label for (label,) in bins.groups}
+    listed = [sorted(g, key=str) if isinstance(g, list | tuple | set) else [g] for g in groups]
+    named = [
+        tuple(known_category(bins.name, value, labels) for value in group if value is not MISSING)
+        for group in listed
+        if group != [MISSING]
+    ]
+    taken = {key_of(label) for group in named for label in group}
+    if rest := tuple(label for key, label in labels.items() if key not in taken):
+        if complete:
+            raise DataError(f"The order of {bins.name!r} leaves out {listing(rest)}.")
+        named.append(rest)
+    missing = None if bins.missing is None else len(named) + len(bins.special)
+    for code, group in enumerate(group for group in listed if group != [MISSING]):
+        missing = code if MISSING in group else missing
+    regrouped = replace(bins, groups=tuple(named), missing=missing)
+    values = [*labels.values(), *bins.special, MISSING][: bins.size]
+    codes = [regrouped.locate(value) for value in values]
+    goods, bads = (np.bincount(codes, n, regrouped.size) for n in (column.goods, column.bads))
+    return BinnedColumn(regrouped, goods, bads)

@@ -1,0 +1,189 @@
+"""A raw column as cells: the finest bins, in order, from which any method builds its own."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from lpscore.arrays import Floats, Ints
+from lpscore.binning.binned import BinnedColumn
+from lpscore.binning.candidates import Distribution
+from lpscore.card.bins import CategoryBins, NumericBins
+from lpscore.data.columns import (
+    Categories,
+    Column,
+    as_categories,
+    as_numbers,
+    holds_dates,
+    read_column,
+)
+from lpscore.data.sample import Sample
+from lpscore.data.values import MISSING, key_of, label_of, number_of, retyped_key
+from lpscore.errors import DataError, nearest, unknown_name
+
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|ref))$|[a-z](Id|ID|Number|No)$")
+_FEWEST_IDENTIFIERS = 50
+
+
+class LeftOutError(Exception):
+    """A column cannot be a characteristic, for the reason given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnPlan:
+    """What the user said of one column. `named` columns are never taken for identifiers."""
+
+    name: str
+    special: Sequence[Any] = ()
+    fixed: Sequence[Any] | None = None
+    order: Sequence[Any] | None = None
+    categorical: bool = False
+    named: bool = False
+    trend: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FineColumn:
+    """The cells as bins of their own, and the column that they came from."""
+
+    cells: BinnedColumn
+    source: Column
+
+    def codes(self, binned: BinnedColumn) -> Ints:
+        """Each row's attribute under any bins of this column."""
+        if isinstance(binned.bins, CategoryBins) and isinstance(self.source, Categories):
+            return binned.bins.assign_categories(self.source)
+        assert isinstance(binned.bins, NumericBins)
+        assert not isinstance(self.source, Categories)
+        return binned.bins.assign_numbers(self.source)
+
+
+def joined(column: BinnedColumn, members: Sequence[Sequence[int]], **changes: Any) -> BinnedColumn:
+    """The column with its regular attributes joined as listed."""
+    bins, renumbered = column.bins.regrouped(members)
+    goods, bads = (np.bincount(renumbered, n, bins.size) for n in (column.goods, column.bads))
+    locked = frozenset(new for new, run in enumerate(members) if run[0] in column.locked)
+    return replace(
+        column, **{"bins": bins, "goods": goods, "bads": bads, "locked": locked} | changes
+    )
+
+
+def runs(cuts: Sequence[int], size: int) -> list[range]:
+    """The members of each bin, given where each after the first starts."""
+    return [range(start, end) for start, end in pairwise((0, *cuts, size)) if end > start]
+
+
+def read_source(sample: Sample, plan: ColumnPlan) -> Column:
+    """The column as numbers or categories, as the plan and its contents say."""
+    series = sample.frame[plan.name]
+    if holds_dates(series):
+        raise LeftOutError("a date; turn it into a number, such as an age in months")
+    grouped = plan.fixed is not None and any(isinstance(g, list | tuple | set) for g in plan.fixed)
+    if plan.categorical or plan.order is not None or grouped:
+        return as_categories(series)
+    if plan.fixed is not None and len(plan.fixed):
+        return as_numbers(series)
+    source = read_column(series)
+    if holds_dates(series, source):
+        raise LeftOutError("a date; turn it into a number, such as an age in months")
+    if isinstance(source, Categories) and not plan.named:
+        distinct = len(source.values)
+        if distinct >= _FEWEST_IDENTIFIERS and distinct > sample.total / 2:
+            raise LeftOutError("an identifier: most rows have their own value")
+    return source
+
+
+def _is_identifier(name: str, column: Distribution) -> bool:
+    values, rows = column.values, len(column.values)
+    if column.distinct < _FEWEST_IDENTIFIERS:
+        return False
+    # Measurements this close together would collide; serial numbers do not.
+    serial = column.distinct == rows and float(values[-1]) - float(values[0]) < rows**2 / 40
+    called_so = bool(_IDENTIFIER_NAME.search(name)) and column.distinct > column.total / 10
+    return (serial or called_so) and bool((np.rint(values) == values).all())
+
+
+def _numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
+    numbers = [number_of(label_of(value)) for value in listed]
+    for value, number in zip(listed, numbers, strict=True):
+        if number is None or np.isnan(number):
+            raise DataError(f"{what} must be numbers, as the column is; got {value!r}.")
+    return tuple(number for number in numbers if number is not None)
+
+
+def numeric_cells(
+    sample: Sample, plan: ColumnPlan, values: Floats, cut: Callable[[Distribution], Floats]
+) -> BinnedColumn:
+    """Intervals at the fixed edges, or else at those that `cut` gives."""
+    special = tuple(sorted(set(_numbers(plan.special, f"The special codes of {plan.name!r}"))))
+    values, weights, bad = np.ascontiguousarray(values), sample.weights, sample.bad_rows
+    everyone = Distribution.of(values, weights, special)
+    bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
+    if not plan.named and _is_identifier(plan.name, everyone):
+        raise LeftOutError("an identifier: whole numbers that do not repeat")
+    edges: tuple[float, ...] | None = None
+    if plan.fixed is not None:
+        edges = _numbers(plan.fixed, f"The fixed edges of {plan.name!r}")
+    elif everyone.total:
+        edges = tuple(cut(everyone).tolist())
+    bins = NumericBins(name=plan.name, edges=edges, special=special)
+    counts = np.empty((2, 0))
+    if edges is not None:
+        counts = np.stack([everyone.between(np.array(edges)), bads.between(np.array(edges))])
+    for code in special:
+        rows = np.flatnonzero(values == values.dtype.type(code))
+        each = np.ones(len(rows)) if weights is None else weights[rows]
+        counts = np.column_stack([counts, [each.sum(), each[sample.bad[rows]].sum()]])
+    gaps = np.array([sample.total, sample.bads]) - counts.sum(axis=1)
+    if gaps[0] > 0:
+        bins, counts = replace(bins, missing=bins.size), np.column_stack([counts, gaps])
+    return BinnedColumn(bins, counts[0] - counts[1], counts[1])
+
+
+def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> BinnedColumn:
+    """An attribute for each category, in alphabetical order, under its commonest spelling."""
+    goods, bads = sample.count(column.codes + 1, len(column.values) + 1)
+    spellings: dict[str, dict[str, float]] = {}
+    for key, label, rows in zip(column.keys, column.labels, (goods + bads)[1:], strict=True):
+        rows_by_label = spellings.setdefault(key, {})
+        rows_by_label[label] = rows_by_label.get(label, 0) + rows
+    has_gaps = spellings.pop("", None) is not None or goods[0] + bads[0] > 0
+    labels = {
+        key: max(sorted(seen), key=seen.__getitem__) for key, seen in sorted(spellings.items())
+    }
+    special = [known_category(plan.name, code, labels) for code in plan.special]
+    special = sorted({key_of(label): label for label in special}.values())
+    for label in special:
+        labels.pop(key_of(label), None)
+    bins = CategoryBins(
+        name=plan.name,
+        groups=tuple((label,) for label in labels.values()),
+        special=tuple(special),
+        missing=len(labels) + len(special) if has_gaps else None,
+    )
+    codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
+    counts = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
+    return BinnedColumn(bins, *counts, ordered=False)
+
+
+def known_category(name: str, value: object, labels: dict[str, str]) -> str:
+    """A category that the user named, as the data spells it.
+
+    A rare one may be absent from this sample, so only a likely misspelling is an error.
+    """
+    key, label = key_of(value), label_of(value)
+    if value is MISSING or not key:
+        raise DataError(f"Missing values of {name!r} have their own attribute; do not list them.")
+    retyped = {retyped_key(known): spelt for known, spelt in labels.items()}
+    if found := labels.get(key) or retyped.get(key):
+        return found
+    if number_of(label) is None:
+        if nearest(label, labels.values()):
+            raise unknown_name(f"{name!r} has no category", label, labels.values())
+        warnings.warn(f"No row of {name!r} holds the category {label!r}.", stacklevel=2)
+    return label

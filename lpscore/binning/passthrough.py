@@ -1,0 +1,41 @@
+"""No binning: each distinct value is an attribute."""
+
+from dataclasses import replace
+
+from lpscore.arrays import Floats
+from lpscore.binning.base import Binner
+from lpscore.binning.binned import BinnedColumn
+from lpscore.binning.candidates import Distribution, candidate_edges
+from lpscore.binning.cells import ColumnPlan, FineColumn
+from lpscore.data.sample import Sample
+from lpscore.errors import DataError
+
+MOST_VALUES = 500
+
+
+class PassthroughBinner(Binner):
+    """Makes each distinct value an attribute, in no order."""
+
+    def __init__(self) -> None:
+        self.special = self.fixed = self.categorical = self.bad_label = None
+
+    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+        _check_size(plan.name, column.distinct)
+        return candidate_edges(column, column.distinct)
+
+    def _arrange(self, cells: BinnedColumn, sample: Sample) -> BinnedColumn:
+        _check_size(cells.name, cells.bins.regular)
+        return cells
+
+    def _join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
+        return replace(
+            fine.cells, ordered=False, locked=frozenset(range(1, fine.cells.bins.regular))
+        )
+
+
+def _check_size(name: str, values: int) -> None:
+    if values > MOST_VALUES:
+        raise DataError(
+            f'{name!r} has {values:,} distinct values, and binner="passthrough" takes at most '
+            f"{MOST_VALUES}. Use a binner, or drop the column."
+        )

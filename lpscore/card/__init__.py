@@ -1,0 +1,1 @@
+"""The scorecard as data, scoring, and its file format."""

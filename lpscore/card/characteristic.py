@@ -1,0 +1,85 @@
+"""One block of a scorecard: attributes and their points."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.data.values import MISSING, label_of
+from lpscore.errors import DataError
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    """The points of each attribute in `bins`, with its training counts if it was fitted.
+
+    A value that no attribute holds scores `unseen` points, or is an error if that is None.
+    """
+
+    bins: Bins
+    points: tuple[float, ...]
+    unseen: float | None = 0.0
+    goods: tuple[float, ...] | None = None
+    bads: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for field in ("points", "goods", "bads"):
+            if (values := getattr(self, field)) is None:
+                continue
+            object.__setattr__(self, field, tuple(float(value) + 0.0 for value in values))
+            if len(values) != self.bins.size:
+                raise DataError(
+                    f"{self.name!r} has {self.bins.size} attributes but {len(values)} {field}."
+                )
+        if not all(map(math.isfinite, (*self.points, self.unseen or 0))):
+            raise DataError(f"The points of {self.name!r} must be finite numbers.")
+
+    @property
+    def name(self) -> str:
+        return self.bins.name
+
+    @classmethod
+    def numeric(
+        cls,
+        name: str,
+        edges: Sequence[float],
+        points: Sequence[float],
+        *,
+        special: Mapping[float, float] | None = None,
+        missing: float | None = None,
+        unseen: float | None = 0,
+    ) -> "Characteristic":
+        """Type in intervals: `points` has one more entry than `edges`, lowest interval first."""
+        if len(points) != len(edges) + 1:
+            raise DataError(
+                f"{name!r} has {len(edges)} edges, so it needs {len(edges) + 1} points; "
+                f"got {len(points)}."
+            )
+        codes = special or {}
+        named = (*points, *codes.values())
+        bins = NumericBins(
+            name=name,
+            edges=tuple(map(float, edges)),
+            special=tuple(map(float, codes)),
+            missing=None if missing is None else len(named),
+        )
+        return cls(bins, named if missing is None else (*named, missing), unseen)
+
+    @classmethod
+    def categorical(
+        cls, name: str, points: Mapping[Any, float], *, unseen: float | None = 0
+    ) -> "Characteristic":
+        """Type in categories: each key is a category, `MISSING`, or a tuple of them."""
+        entries = [(key if isinstance(key, tuple) else (key,), p) for key, p in points.items()]
+        entries.sort(key=lambda entry: entry[0] == (MISSING,))
+        holders = [code for code, (values, _) in enumerate(entries) if MISSING in values]
+        if len(holders) > 1:
+            raise DataError(f"{name!r} lists MISSING more than once.")
+        groups = tuple(
+            tuple(label_of(value) for value in values if value is not MISSING)
+            for values, _ in entries
+            if values != (MISSING,)
+        )
+        bins = CategoryBins(name=name, groups=groups, missing=holders[0] if holders else None)
+        return cls(bins, tuple(p for _, p in entries), unseen)

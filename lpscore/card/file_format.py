@@ -1,0 +1,67 @@
+"""The card file, described in docs/file-format.md."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+from lpscore.card.bins_format import BINS_FIELDS, bins_from_json, bins_to_json
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.json_fields import Fields, read_document, short, write_document
+from lpscore.card.scale import Scale
+from lpscore.card.scorecard import Scorecard
+from lpscore.errors import DataError
+
+FORMAT = "lpscore-card"
+VERSION = 1
+_SCALE_FIELDS = ("points", "good_odds", "pdo")
+
+
+def save(card: Scorecard, path: str | os.PathLike[str]) -> None:
+    """Write a card."""
+    characteristics = [
+        bins_to_json(c.bins, {"points": c.points, "goods": c.goods, "bads": c.bads})
+        | {"unseen": short(c.unseen)}
+        for c in card.characteristics
+    ]
+    body = {
+        "base": short(card.base),
+        "scale": card.scale and {name: short(v) for name, v in asdict(card.scale).items()},
+        "bad_label": card.bad_label,
+        "characteristics": characteristics,
+    }
+    write_document(path, FORMAT, VERSION, body)
+
+
+def load(path: str | os.PathLike[str]) -> Scorecard:
+    """Read a card."""
+    return read_document(path, FORMAT, VERSION, _card)
+
+
+def _card(document: Any) -> Scorecard:
+    fields = Fields(document, "the card", ("base", "scale", "bad_label", "characteristics"))
+    scale = None
+    if (stated := fields.get("scale", dict)) is not None:
+        scale_fields = Fields(stated, "the scale", _SCALE_FIELDS)
+        scale = Scale(*(scale_fields.need(name, float) for name in _SCALE_FIELDS))
+    characteristics = [
+        _characteristic(Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen")))
+        for position, value in enumerate(fields.need("characteristics", list), start=1)
+    ]
+    return Scorecard(
+        fields.need("base", float), characteristics, scale, fields.get("bad_label", str)
+    )
+
+
+def _characteristic(fields: Fields) -> Characteristic:
+    bins, attributes = bins_from_json(fields, ("points", "goods", "bads"))
+    counts: dict[str, Any] = {}
+    if any(not attribute.values.keys().isdisjoint(("goods", "bads")) for attribute in attributes):
+        counts = {
+            name: tuple(a.need(name, float) for a in attributes) for name in ("goods", "bads")
+        }
+        if any(min(values) < 0 or max(values) == 0 for values in counts.values()):
+            raise DataError(f"The counts of {bins.name!r} must not be negative or all zero.")
+    unseen = fields.get("unseen", float) if "unseen" in fields.values else 0.0
+    return Characteristic(
+        bins, tuple(a.need("points", float) for a in attributes), unseen, **counts
+    )

@@ -1,0 +1,83 @@
+"""The commands that fit a card."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import lpscore as lp
+from lpscore.cli import options as opt
+from lpscore.progress import reporting
+
+
+def demo() -> None:
+    """Fit a card to a synthetic loan book, beside logistic regression."""
+    X, y = lp.datasets.make_loans(30_000, seed=0)
+    train, test = slice(20_000), slice(20_000, None)
+    binner = lp.OptimalBinner(special={"months_since_arrears": [-7, -8]})
+    models = {
+        "LP card": lp.LPScorecard(binner=binner),
+        "Logistic regression": lp.LogisticScorecard(binner=binner),
+    }
+    cards = {name: model.fit(X[train], y[train]).card_ for name, model in models.items()}
+    print(cards["LP card"])
+    _print_left_out(models["LP card"].dropped_)
+    print("\nFitted on 20,000 synthetic loans. On 10,000 others:")
+    for name, card in cards.items():
+        gini = lp.evaluate(card, X[test], y[test]).gini
+        print(f"  {name:<20} hold-out Gini {gini:.3f}, {card.n_attributes} attributes")
+
+
+def fit(
+    file: opt.DataFile,
+    target: opt.Target,
+    out: Annotated[Path, Option(help="Where to save the card.")],
+    bad: opt.Bad = None,
+    weight: opt.Weight = None,
+    drop: opt.Drop = None,
+    categorical: opt.Categorical = None,
+    special: opt.Special = None,
+    step: Annotated[
+        float | None, Option(help="All points are multiples of this. [default: 1]")
+    ] = None,
+    quiet: opt.Quiet = False,
+    encoding: opt.Encoding = None,
+    separator: opt.Separator = None,
+    decimal: opt.Decimal = None,
+    percent: opt.Percent = None,
+    sheet: opt.Sheet = None,
+) -> None:
+    """Fit a card to a file, print it and save it."""
+    from lpscore.cli.training_file import read_training_file
+
+    opt.check_output(out, file)
+    with reporting(not quiet) as progress:
+        progress(f"Reading {file}")
+        X, y, weights = read_training_file(
+            file,
+            target,
+            weight,
+            drop,
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+            percent=percent,
+            sheet=sheet,
+        )
+        binner = lp.OptimalBinner(special=opt.special_codes(special), categorical=categorical)
+        model = lp.LPScorecard(binner=binner, bad_label=bad, step=1 if step is None else step)
+        model.fit_prepared(model.prepare(X, y, weights, progress), progress)
+    model.card_.save(out)
+    print(model.card_)
+    _print_left_out(model.dropped_)
+    print(f"\nSolver: {model.result_}")
+    print(
+        f"Gini on the {len(X):,} training rows: {lp.evaluate(model.card_, X, y, weights).gini:.3f}"
+    )
+
+
+def _print_left_out(dropped: dict[str, str]) -> None:
+    if dropped:
+        print("\nLeft out:")
+    for name, reason in dropped.items():
+        print(f"  {name}: {reason}")

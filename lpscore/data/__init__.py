@@ -1,0 +1,1 @@
+"""Files and frames into checked columns, outcomes and weights."""

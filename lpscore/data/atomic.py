@@ -1,0 +1,31 @@
+"""Write a file whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lpscore.errors import DataError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path, with the same suffix, that takes the place of `path` on success."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise DataError(f"Cannot write {path}: its folder does not exist.")
+    if target.exists() and not target.is_file():
+        raise DataError(f"Cannot write {path}: it is not an ordinary file.")
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        scratch.touch()
+        if target.exists():
+            shutil.copymode(target, scratch)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

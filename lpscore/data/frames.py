@@ -1,0 +1,60 @@
+"""Any table that a user holds, as a pandas frame with text column names."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from lpscore.errors import DataError, listing, unknown_name
+
+# A pandas, Polars or Arrow table, a mapping of columns, or a two-dimensional array.
+Table: TypeAlias = Any
+
+
+def has_names(table: Table) -> bool:
+    """Whether the table names its columns, unlike an array."""
+    return isinstance(table, Mapping | pd.Series) or hasattr(table, "columns")
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    """View a table as a frame. An array's columns are called x0, x1, ..."""
+    if isinstance(table, pd.DataFrame):
+        frame = table
+    elif isinstance(table, pd.Series):
+        frame = table.to_frame("x0" if table.name is None else table.name)
+    elif isinstance(table, Mapping):
+        frame = pd.DataFrame(dict(table))
+    elif hasattr(table, "to_pandas"):
+        frame = table.to_pandas()
+    else:
+        array = np.asarray(table)
+        if array.ndim != 2:
+            raise DataError(f"X must be a table of rows and columns; got shape {array.shape}.")
+        frame = pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    if not all(isinstance(name, str) for name in frame.columns):
+        frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise DataError(f"More than one column is called {listing(repeated)}. Rename or drop one.")
+    return frame
+
+
+def find_name(name: object, names: "list[str] | pd.Index[str]", problem: str) -> str:
+    """The one of `names` that is `name`, or else differs from it only in case and padding."""
+    text = str(name)
+    if text in names:
+        return text
+    alike = [other for other in names if other.strip().lower() == text.strip().lower()]
+    if len(alike) > 1:
+        raise DataError(
+            f"{text!r} could be any of the columns {listing(alike)}. Rename or drop one."
+        )
+    if not alike:
+        raise unknown_name(problem, text, names)
+    return alike[0]
+
+
+def find_column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    """A column by name, whatever its letter case and padding."""
+    return frame[find_name(name, frame.columns, "The data has no column")]

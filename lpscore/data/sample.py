@@ -1,0 +1,141 @@
+"""Rows with a checked outcome and checked weights."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.data.columns import as_categories, as_numbers
+from lpscore.data.frames import Table, as_frame
+from lpscore.data.values import key_of, retyped_key
+from lpscore.errors import DataError, listing
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that carry weight. `weights` is None when each counts once."""
+
+    frame: pd.DataFrame
+    bad: Flags
+    weights: Floats | None
+    good_label: Any
+    bad_label: Any
+
+    @cached_property
+    def total(self) -> float:
+        return float(len(self.bad) if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def bads(self) -> float:
+        return float(self.bad.sum() if self.weights is None else self.weights[self.bad].sum())
+
+    @cached_property
+    def bad_rows(self) -> Ints:
+        return np.flatnonzero(self.bad)
+
+    @property
+    def goods(self) -> float:
+        return self.total - self.bads
+
+    def count(self, codes: NDArray[Any], size: int) -> tuple[Floats, Floats]:
+        """The weight of goods and of bads under each code."""
+        both = np.bincount(2 * codes.astype(np.intp) + self.bad, self.weights, 2 * size)
+        return both[0::2].astype(float), both[1::2].astype(float)
+
+
+def read_sample(
+    X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, bad_label: object = None
+) -> Sample:
+    """Check that rows, outcomes and weights belong together, and drop rows of no weight."""
+    frame = as_frame(X)
+    if len(frame) == 0:
+        raise DataError("The data has no rows.")
+    if y is None:
+        raise DataError("This requires y to be passed, but the target y is None.")
+    outcome = beside(X, len(frame), y, "y")
+    weights = None
+    if sample_weight is not None:
+        weights = _checked_weights(beside(X, len(frame), sample_weight, "sample_weight"))
+        if not (kept := weights > 0).all():
+            frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
+        weights = _as_copies(weights)
+    bad, good_label, bad_label = read_outcome(outcome, bad_label)
+    return Sample(frame, bad, weights, good_label, bad_label)
+
+
+def beside(X: Table, rows: int, values: Any, name: str) -> "pd.Series[Any]":
+    """One value for each row of X, by position. Indexes that disagree are an error."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    indexed = isinstance(values, pd.Series) and isinstance(X, pd.DataFrame | pd.Series)
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values)
+        if array.ndim == 0 or array.size != len(array):
+            raise DataError(f"{name} must be one value for each row; got shape {array.shape}.")
+        values = pd.Series(array.ravel(), copy=False)
+    series: pd.Series[Any] = values if values.name is not None else values.rename(name)
+    if len(series) != rows:
+        raise DataError(f"X has {rows:,} rows but {name} has {len(series):,}.")
+    if indexed and not X.index.equals(series.index):
+        raise DataError(
+            f"X and {name} have different indexes, so their rows may not match. "
+            f"Align them with {name}.loc[X.index], or pass {name}.to_numpy() to pair by position."
+        )
+    return series
+
+
+def read_outcome(outcome: "pd.Series[Any]", bad_label: object) -> tuple[Flags, Any, Any]:
+    """Which rows are bad, then the good and the bad label as the data spells them."""
+    column, name = as_categories(outcome), f"The outcome {outcome.name!r}"
+    labels = dict(zip(column.keys[::-1], column.values.tolist()[::-1], strict=True))
+    if gaps := int(np.array([not key for key in column.keys] + [True])[column.codes].sum()):
+        raise DataError(f"{name} is missing in {gaps:,} of its rows. Drop those rows or fill it.")
+    found = listing(sorted(labels.values(), key=str))
+    if len(labels) == 1:
+        raise DataError(f"{name} has only one class, {found}. Both goods and bads are needed.")
+    if len(labels) > 2:
+        continuous = outcome.dtype.kind == "f" and bool((outcome % 1 != 0).any())
+        raise DataError(
+            f"{name} {'is continuous, with' if continuous else 'has'} {len(labels):,} classes: "
+            f"{found}. Only binary classification is supported: map each to good or bad."
+        )
+    by_plain_key = {retyped_key(key) or key: key for key in labels}
+    if bad_label is None and set(by_plain_key) != {"0", "1"}:
+        raise DataError(
+            f"{name} holds {found}. Say which is bad with bad_label= (--bad on the command line)."
+        )
+    wanted = "1" if bad_label is None else key_of(bad_label)
+    bad_key = wanted if wanted in labels else by_plain_key.get(retyped_key(wanted) or wanted)
+    if bad_key is None:
+        raise DataError(f"{name} holds {found}, but the bad label given is {bad_label!r}.")
+    bad = np.array([key == bad_key for key in column.keys])[column.codes]
+    bad_value = labels.pop(bad_key)
+    return bad, labels.popitem()[1], bad_value
+
+
+def _checked_weights(series: "pd.Series[Any]") -> Floats:
+    weights = as_numbers(series).astype(np.float64)
+    if wrong := int((~np.isfinite(weights) | (weights < 0)).sum()):
+        raise DataError(
+            f"The weights {series.name!r} are negative, infinite or missing in {wrong:,} rows. "
+            "Each must be a number of at least 0."
+        )
+    if not weights.any():
+        raise DataError(f"The weights {series.name!r} are all zero.")
+    return weights
+
+
+def _as_copies(weights: Floats) -> Floats | None:
+    total = float(np.sort(weights).sum())
+    if total < len(weights):
+        weights, total = weights * (len(weights) / total), len(weights)
+    # On this grid every sum of weights is exact, so no result depends on the order of the rows.
+    grid = 2.0 ** (math.ceil(math.log2(total)) - 52)
+    if np.abs(weights - 1).max() < 1e-12:
+        return None
+    return np.asarray(np.maximum(np.rint(weights / grid), 1) * grid)

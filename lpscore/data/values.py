@@ -1,0 +1,64 @@
+"""What one cell means: a number, a category or a gap."""
+
+import enum
+import math
+import re
+from decimal import Decimal
+from typing import Final
+
+import numpy as np
+
+
+class Marker(enum.Enum):
+    """Names the missing value where an attribute is named by a value inside it."""
+
+    MISSING = "missing"
+
+    def __repr__(self) -> str:
+        return "MISSING"
+
+
+MISSING: Final = Marker.MISSING
+
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
+PADDED_CODE = re.compile(r"0\d+", re.ASCII)
+# Among numbers these mean a gap. Among categories they are categories.
+GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", ".", "-"})
+TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+_PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0", re.ASCII)
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    if math.isfinite(number) and number == int(number) and abs(number) < 1e16:
+        return str(int(number))
+    return repr(float(number))
+
+
+def label_of(value: object) -> str:
+    """A category as it is printed. 12, 12.0 and " 12.0 " are all "12"."""
+    text = str(value).strip()
+    if isinstance(value, float | np.floating | Decimal):
+        # By way of text, so that float32 0.7 is 0.7.
+        return number_text(float(text))
+    return text
+
+
+def key_of(value: object) -> str:
+    """What two spellings of one category share. The key of a blank is empty."""
+    text = label_of(value).lower()
+    return text.rstrip("0").rstrip(".") if _PLAIN_DECIMAL.fullmatch(text) else text
+
+
+def retyped_key(key: str) -> str | None:
+    """The key after a trip through a numeric column: "007" is "7" and "true" is "1"."""
+    if key in TRUTH_VALUES:
+        return number_text(TRUTH_VALUES[key])
+    return (key.lstrip("0") or "0") if PADDED_CODE.fullmatch(key) else None
+
+
+def number_of(text: str) -> float | None:
+    """The number in stripped text: NaN for a gap, None if it holds none."""
+    if NUMBER.fullmatch(text):
+        return float(text)
+    return math.nan if text.lower() in GAP_WORDS else None

@@ -1,0 +1,38 @@
+"""The errors and warnings that lpscore raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DataError(ValueError):
+    """A column, outcome, weight, file or name cannot be used as given."""
+
+
+class DegenerateCardError(ValueError):
+    """The best card for the objective gives everyone the same score."""
+
+
+class UnseenValueWarning(UserWarning):
+    """Some rows hold values that the card has no attribute for."""
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """Quote the first few values for a message."""
+    shown = [repr(value) for value in values]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is most likely a misspelling of."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    matches = get_close_matches(name.strip().lower(), by_lower, n=1)
+    return by_lower[matches[0]] if matches else None
+
+
+def unknown_name(problem: str, name: str, known: Iterable[str]) -> DataError:
+    """An error for a name that does not exist, pointing at the nearest one that does."""
+    names = list(known)
+    match = nearest(name, names)
+    hint = f"Did you mean {match!r}?" if match else f"Known: {listing(names) or 'none'}."
+    return DataError(f"{problem} {name!r}. {hint}")

@@ -1,0 +1,1 @@
+"""Metrics, resampling, comparisons and experiments."""

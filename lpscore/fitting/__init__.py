@@ -1,0 +1,1 @@
+"""Objectives, rules, the LP, the integer search, the baselines and the estimators."""

@@ -1,0 +1,176 @@
+"""What every scorecard estimator shares: binning, the card, and scikit-learn's predictions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils import Tags
+from threadpoolctl import ThreadpoolController
+
+from lpscore.arrays import Floats
+from lpscore.binning.base import Binner, Steering
+from lpscore.binning.binned import Binning
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.passthrough import PassthroughBinner
+from lpscore.card.scale import Scale
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.frames import Table
+from lpscore.data.sample import Sample
+from lpscore.data.values import label_of
+from lpscore.errors import DataError
+from lpscore.estimator import TableEstimator, check_choice, check_number
+from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
+from lpscore.fitting.layout import Layout
+from lpscore.fitting.rows import Rows
+from lpscore.progress import Progress, reporting
+
+MOST_ATTRIBUTES = 5000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A binned sample, ready for any number of fits."""
+
+    sample: Sample
+    binner: Binner
+    binning: Binning
+    rows: Rows
+
+
+@cache
+def _native_threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class CardClassifier(ClassifierMixin, TableEstimator):
+    """Bins the columns, finds points, and predicts from the card alone."""
+
+    binner: Binner | str | None
+    step: float | None
+    unseen: str
+    bad_label: object
+    verbose: bool
+    card_: Scorecard
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Bin the columns and fit the card."""
+        with reporting(self.verbose) as progress:
+            return self.fit_prepared(self.prepare(X, y, sample_weight, progress), progress)
+
+    def prepare(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        progress: Progress | None = None,
+    ) -> Prepared:
+        """Check the settings and the data, and bin it."""
+        self._check_settings()
+        binner = self._new_binner()
+        bad_label = binner.bad_label if self.bad_label is None else self.bad_label
+        sample = self._read(X, y, sample_weight, bad_label)
+        if progress:
+            progress(f"Binning {sample.frame.shape[1]:,} columns of {len(sample.bad):,} rows")
+        binning = binner.bin(sample, self._steering(sample))
+        sizes = Layout(binning.columns).sizes
+        if sum(sizes) > MOST_ATTRIBUTES:
+            raise DataError(
+                f"The columns make {sum(sizes):,} attributes, and a fit takes at most "
+                f"{MOST_ATTRIBUTES:,}. Drop weak columns first, or lower max_bins."
+            )
+        return Prepared(
+            sample, binner, binning, Rows.of(binning.codes, sizes, sample.bad, sample.weights)
+        )
+
+    def fit_prepared(self, prepared: Prepared, progress: Progress | None = None) -> Self:
+        """Fit the card on bins that are already made."""
+        self._check_settings()
+        sample = prepared.sample
+        labels = sorted(
+            [sample.good_label, sample.bad_label], key=lambda v: (isinstance(v, str), v)
+        )
+        self.classes_ = np.array(
+            labels, dtype=None if type(labels[0]) is type(labels[1]) else object
+        )
+        self._bad_class = labels.index(sample.bad_label)
+        self.binner_, self.dropped_ = prepared.binner, dict(prepared.binning.dropped)
+        # How BLAS splits its sums between threads would otherwise decide ties.
+        with _native_threads().limit(limits=1, user_api="blas"):
+            self.card_ = self._fit_card(prepared, progress or (lambda message: None))
+        for column in prepared.binning.columns:
+            if column.name not in self.card_.names:
+                self.dropped_[column.name] = "earned no points"
+        return self
+
+    def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:
+        raise NotImplementedError
+
+    def _steering(self, sample: Sample) -> Steering:
+        return {}
+
+    def _check_settings(self) -> None:
+        if self.step is not None:
+            check_number("step, unless None,", self.step, 1e-6)
+        check_choice("unseen", self.unseen, UNSEEN_POLICIES)
+
+    def _new_binner(self) -> Binner:
+        if self.binner is None:
+            return OptimalBinner()
+        if isinstance(self.binner, Binner):
+            copy: Binner = clone(self.binner)
+            return copy
+        if self.binner == "passthrough":
+            return PassthroughBinner()
+        raise ValueError(
+            f'binner must be an lpscore binner, "passthrough" or None; got {self.binner!r}.'
+        )
+
+    def _card(
+        self,
+        sample: Sample,
+        layout: Layout,
+        x: Floats,
+        scale: Scale,
+        shown: Collection[str] | None = None,
+    ) -> Scorecard:
+        """The card for solved variables. Bins that the user fixed are shown even without points."""
+        if shown is None:
+            shown = [column.name for column in layout.columns if column.trend == "fixed"]
+        points = as_points(x, self.step)
+        blocks = characteristics(layout, points, self.step, self.unseen, shown)
+        return Scorecard(points[0], blocks, scale, label_of(sample.bad_label))
+
+    def decision_function(self, X: Table) -> Floats:
+        """The log-odds of `classes_[1]`. For points, use `card_.score`."""
+        frame = self._frame(X)
+        scale = self.card_.scale
+        assert scale is not None
+        log_odds_of_good = (self.card_.score(frame).to_numpy() - scale.offset) / scale.factor
+        return np.asarray(-log_odds_of_good if self._bad_class else log_odds_of_good)
+
+    def predict_proba(self, X: Table) -> Floats:
+        """The probability of each of `classes_`."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Table) -> NDArray[Any]:
+        """The likelier class."""
+        likelier = (self.decision_function(X) > 0).astype(int)
+        return self.classes_[likelier]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def stated_scale(scale: object) -> Scale:
+    """The scale setting, checked."""
+    if scale is not None and not isinstance(scale, Scale):
+        raise ValueError(f"scale must be an lpscore.Scale or None; got {scale!r}.")
+    return scale or Scale()

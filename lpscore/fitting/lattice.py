@@ -1,0 +1,167 @@
+"""From real-valued points to good whole ones, by local search.
+
+A move adds or takes one step on a run of neighbouring attributes, with or without the opposite
+step on the base. Moves and pairs of moves are ranked by a quadratic model of the loss, and the
+result is kept only if the true objective falls.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.fitting.layout import Layout
+from lpscore.fitting.newton import Newton
+from lpscore.fitting.problem import Problem
+
+# Which of some cards, one on each line, obey the rules.
+Obeys = Callable[[Floats], Flags]
+
+_ALL_RUNS_UP_TO = 16
+_PAIRED, _CHECKED = 96, 24
+_MOST_PASSES, _MOST_MOVES = 8, 40
+# Gains under this share of the objective are not worth a pass over the rows.
+_WORTHWHILE = 2e-6
+
+
+def roundings(layout: Layout, x: Floats) -> Iterator[Floats]:
+    """Plain rounding, then rounding after the shift that suits each characteristic best."""
+    # The nudge rounds equal points alike, even at exactly a half.
+    x = x[: layout.width] + 1e-7
+    yield layout.centred(np.rint(x), whole=True)
+    shifted = x + (np.arange(10) / 10)[:, None]
+    rounded = np.rint(shifted)
+    errors = rounded - x
+    means = layout.shares @ errors.T
+    best = (layout.shares @ (errors**2).T - means**2).argmin(axis=1)
+    points = rounded[best[layout.owner], np.arange(1, layout.width)]
+    base = np.rint(x[0] - means[np.arange(len(best)), best].sum())
+    yield layout.centred(np.append(base, points), whole=True)
+
+
+class LatticeSearch:
+    """Improves whole-numbered cards. The problem's kinks hold only the order and the penalty."""
+
+    def __init__(self, problem: Problem, layout: Layout, hessian: Floats, obeys: Obeys) -> None:
+        self.problem, self.layout, self.obeys = problem, layout, obeys
+        self.newton = Newton(problem)
+        self.hessian = hessian[: layout.width, : layout.width]
+        self.sums = np.pad(self.hessian.cumsum(0).cumsum(1), (1, 0))
+        start, stop = _runs(layout)
+        lengths = stop - start
+        variables = np.repeat(start - (np.cumsum(lengths) - lengths), lengths) + np.arange(
+            lengths.sum()
+        )
+        parts = (np.ones(len(variables)), variables, np.append(0, np.cumsum(lengths)))
+        self.effects = (
+            sparse.csr_array(parts, (len(start), layout.width)) @ problem.kinks.matrix.T
+        ).tocoo()
+        self.runs = len(start)
+        self.start, self.stop = np.tile(start, 4), np.tile(stop, 4)
+        self.sign, self.base = np.repeat([[1, -1, 1, -1], [0, 0, -1, 1]], len(start), axis=1)
+        every = np.arange(len(self.sign))
+        self.bend = self._coupling(every, every) / 2
+
+    def _coupling(self, i: Ints, j: Ints) -> Floats:
+        """d_i' H d_j for moves i and j."""
+        sums, a, b, c, d = self.sums, self.start[i], self.stop[i], self.start[j], self.stop[j]
+        runs = sums[b, d] - sums[a, d] - sums[b, c] + sums[a, c]
+        with_base = self.sign[i] * self.base[j] * (sums[1, b] - sums[1, a])
+        with_base += self.sign[j] * self.base[i] * (sums[1, d] - sums[1, c])
+        return np.asarray(
+            self.sign[i] * self.sign[j] * runs
+            + with_base
+            + self.base[i] * self.base[j] * sums[1, 1]
+        )
+
+    def _vectors(self, moves: Ints) -> Floats:
+        variable = np.arange(self.layout.width)
+        inside = (variable >= self.start[moves, None]) & (variable < self.stop[moves, None])
+        vectors = inside * self.sign[moves, None].astype(float)
+        vectors[:, 0] += self.base[moves]
+        return np.asarray(vectors)
+
+    def _options(self, x: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """Cards near x that obey the rules, best first, and the model's change for each."""
+        kinks, effects = self.problem.kinks, self.effects
+        residuals = kinks.residuals(x)
+        now, before = kinks.terms(residuals), residuals[effects.col]
+        penalties = [
+            np.bincount(
+                effects.row,
+                kinks.terms(before + sign * effects.data, effects.col) - now[effects.col],
+                self.runs,
+            )
+            for sign in (1, -1)
+        ]
+        running = np.append(0, gradient.cumsum())
+        change = self.sign * (running[self.stop] - running[self.start]) + self.base * gradient[0]
+        change += self.bend + np.tile(np.concatenate(penalties), 2)
+        # Moves that nearly pay for themselves are the ones that a partner can tip over.
+        promise = np.argsort(change / (self.bend + 1e-300), kind="stable")[: 3 * _PAIRED]
+        promise = promise[np.isfinite(change[promise])]
+        vectors = self._vectors(promise)
+        allowed = self.obeys(self.layout.centred(x + vectors, whole=True))
+        singles = np.flatnonzero(allowed)
+        singles = singles[np.argsort(change[promise[singles]], kind="stable")[:_CHECKED]]
+        # Two moves that each break a rule may keep it together.
+        pool = np.append(
+            np.flatnonzero(allowed)[:_PAIRED], np.flatnonzero(~allowed)[: _PAIRED // 3]
+        )
+        moves = promise[pool]
+        first, second = np.triu_indices(len(pool), 1)
+        together = (
+            change[moves[first]]
+            + change[moves[second]]
+            + self._coupling(moves[first], moves[second])
+        )
+        best = np.argsort(together, kind="stable")[: _CHECKED if allowed.all() else 8 * _CHECKED]
+        steps = np.vstack(
+            [vectors[singles], vectors[pool[first[best]]] + vectors[pool[second[best]]]]
+        )
+        cards = self.layout.centred(x + steps, whole=True)
+        changes = steps @ gradient + ((steps @ self.hessian) * steps).sum(axis=1) / 2
+        changes += kinks.terms((kinks.matrix @ cards.T).T - kinks.at).sum(axis=1) - now.sum()
+        changes[~self.obeys(cards)] = np.inf
+        order = np.argsort(changes, kind="stable")[: np.isfinite(changes).sum()]
+        return cards[order], changes[order]
+
+    def improve(self, x: Floats, objective: float) -> Iterator[tuple[Floats, float]]:
+        """Ever better cards, from one that obeys the rules."""
+        problem = self.problem
+        width = min(problem.loss.smoothest, 2)
+        for _ in range(_MOST_PASSES):
+            gradient, enough = self.newton.measure(x, width)[1], _WORTHWHILE * abs(objective)
+            near, changes = self._options(x, gradient)
+            far, cards = x, near
+            for _ in range(_MOST_MOVES):
+                if not len(changes) or changes[0] > -enough:
+                    break
+                far = cards[0]
+                cards, changes = self._options(far, gradient + self.hessian @ (far - x))
+            # On few rows passes are cheap, and the model is rough enough to miss a gain.
+            spare = min(_CHECKED, 20_000 // len(problem.rows))
+            for trial in (far, *near[: spare + 2]) if far is not x else near[:spare]:
+                if (value := problem.objective(trial)) < objective - 1e-12 * abs(objective):
+                    x, objective = trial, value
+                    yield x, objective
+                    break
+            else:
+                return
+            if x is far and len(problem.rows) > 100_000 and len(problem.loss.curves[0].jumps) > 1:
+                return
+
+
+def _runs(layout: Layout) -> tuple[Ints, Ints]:
+    """The variables that move together: the base, or neighbours in one characteristic."""
+    runs = [(0, 1)]
+    for span in layout.spans:
+        low, high = span.start, span.stop
+        if high - low <= _ALL_RUNS_UP_TO:
+            runs += [(a, b) for a in range(low, high) for b in range(a + 1, high + (a > low))]
+        else:
+            runs += [(a, a + 1) for a in range(low, high)]
+            runs += [run for a in range(low + 2, high - 1) for run in ((low, a), (a, high))]
+    start, stop = np.array(runs).T
+    return start, stop

@@ -1,0 +1,87 @@
+"""Logistic regression by Newton's method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from lpscore.arrays import Floats
+from lpscore.card.scale import Scale
+from lpscore.fitting.rows import Rows
+from lpscore.threads import blocks
+
+_MOST_STEPS = 30
+# No real effect is this many log-odds; a fit that gets here is running away.
+_RUNAWAY = 25
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Coefficients for the log-odds of good, with the information matrix and the loss there."""
+
+    coefficients: Floats
+    information: Floats
+    loss: float
+    converged: bool
+
+
+def fit_logistic(
+    design: Callable[[slice], Floats],
+    good: Floats,
+    weights: Floats,
+    start: Floats,
+    ridge: Floats | float = 0.0,
+) -> Regression:
+    """Maximum likelihood. `design` gives a block of rows, and `good` may hold fractions."""
+
+    def measure(coefficients: Floats) -> tuple[float, Floats, Floats]:
+        loss, gradient = float((ridge * coefficients) @ coefficients) / 2, ridge * coefficients
+        information = np.diag(np.broadcast_to(ridge, len(coefficients))).astype(float)
+        for block in blocks(len(good)):
+            terms, weight = design(block), weights[block]
+            log_odds = terms @ coefficients
+            p = expit(log_odds)
+            loss += float(weight @ (np.logaddexp(0, log_odds) - good[block] * log_odds))
+            gradient = gradient + (weight * (p - good[block])) @ terms
+            scaled = terms * np.sqrt(weight * p * (1 - p))[:, None]
+            information += scaled.T @ scaled
+        return loss, gradient, information
+
+    coefficients = start
+    loss, gradient, information = measure(coefficients)
+    for _ in range(_MOST_STEPS):
+        step = -np.linalg.lstsq(information, gradient, rcond=1e-14)[0]
+        if np.abs(step).max() < 1e-9 * (1 + np.abs(coefficients).max()):
+            return Regression(coefficients, information, loss, converged=True)
+        while (trial := measure(coefficients + step))[0] > loss * (1 + 1e-12) + 1e-12:
+            step /= 2
+        coefficients, (loss, gradient, information) = coefficients + step, trial
+        if np.abs(coefficients).max() > _RUNAWAY and not np.any(ridge):
+            break
+    return Regression(coefficients, information, loss, converged=False)
+
+
+def calibrated_scale(scores: Floats, bad: np.ndarray, weights: Floats) -> Scale:
+    """The scale on which these scores give the best probabilities."""
+    distinct, position = np.unique(scores, return_inverse=True)
+    rows, bads = np.bincount(position, weights), np.bincount(position, weights * bad)
+    all_bads, all_goods = float(bads.sum()), float((rows - bads).sum())
+    # Platt's softened outcomes keep the slope finite when the scores separate the classes.
+    good = ((rows - bads) * (all_goods + 1) / (all_goods + 2) + bads / (all_bads + 2)) / rows
+    mean = float(np.average(distinct, weights=rows))
+    spread = float(np.sqrt(np.average((distinct - mean) ** 2, weights=rows))) or 1.0
+    design = np.column_stack([np.ones(len(distinct)), (distinct - mean) / spread])
+    even = np.array([np.log(all_goods / all_bads), 0])
+    intercept, slope = fit_logistic(
+        lambda block: design[block], good, rows, even, 1e-9
+    ).coefficients
+    if slope < 1e-6:
+        # Higher must stay safer, so scores that do not rank give everyone the sample's rate.
+        intercept, slope = even[0], 1e-6
+    return Scale.from_line(mean - intercept * spread / slope, spread / slope)
+
+
+def calibrate(rows: Rows, points: Floats) -> Scale:
+    """The scale that suits a card on its training rows."""
+    return calibrated_scale(rows.scores(points), rows.bad, rows.weights)

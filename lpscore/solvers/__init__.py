@@ -1,0 +1,1 @@
+"""Linear and mixed-integer programs and their solvers. Knows nothing of scorecards."""

@@ -1,0 +1,90 @@
+"""Approximately minimise a dense quadratic plus kinks, by a primal-dual interior-point method.
+
+This only steers: exact answers come from HiGHS. It exists because it is called many times
+a fit, on problems so small that a general solver's set-up would take most of the time.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from lpscore.arrays import Floats
+from lpscore.solvers.kinks import Kinks
+
+_MOST_ITERATIONS = 40
+_TO_BOUNDARY = 0.99
+_STIFFEST = 1e9
+
+
+class QuadraticSolver:
+    """Minimises d'Hd / 2 + g'd + kinks(x + d) over a box, for one set of kinks."""
+
+    def __init__(self, own: Kinks) -> None:
+        ones = np.ones(own.matrix.shape[1])
+        box = Kinks.limits(sparse.eye_array(len(ones), format="csr"), -ones, ones)
+        self.own, self.kinks = own, (kinks := Kinks.join([own, box]))
+        self.transposed = kinks.matrix.T.tocsr()
+        self.cells, self.outer = _outer_products(kinks.matrix)
+        # Row 0 is each multiplier's floor and row 1 its ceiling; an infinite one has no barrier.
+        self.sign = np.array([[1.0], [-1.0]])
+        self.bounds = np.stack([kinks.below, kinks.above])
+        self.finite = np.isfinite(self.bounds)
+
+    def step(
+        self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
+    ) -> Floats:
+        """The best d within `radius`, to about `accuracy` in each coordinate."""
+        size, matrix, finite, sign = len(x), self.kinks.matrix, self.finite, self.sign
+        curvature = float(np.median(np.diag(hessian)[np.diag(hessian) > 0]))
+        hessian, gradient = hessian / curvature, gradient / curvature
+        bounds = np.where(finite, self.bounds / curvature, 0)
+        start = np.concatenate([self.own.residuals(x), radius, -radius])
+        reach = max(accuracy * 30, float(np.abs(gradient).mean()) / 10)
+        u = np.where(finite.all(0), bounds.mean(0), bounds.sum(0) + reach * (sign * finite).sum(0))
+        room = np.where(finite, np.maximum(sign * (u - bounds), 1e-12), 1)
+        push = finite * (np.maximum(-sign * start, 0) + reach)
+        barriers, d, unmet = max(int(finite.sum()), 1), np.zeros(size), 1.0
+        for _ in range(_MOST_ITERATIONS):
+            mean_gap = float((room * push).sum()) / barriers
+            if unmet < 1e-4 and mean_gap < accuracy**2 / 1000:
+                break
+            stiffness = 1 / ((push / room).sum(0) + 1 / _STIFFEST)
+            normal = hessian.copy()
+            normal.ravel()[self.cells] += self.outer @ stiffness
+            normal.ravel()[:: size + 1] += 1e-9 + 1e-13 * normal.diagonal()
+            factor, failed = lapack.dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
+            if failed:
+                break
+            residual = start + matrix @ d
+            slope = hessian @ d + gradient + self.transposed @ u
+            target = np.zeros_like(push)
+            for is_corrector in (False, True):
+                pull = stiffness * (residual + (sign * target / room).sum(0))
+                move = -lapack.dpotrs(factor, slope + self.transposed @ pull, lower=True)[0]
+                du = pull + stiffness * (matrix @ move)
+                d_room = finite * sign * du
+                d_push = (target - push * d_room) / room - push
+                worst = max(
+                    (-d_room / room).max(initial=0), (-d_push / (push + 1e-300)).max(initial=0)
+                )
+                length = min(1.0, _TO_BOUNDARY / max(worst, 1e-9))
+                if not is_corrector:
+                    reached = ((room + length * d_room) * (push + length * d_push)).sum() / barriers
+                    centring = (reached / max(mean_gap, 1e-300)) ** 3 * mean_gap
+                    target = finite * (centring - length * d_room * d_push)
+            d, u = d + length * move, u + length * du
+            room, push = room + length * d_room, push + length * d_push
+            unmet *= 1 - length
+        return d
+
+
+def _outer_products(matrix: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
+    """The cells that A' diag(s) A can fill, and the matrix that turns s into their values."""
+    lengths = np.diff(matrix.indptr)
+    owner = np.repeat(np.arange(len(lengths)), lengths**2)
+    within = np.arange(len(owner)) - np.repeat(np.cumsum(lengths**2) - lengths**2, lengths**2)
+    left, right = matrix.indptr[owner] + np.stack(np.divmod(within, lengths[owner]))
+    flat = matrix.indices[left].astype(np.int64) * matrix.shape[1] + matrix.indices[right]
+    cells, position = np.unique(flat, return_inverse=True)
+    products = matrix.data[left] * matrix.data[right]
+    return cells, sparse.csr_array((products, (position, owner)), (len(cells), len(lengths)))

@@ -1,0 +1,30 @@
+"""Run NumPy work on every core. Results never depend on the number of cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A block's temporaries stay in the processor's cache.
+BLOCK_ROWS = 1 << 16
+# Each thread holds a few copies of a column, so this also bounds memory.
+MOST_THREADS = 8
+
+
+def blocks(stop: int, start: int = 0) -> list[slice]:
+    """Consecutive slices of at most `BLOCK_ROWS` rows."""
+    return [slice(at, min(at + BLOCK_ROWS, stop)) for at in range(start, stop, BLOCK_ROWS)]
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
+    """Map `work` over `items` in order, in threads where `rows` is enough to repay them."""
+    if rows <= BLOCK_ROWS:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

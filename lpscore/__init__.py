@@ -13,13 +13,21 @@ _HOMES = {
     "card.scorecard": ["Scorecard"],
     "data.files": ["read_table"],
     "data.values": ["MISSING"],
-    "errors": ["DataError", "DegenerateCardError", "UnseenValueWarning"],
+    "errors": ["DataError", "DegenerateCardError", "InfeasibleError", "UnseenValueWarning"],
     "evaluation.metrics": ["evaluate"],
     "fitting.baselines": ["LogisticScorecard"],
+    "fitting.config": ["load_config"],
     "fitting.lp_scorecard": ["LPScorecard"],
-    "fitting.objectives": ["Ladder", "Margin"],
+    "fitting.objectives": [
+        "Divergence",
+        "Hybrid",
+        "Ladder",
+        "Margin",
+        "MaxError",
+        "Misclassification",
+    ],
 }
-_MODULES = ["datasets"]
+_MODULES = ["datasets", "rules"]
 
 if not TYPE_CHECKING:
     __all__ = sorted([*_MODULES, *(name for names in _HOMES.values() for name in names)])

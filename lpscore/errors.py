@@ -12,6 +12,14 @@ class DegenerateCardError(ValueError):
     """The best card for the objective gives everyone the same score."""
 
 
+class InfeasibleError(ValueError):
+    """No card obeys all the rules. `rules` names a set of them that cannot hold together."""
+
+    def __init__(self, message: str, rules: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.rules = list(rules)
+
+
 class UnseenValueWarning(UserWarning):
     """Some rows hold values that the card has no attribute for."""
 

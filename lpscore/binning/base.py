@@ -14,13 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution
-from lpscore.binning.categories import by_risk, in_groups
+from lpscore.binning.categories import by_risk, in_groups, ranked
 from lpscore.binning.cells import (
     ColumnPlan,
     FineColumn,
     LeftOutError,
     category_cells,
+    given_bins,
     numeric_cells,
+    with_missing,
     read_source,
 )
 from lpscore.data.columns import Categories
@@ -54,9 +56,12 @@ class Binner(TransformerMixin, TableEstimator):
         plans = self._plans(sample, steering or {})
 
         def bin_one(plan: ColumnPlan) -> tuple[BinnedColumn, Ints] | str:
+            if plan.given is not None:
+                return given_bins(sample, plan.given)
             try:
                 fine = self.fine_column(sample, plan)
                 binned = self._finish(sample, plan, fine)
+                binned = with_missing(binned) if plan.keep_missing else binned
             except LeftOutError as reason:
                 return str(reason)
             return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
@@ -80,6 +85,8 @@ class Binner(TransformerMixin, TableEstimator):
         cells = category_cells(sample, plan, source)
         if plan.fixed is not None:
             return FineColumn(replace(in_groups(cells, plan.fixed, False), ordered=False), source)
+        if plan.ranking is not None:
+            return FineColumn(ranked(cells, plan.ranking), source)
         if plan.order is not None:
             return FineColumn(in_groups(cells, plan.order, True), source)
         return FineColumn(self._arrange(cells, sample), source)
@@ -90,7 +97,11 @@ class Binner(TransformerMixin, TableEstimator):
             return replace(cells, locked=frozenset(range(1, cells.bins.regular)), trend="fixed")
         if cells.bins.size == 1 and cells.bins.missing == 0:
             raise LeftOutError("all missing")
-        binned = self._join(fine, sample, plan) if cells.bins.regular > 1 else cells
+        binned = (
+            self._join(fine, sample, plan)
+            if cells.bins.regular > 1 and cells.trend != "ranked"
+            else cells
+        )
         if np.count_nonzero(binned.counts) == 1:
             single = np.count_nonzero(cells.counts) == 1 and _is_constant(fine)
             raise LeftOutError("constant" if single else "no split meets the limits on bins")

@@ -75,3 +75,15 @@ def in_groups(column: BinnedColumn, groups: Sequence[Any], complete: bool) -> Bi
     codes = [regrouped.locate(value) for value in values]
     goods, bads = (np.bincount(codes, n, regrouped.size) for n in (column.goods, column.bads))
     return BinnedColumn(regrouped, goods, bads)
+
+
+def ranked(column: BinnedColumn, ranking: Sequence[Any]) -> BinnedColumn:
+    """Each category on its own, the ranked ones first. They form a chain if all are ranked."""
+    bins = column.bins
+    codes = [bins.locate(value) for value in ranking if value is not MISSING]
+    first = list(dict.fromkeys(code for code in codes if code < bins.regular))
+    rest = [code for code in range(bins.regular) if code not in first]
+    members = [[code] for code in first] + (
+        [[code] for code in rest] if len(rest) <= 30 else [rest]
+    )
+    return joined(column, members, ordered=not rest, trend="ranked")

@@ -12,7 +12,7 @@ import numpy as np
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution
-from lpscore.card.bins import CategoryBins, NumericBins
+from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.data.columns import (
     Categories,
     Column,
@@ -35,7 +35,10 @@ class LeftOutError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnPlan:
-    """What the user said of one column. `named` columns are never taken for identifiers."""
+    """What the user said of one column. `named` columns are never taken for identifiers.
+
+    Rules may add a `trend`, a `ranking` of categories, `given` bins, or an attribute for gaps.
+    """
 
     name: str
     special: Sequence[Any] = ()
@@ -44,6 +47,9 @@ class ColumnPlan:
     categorical: bool = False
     named: bool = False
     trend: str | None = None
+    ranking: Sequence[Any] | None = None
+    given: Bins | None = None
+    keep_missing: bool = False
     extra: dict[str, Any] = field(default_factory=dict)
 
 
@@ -187,3 +193,22 @@ def known_category(name: str, value: object, labels: dict[str, str]) -> str:
             raise unknown_name(f"{name!r} has no category", label, labels.values())
         warnings.warn(f"No row of {name!r} holds the category {label!r}.", stacklevel=2)
     return label
+
+
+def with_missing(column: BinnedColumn) -> BinnedColumn:
+    """The column with an attribute for gaps, even if no row has one."""
+    if column.bins.missing is not None:
+        return column
+    bins = replace(column.bins, missing=column.bins.size)
+    return replace(
+        column, bins=bins, goods=np.append(column.goods, 0), bads=np.append(column.bads, 0)
+    )
+
+
+def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
+    """Bins kept exactly, with further attributes only for values that they do not hold."""
+    if ((codes := bins.assign(sample.frame)) == bins.size).any():
+        bins = bins.holding(sample.frame[codes == bins.size])
+        codes = bins.assign(sample.frame)
+    is_chain, locked = isinstance(bins, NumericBins), frozenset(range(1, bins.regular))
+    return BinnedColumn(bins, *sample.count(codes, bins.size), "fixed", is_chain, locked), codes

@@ -49,6 +49,17 @@ class Bins(ABC):
         """Each row's attribute."""
 
     @abstractmethod
+    def holding(self, strangers: pd.DataFrame) -> Self:
+        """These bins with further attributes for rows that none holds."""
+
+    def _grown(self, gaps: bool, **changes: Any) -> Self:
+        """With one more regular attribute if there are `changes`, and one for `gaps`."""
+        missing = self.size if self.missing is None and gaps else self.missing
+        if changes and missing is not None and missing >= self.regular:
+            missing += 1
+        return replace(self, missing=missing, **changes)
+
+    @abstractmethod
     def _regular_labels(self) -> list[str]: ...
 
     @abstractmethod
@@ -122,6 +133,10 @@ class NumericBins(Bins):
     def assign(self, frame: pd.DataFrame) -> Ints:
         return self.assign_numbers(as_numbers(find_column(frame, self.name)))
 
+    def holding(self, strangers: pd.DataFrame) -> Self:
+        gaps = np.isnan(as_numbers(find_column(strangers, self.name)))
+        return self._grown(bool(gaps.any()), **({} if gaps.all() else {"edges": ()}))
+
     def assign_numbers(self, values: Floats) -> Ints:
         """Each number's attribute, comparing in the precision that the numbers came in."""
         edges = np.array(self.edges or (), dtype=values.dtype)
@@ -194,6 +209,12 @@ class CategoryBins(Bins):
 
     def assign(self, frame: pd.DataFrame) -> Ints:
         return self.assign_categories(as_categories(find_column(frame, self.name)))
+
+    def holding(self, strangers: pd.DataFrame) -> Self:
+        column = as_categories(find_column(strangers, self.name))
+        new = dict(sorted(zip(column.keys, column.labels, strict=True)))
+        gaps = new.pop("", None) is not None or bool((column.codes < 0).any())
+        return self._grown(gaps, **({"groups": (*self.groups, tuple(new.values()))} if new else {}))
 
     def assign_categories(self, column: Categories) -> Ints:
         """Each category's attribute."""

@@ -32,6 +32,7 @@ def fit(
     file: opt.DataFile,
     target: opt.Target,
     out: Annotated[Path, Option(help="Where to save the card.")],
+    config: Annotated[Path | None, Option(help="A TOML file of settings and rules.")] = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
     drop: opt.Drop = None,
@@ -39,6 +40,9 @@ def fit(
     special: opt.Special = None,
     step: Annotated[
         float | None, Option(help="All points are multiples of this. [default: 1]")
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(help="Seconds to improve and bound the card.")
     ] = None,
     quiet: opt.Quiet = False,
     encoding: opt.Encoding = None,
@@ -50,7 +54,12 @@ def fit(
     """Fit a card to a file, print it and save it."""
     from lpscore.cli.training_file import read_training_file
 
-    opt.check_output(out, file)
+    opt.check_output(out, file, config)
+    model = lp.LPScorecard() if config is None else lp.load_config(config)
+    given = {"bad_label": bad, "step": step, "time_limit": time_limit}
+    model.set_params(**{name: value for name, value in given.items() if value is not None})
+    if special or categorical:
+        model.binner = opt.binner(model.binner, special, categorical)
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, weights = read_training_file(
@@ -64,8 +73,6 @@ def fit(
             percent=percent,
             sheet=sheet,
         )
-        binner = lp.OptimalBinner(special=opt.special_codes(special), categorical=categorical)
-        model = lp.LPScorecard(binner=binner, bad_label=bad, step=1 if step is None else step)
         model.fit_prepared(model.prepare(X, y, weights, progress), progress)
     model.card_.save(out)
     print(model.card_)

@@ -1,7 +1,7 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -37,12 +37,19 @@ def check_output(out: Path, *inputs: Path | None) -> None:
         raise DataError(f"--out would overwrite the input {out}. Choose another name.")
 
 
-def special_codes(entries: list[str] | None) -> dict[str, list[str]]:
-    """Parse COLUMN=CODE,CODE entries."""
-    special: dict[str, list[str]] = {}
-    for entry in entries or ():
-        name, _, codes = entry.rpartition("=")
-        if not name or not codes:
+def binner(configured: Any, special: list[str] | None, categorical: list[str] | None) -> Any:
+    """The configured binner, or the default one, with what --special and --categorical add."""
+    from lpscore.binning.optimal import OptimalBinner
+
+    if isinstance(configured, str):
+        raise DataError(f"--special and --categorical cannot be used with binner = {configured!r}.")
+    chosen = configured or OptimalBinner()
+    codes = dict(chosen.special or {})
+    for entry in special or ():
+        name, _, listed = entry.rpartition("=")
+        if not name or not listed:
             raise DataError(f"--special takes COLUMN=CODE,CODE; got {entry!r}.")
-        special.setdefault(name, []).extend(codes.split(","))
-    return special
+        codes[name] = [*codes.get(name, ()), *listed.split(",")]
+    return chosen.set_params(
+        special=codes, categorical=[*(chosen.categorical or ()), *(categorical or ())]
+    )

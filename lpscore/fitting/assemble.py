@@ -9,6 +9,7 @@ from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.cells import joined, runs
 from lpscore.card.characteristic import Characteristic
 from lpscore.fitting.layout import Layout
+from lpscore.fitting.rules.space import TOLERANCE
 
 UNSEEN_POLICIES = ("average", "worst", "error")
 # Real-valued points that differ by less are the solver's round-off.
@@ -27,7 +28,7 @@ def characteristics(
     return [
         _characteristic(column, points[span], step, unseen)
         for column, span in zip(layout.columns, layout.spans, strict=True)
-        if np.abs(points[span]).max() > 10.0**-_DECIMALS or column.name in shown
+        if np.abs(points[span]).max() > TOLERANCE or column.name in shown
     ]
 
 
@@ -37,7 +38,7 @@ def _characteristic(
     unseen = _unseen_points(column, points, step, policy)
     regular = column.bins.regular
     if column.ordered:
-        differs = np.abs(np.diff(points[:regular])) > 10.0 ** (1 - _DECIMALS)
+        differs = np.abs(np.diff(points[:regular])) > TOLERANCE
         members = runs(sorted({*(np.flatnonzero(differs) + 1).tolist(), *column.locked}), regular)
         column = joined(column, members)
         points = np.append(points[[run[0] for run in members]], points[regular:])

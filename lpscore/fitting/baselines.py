@@ -9,6 +9,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.regression import fit_logistic
+from lpscore.fitting.rulebook import Rulebook
 from lpscore.progress import Progress
 
 
@@ -28,6 +29,7 @@ class LogisticScorecard(CardClassifier):
         self.binner = binner
         self.scale = scale
         self.step = step
+        self.rules = None
         self.unseen = unseen
         self.bad_label = bad_label
         self.verbose = verbose
@@ -49,4 +51,6 @@ class LogisticScorecard(CardClassifier):
         x = scale.factor * woe * fit.coefficients[np.append(0, layout.owner + 1)]
         x[0] += scale.offset
         x = layout.centred(x / (self.step or 1), whole=False)
-        return self._card(sample, layout, x, scale)
+        return self._card(
+            sample, Rulebook.of(sample, prepared.binning, rows, [], self.step), x, scale
+        )

@@ -1,6 +1,6 @@
 """What every scorecard estimator shares: binning, the card, and scikit-learn's predictions."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -19,7 +19,7 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.passthrough import PassthroughBinner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.frames import Table
+from lpscore.data.frames import Table, find_name
 from lpscore.data.sample import Sample
 from lpscore.data.values import label_of
 from lpscore.errors import DataError
@@ -27,6 +27,10 @@ from lpscore.estimator import TableEstimator, check_choice, check_number
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.rows import Rows
+from lpscore.fitting.newton import Estimate
+from lpscore.fitting.rulebook import Rulebook, checked_rules
+from lpscore.fitting.rules.base import Rule
+from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection
 from lpscore.progress import Progress, reporting
 
 MOST_ATTRIBUTES = 5000
@@ -40,6 +44,7 @@ class Prepared:
     binner: Binner
     binning: Binning
     rows: Rows
+    warm_start: Estimate | None = None
 
 
 @cache
@@ -52,6 +57,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
 
     binner: Binner | str | None
     step: float | None
+    rules: Sequence[Rule] | None
     unseen: str
     bad_label: object
     verbose: bool
@@ -111,7 +117,17 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         raise NotImplementedError
 
     def _steering(self, sample: Sample) -> Steering:
-        return {}
+        """What the rules ask of each column's bins."""
+        steering: dict[str, dict[str, Any]] = {}
+        for rule in checked_rules(self.rules):
+            for name, asked in rule.steer().items():
+                column = find_name(
+                    name,
+                    sample.frame.columns,
+                    f"The rule '{rule}' names a column that the data lacks:",
+                )
+                steering[column] = asked | steering.get(column, {})
+        return steering
 
     def _check_settings(self) -> None:
         if self.step is not None:
@@ -130,17 +146,12 @@ class CardClassifier(ClassifierMixin, TableEstimator):
             f'binner must be an lpscore binner, "passthrough" or None; got {self.binner!r}.'
         )
 
-    def _card(
-        self,
-        sample: Sample,
-        layout: Layout,
-        x: Floats,
-        scale: Scale,
-        shown: Collection[str] | None = None,
-    ) -> Scorecard:
-        """The card for solved variables. Bins that the user fixed are shown even without points."""
-        if shown is None:
-            shown = [column.name for column in layout.columns if column.trend == "fixed"]
+    def _card(self, sample: Sample, book: Rulebook, x: Floats, scale: Scale) -> Scorecard:
+        """The card for solved variables."""
+        layout = book.space.layout
+        # Bins that the user fixed are shown even without points, unless rules count what is shown.
+        counted = book.having(Selection | Forbid | AttributeCap)
+        shown = [c.name for c in layout.columns if c.trend == "fixed" and not counted]
         points = as_points(x, self.step)
         blocks = characteristics(layout, points, self.step, self.unseen, shown)
         return Scorecard(points[0], blocks, scale, label_of(sample.bad_label))

@@ -6,14 +6,14 @@ result is kept only if the true objective falls.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.fitting.layout import Layout
-from lpscore.fitting.newton import Newton
-from lpscore.fitting.problem import Problem
+from lpscore.solvers.kinks import Kinks
 
 # Which of some cards, one on each line, obey the rules.
 Obeys = Callable[[Floats], Flags]
@@ -41,21 +41,27 @@ def roundings(layout: Layout, x: Floats) -> Iterator[Floats]:
 
 
 class LatticeSearch:
-    """Improves whole-numbered cards. The problem's kinks hold only the order and the penalty."""
+    """Improves whole-numbered cards. `shape` holds the order and the penalty."""
 
-    def __init__(self, problem: Problem, layout: Layout, hessian: Floats, obeys: Obeys) -> None:
-        self.problem, self.layout, self.obeys = problem, layout, obeys
-        self.newton = Newton(problem)
+    def __init__(
+        self,
+        layout: Layout,
+        shape: Kinks,
+        hessian: Floats,
+        obeys: Obeys,
+        movable: Flags | None = None,
+    ) -> None:
+        self.shape, self.layout, self.obeys = shape, layout, obeys
         self.hessian = hessian[: layout.width, : layout.width]
         self.sums = np.pad(self.hessian.cumsum(0).cumsum(1), (1, 0))
-        start, stop = _runs(layout)
+        start, stop = _runs(layout, movable)
         lengths = stop - start
         variables = np.repeat(start - (np.cumsum(lengths) - lengths), lengths) + np.arange(
             lengths.sum()
         )
         parts = (np.ones(len(variables)), variables, np.append(0, np.cumsum(lengths)))
         self.effects = (
-            sparse.csr_array(parts, (len(start), layout.width)) @ problem.kinks.matrix.T
+            sparse.csr_array(parts, (len(start), layout.width)) @ shape.matrix.T
         ).tocoo()
         self.runs = len(start)
         self.start, self.stop = np.tile(start, 4), np.tile(stop, 4)
@@ -84,7 +90,7 @@ class LatticeSearch:
 
     def _options(self, x: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         """Cards near x that obey the rules, best first, and the model's change for each."""
-        kinks, effects = self.problem.kinks, self.effects
+        kinks, effects = self.shape, self.effects
         residuals = kinks.residuals(x)
         now, before = kinks.terms(residuals), residuals[effects.col]
         penalties = [
@@ -99,7 +105,7 @@ class LatticeSearch:
         change = self.sign * (running[self.stop] - running[self.start]) + self.base * gradient[0]
         change += self.bend + np.tile(np.concatenate(penalties), 2)
         # Moves that nearly pay for themselves are the ones that a partner can tip over.
-        promise = np.argsort(change / (self.bend + 1e-300), kind="stable")[: 3 * _PAIRED]
+        promise = np.argsort(change / np.maximum(self.bend, 1e-9), kind="stable")[: 3 * _PAIRED]
         promise = promise[np.isfinite(change[promise])]
         vectors = self._vectors(promise)
         allowed = self.obeys(self.layout.centred(x + vectors, whole=True))
@@ -127,12 +133,19 @@ class LatticeSearch:
         order = np.argsort(changes, kind="stable")[: np.isfinite(changes).sum()]
         return cards[order], changes[order]
 
-    def improve(self, x: Floats, objective: float) -> Iterator[tuple[Floats, float]]:
-        """Ever better cards, from one that obeys the rules."""
-        problem = self.problem
-        width = min(problem.loss.smoothest, 2)
-        for _ in range(_MOST_PASSES):
-            gradient, enough = self.newton.measure(x, width)[1], _WORTHWHILE * abs(objective)
+    def improve(
+        self,
+        x: Floats,
+        objective: float,
+        gradient_at: Callable[[Floats], Floats],
+        value_at: Callable[[Floats], float],
+        rows: int,
+    ) -> Iterator[tuple[Floats, float]]:
+        """Ever better cards, from one that obeys the rules. `rows` says what a pass costs."""
+        # On few rows passes are cheap, and the model is rough enough to miss a gain.
+        spare = min(_CHECKED, 20_000 // rows)
+        for _ in range(_MOST_PASSES if rows < 100_000 else 2):
+            gradient, enough = gradient_at(x), _WORTHWHILE * abs(objective)
             near, changes = self._options(x, gradient)
             far, cards = x, near
             for _ in range(_MOST_MOVES):
@@ -140,23 +153,19 @@ class LatticeSearch:
                     break
                 far = cards[0]
                 cards, changes = self._options(far, gradient + self.hessian @ (far - x))
-            # On few rows passes are cheap, and the model is rough enough to miss a gain.
-            spare = min(_CHECKED, 20_000 // len(problem.rows))
             for trial in (far, *near[: spare + 2]) if far is not x else near[:spare]:
-                if (value := problem.objective(trial)) < objective - 1e-12 * abs(objective):
+                if (value := value_at(trial)) < objective - 1e-12 * abs(objective):
                     x, objective = trial, value
                     yield x, objective
                     break
             else:
                 return
-            if x is far and len(problem.rows) > 100_000 and len(problem.loss.curves[0].jumps) > 1:
-                return
 
 
-def _runs(layout: Layout) -> tuple[Ints, Ints]:
+def _runs(layout: Layout, movable: Flags | None) -> tuple[Ints, Ints]:
     """The variables that move together: the base, or neighbours in one characteristic."""
     runs = [(0, 1)]
-    for span in layout.spans:
+    for span in layout.spans if movable is None else compress(layout.spans, movable):
         low, high = span.start, span.stop
         if high - low <= _ALL_RUNS_UP_TO:
             runs += [(a, b) for a in range(low, high) for b in range(a + 1, high + (a > low))]

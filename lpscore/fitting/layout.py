@@ -27,10 +27,12 @@ class Layout:
     """Variable 0 is the base, and each column's attributes follow in turn.
 
     `references` gives the attribute that scores zero, where that is not the average applicant.
+    `levels` gives the average applicant's points, where those are not zero.
     """
 
     columns: Sequence[BinnedColumn]
     references: Mapping[str, int] = field(default_factory=dict)
+    levels: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -67,6 +69,13 @@ class Layout:
             ]
         )
 
+    @cached_property
+    def levels_array(self) -> Floats:
+        return np.array(
+            [0 if c.name in self.references else self.levels.get(c.name, 0) for c in self.columns],
+            float,
+        )
+
     def _by_characteristic(self, parts: list[Floats]) -> sparse.csr_array:
         cells = (self.owner, np.arange(1, self.width))
         return sparse.csr_array(
@@ -75,7 +84,7 @@ class Layout:
 
     def centred(self, x: Floats, whole: bool) -> Floats:
         """The same scores with each characteristic moved to its zero. Takes a card on each line too."""
-        shifts = (self.zeros @ x[..., : self.width].T).T
+        shifts = (self.zeros @ x[..., : self.width].T).T - self.levels_array
         shifts = np.rint(shifts) if whole else shifts
         moved = x.copy()
         moved[..., 1 : self.width] -= shifts[..., self.owner]
@@ -85,7 +94,7 @@ class Layout:
     def centring(self, leeway: float) -> Kinks:
         """Each characteristic's mean is within `leeway` of zero, or its reference is zero."""
         limit = np.array([0.0 if c.name in self.references else leeway for c in self.columns])
-        return Kinks.limits(self.zeros, -limit, limit)
+        return Kinks.limits(self.zeros, self.levels_array - limit, self.levels_array + limit)
 
     def shape(self, penalty: float, loss: Loss, free: Collection[str] = ()) -> Kinks:
         """The order of neighbours' points, and the penalty on each difference."""

@@ -1,14 +1,18 @@
 """What a card is fitted to minimise."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from lpscore.card.scale import Scale
 from lpscore.estimator import check_number
+from lpscore.fitting.criteria import Criterion, LargestError, Quadratic, WrongSide
 from lpscore.fitting.loss import Curve, Loss
+from lpscore.fitting.rulebook import Rulebook
+from lpscore.fitting.rules.base import Rule
+from lpscore.fitting.rules.outcomes import Separation
 
 Cost = float | Literal["balanced"]
 
@@ -22,6 +26,14 @@ class Objective:
 
     bad_cost: Cost = 1
 
+    # Whether the points stand for odds on the stated scale, and whether they do so accurately.
+    is_on_scale: ClassVar[bool] = False
+    is_calibrated: ClassVar[bool] = False
+    why_constant: ClassVar[str] = (
+        "one cutoff only asks which side a row is on, and here no group is risky enough "
+        "(or safe enough) to be worth moving across it."
+    )
+
     def __post_init__(self) -> None:
         if self.bad_cost != "balanced":
             check_number('bad_cost, unless "balanced",', self.bad_cost, 1e-6, 1e6)
@@ -34,6 +46,16 @@ class Objective:
         """The loss of a score that is counted in steps."""
         raise NotImplementedError
 
+    def own_rules(self) -> list[Rule]:
+        """Rules without which the objective means nothing."""
+        return []
+
+    def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
+        """The objective on one sample."""
+        space = book.space
+        loss = self.loss(space.sample.goods, space.sample.bads, scale, step)
+        return Criterion(space.rows, loss, space.layout.shape(penalty, loss, book.freed))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ladder(Objective):
@@ -44,6 +66,8 @@ class Ladder(Objective):
     """
 
     spacing: float = math.log(2) / 16
+
+    is_on_scale = is_calibrated = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,3 +114,102 @@ class Margin(Objective):
         centre = good.first if goods >= cost * bads else bad.first
         spread = step * (goods + bads) * min(cost / goods, 1 / bads)
         return Loss((good, bad), gap, centre, spread, 2 * gap)
+
+
+@dataclass(frozen=True)
+class MaxError(Margin):
+    """The largest single error of `Margin`. It takes no penalty, and ignores weights."""
+
+    why_constant = "some goods and bads cannot be told apart, and the worst of them decides it."
+
+    def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
+        guide = super().criterion(book, scale, step, 0)
+        return LargestError(guide.rows, guide.loss, guide.shape)
+
+
+@dataclass(frozen=True)
+class Hybrid(Objective):
+    """Glover's model: distance on the wrong side of the cutoff, less `reward` times that on the right.
+
+    The goods' mean score is held `separation` above the bads', which sets the card's size.
+    """
+
+    cutoff: float = 100
+    separation: float = 20
+    reward: float = 0.1
+    bad_cost: Cost = field(default="balanced", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("cutoff", self.cutoff, -np.inf)
+        check_number("separation", self.separation, 1e-6)
+        check_number("reward", self.reward, 0, 0.99)
+
+    def own_rules(self) -> list[Rule]:
+        return [Separation(self.separation)]
+
+    def loss(self, goods: float, bads: float, scale: Scale, step: float) -> Loss:
+        cost, unit, cutoff = self.cost(goods, bads), self.separation / step, self.cutoff / step
+        if self.reward >= (most := min(goods / (cost * bads), cost * bads / goods)):
+            raise ValueError(
+                f"With this bad_cost, Hybrid's reward must be under {most:.3g}, or moving everyone "
+                f"to one side gains without limit; got {self.reward:g}."
+            )
+        good = Curve(cutoff, unit, -step * np.array([1, self.reward]))
+        bad = Curve(cutoff, unit, cost * step * np.array([self.reward, 1]))
+        return Loss((good, bad), unit, cutoff, step * (1 + cost) / 2, 2 * unit)
+
+
+@dataclass(frozen=True)
+class Misclassification(Objective):
+    """The goods under the cutoff, plus `bad_cost` times the bads at or above it.
+
+    The search starts from `Margin` with `margin` points either side. It takes no penalty.
+    """
+
+    cutoff: float = 100
+    margin: float = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("cutoff", self.cutoff, -np.inf)
+        check_number("margin", self.margin, 1e-6)
+
+    def loss(self, goods: float, bads: float, scale: Scale, step: float) -> Loss:
+        guide = Margin(self.cutoff - self.margin, self.cutoff + self.margin, bad_cost=self.bad_cost)
+        return guide.loss(goods, bads, scale, step)
+
+    def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
+        guide, sample = super().criterion(book, scale, step, 0), book.space.sample
+        cost = self.cost(sample.goods, sample.bads)
+        return WrongSide(guide.rows, guide.loss, guide.shape, self.cutoff / step, cost)
+
+
+@dataclass(frozen=True)
+class Divergence(Objective):
+    """Maximum divergence: the squared gap between the classes' mean scores over their mean variance.
+
+    As a QP in log-odds it minimises variance / 2 - gap, times the effective sample size. Without
+    rules or penalty, gap and variance then both equal the divergence.
+    """
+
+    bad_cost: Cost = field(default=1, init=False, repr=False)
+
+    is_on_scale = True
+
+    def loss(self, goods: float, bads: float, scale: Scale, step: float) -> Loss:
+        return Ladder().loss(goods, bads, scale, step)
+
+    def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
+        guide, rows, sample = (
+            super().criterion(book, scale, step, penalty),
+            book.space.rows,
+            book.space.sample,
+        )
+        goods, bads = rows.class_means
+        # Second moments about the midpoint hold the variance, and pin the base between the classes.
+        moments = rows.exact_gram(rows.weights / np.where(rows.bad, sample.bads, sample.goods)) / 2
+        gap, size = goods - bads, sample.goods * sample.bads / sample.total
+        return Quadratic(
+            rows, guide.loss, guide.shape, size * (moments - np.outer(gap, gap) / 4), -size * gap
+        )

@@ -32,6 +32,7 @@ def fit_logistic(
     weights: Floats,
     start: Floats,
     ridge: Floats | float = 0.0,
+    accuracy: float = 1e-9,
 ) -> Regression:
     """Maximum likelihood. `design` gives a block of rows, and `good` may hold fractions."""
 
@@ -52,7 +53,7 @@ def fit_logistic(
     loss, gradient, information = measure(coefficients)
     for _ in range(_MOST_STEPS):
         step = -np.linalg.lstsq(information, gradient, rcond=1e-14)[0]
-        if np.abs(step).max() < 1e-9 * (1 + np.abs(coefficients).max()):
+        if np.abs(step).max() < accuracy * (1 + np.abs(coefficients).max()):
             return Regression(coefficients, information, loss, converged=True)
         while (trial := measure(coefficients + step))[0] > loss * (1 + 1e-12) + 1e-12:
             step /= 2

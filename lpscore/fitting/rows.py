@@ -6,7 +6,7 @@ adds up all of theirs.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -85,6 +85,12 @@ class Rows:
     def counts(self) -> Floats:
         """The weight of each variable's rows."""
         return self.totals(self.weights)
+
+    @cached_property
+    def class_means(self) -> tuple[Floats, Floats]:
+        """The share of the goods, and of the bads, that has each variable."""
+        bads = self.totals(self.weights * self.bad)
+        return (self.counts - bads) / (self.counts[0] - bads[0]), bads / bads[0]
 
     @cached_property
     def _unpack(self) -> tuple[sparse.csr_array, sparse.csc_array, list[slice]]:
@@ -196,6 +202,32 @@ class Rows:
         # Single precision leaves the matrix a hair short of positive semidefinite.
         gram.ravel()[:: self.width + 1] *= 1 + 1e-4
         return gram
+
+    def exact_gram(self, numbers: Floats) -> Floats:
+        """A' diag(numbers) A, to full precision."""
+
+        def part(kind: int, block: slice) -> Floats:
+            chosen = np.arange(block.start, block.stop)
+            scaled = self.matrix(chosen, self.width, numbers[block])
+            return np.asarray((self.matrix(chosen, self.width).T @ scaled).toarray())
+
+        return sum(self.each_block(part), np.zeros((self.width, self.width)))
+
+    def merged_over(self, kept: Flags, sizes: Sequence[int]) -> "Rows":
+        """The rows as cards see them if only the `kept` characteristics have points."""
+        firsts = np.cumsum([1, *sizes])[:-1]
+        lookups = [
+            (pack, column)
+            for pack, members in zip(self.packs, self.members, strict=True)
+            for column in members.T
+        ][1:]
+        chosen = np.flatnonzero(kept).tolist()
+        codes = [
+            (lookups[at][1] - firsts[at]).astype(np.uint16).take(lookups[at][0]) for at in chosen
+        ]
+        merged = Rows.of(codes, [sizes[at] for at in chosen], self.bad, self.weights)
+        renumbered = np.append(0, 1 + np.flatnonzero(np.repeat(kept, sizes))).astype(np.int32)
+        return replace(merged, members=[renumbered[m] for m in merged.members], width=self.width)
 
     def thinned(self, most: int) -> "Rows":
         """About `most` rows that stand for all. The order is scrambled, so any will do."""

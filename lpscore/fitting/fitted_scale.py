@@ -1,0 +1,186 @@
+"""Search for a card together with its scale, as small whole points need.
+
+The criterion keeps one reference scale. A card is judged by calibrating it and carrying it over
+to that scale, so only the ratios between its points matter to the loss.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats
+from lpscore.card.scale import Scale
+from lpscore.fitting.criteria import Criterion
+from lpscore.fitting.lattice import LatticeSearch, roundings
+from lpscore.fitting.newton import Estimate
+from lpscore.fitting.regression import calibrate
+from lpscore.fitting.restrictions import Restriction
+from lpscore.fitting.rules.ranges import PointsRange, ScoreRange, Span
+from lpscore.fitting.rules.relations import Reference
+from lpscore.fitting.rules.selection import Forbid
+from lpscore.fitting.search import Search
+from lpscore.solvers.kinks import Kinks
+
+_FINALISTS, _POLISHED = 5, 4
+# Multiples of the largest scale at which the real-valued card fits the ranges. Above 1 the
+# largest points are held back, so that the rest can be finer.
+_SHRUNK, _STRETCHED = np.geomspace(1, 0.45, 9), (1.12, 1.3, 1.6, 2.2)
+
+
+class FittedScaleSearch(Search):
+    """The criterion's variables are points on the default scale; the cards' are steps."""
+
+    def reference(self, card: Floats, criterion: Criterion) -> tuple[Floats, float]:
+        """A card on the reference scale, and the reference points in one of its steps."""
+        own, scale = calibrate(criterion.rows, card), Scale()
+        ratio = scale.factor / own.factor
+        return np.append(scale.offset + ratio * (card[0] - own.offset), ratio * card[1:]), ratio
+
+    def error(self, x: Floats) -> float:
+        return self.criterion.error(self.reference(x, self.criterion)[0])
+
+    def value(self, x: Floats, criterion: Criterion | None = None) -> float:
+        if self.order.violation(x) > 1e-6 or self.book.broken(x):
+            return np.inf
+        criterion = criterion or self.criterion
+        return criterion.value(self.reference(x, criterion)[0])
+
+    def run(self, start: Estimate | None = None) -> None:
+        if not self.convex.is_feasible:
+            return
+        layout = self.space.layout
+        # Only rules that hold at any scale can be stated on the reference scale.
+        unscaled = Restriction(
+            replace(self.book, rules=self.book.having(Forbid | Reference)), self.order
+        )
+        self.bound = self.criterion.relax(unscaled.limits).bound
+        self.box = self.book.box(np.zeros(layout.width), self.criterion.loss.unit)
+        starts = []
+        for rank, kept in enumerate(self.subsets(_FINALISTS)):
+            criterion = replace(
+                self.criterion, rows=self.space.rows.merged_over(kept, layout.sizes)
+            )
+            guide = criterion.estimate(unscaled.only(kept).limits)
+            cards = self._cards(kept, criterion, guide, stretch=rank < 2)
+            starts += [
+                (self.value(card, criterion), card, kept, criterion, guide) for card in cards
+            ]
+        for value, card, kept, criterion, guide in sorted(starts, key=lambda entry: entry[0])[
+            :_POLISHED
+        ]:
+            self.offer_shifted(card)
+            if self.space.whole and value < np.inf and not self.is_out_of_time:
+                self._polish(card, value, kept, criterion, guide)
+        if self.best is None:
+            self._project(starts[0][1] if starts else np.zeros(layout.width), None)
+
+    def _largest_size(self, x: Floats) -> float:
+        """The most steps for each reference point at which x fits the rules on ranges."""
+        space = self.space
+        lowest, highest = (ends[0] for ends in space.extremes(x[None]))
+        pairs = [(1.0, 1.0)]
+        for rule in self.book.having(Span):
+            pairs.append((rule.limit, (highest - lowest)[space.chosen(rule.names)].max(initial=0)))
+        for rule in self.book.having(PointsRange):
+            own = space.chosen(rule.names)
+            pairs += [
+                (rule.high, highest[own].max(initial=0)),
+                (-rule.low, -lowest[own].min(initial=0)),
+            ]
+        pairs += [
+            (rule.high - rule.low, (highest - lowest).sum())
+            for rule in self.book.having(ScoreRange)
+        ]
+        return (
+            float(min(room / taken for room, taken in pairs if room > 0 and taken > 1e-6))
+            / space.step
+        )
+
+    def _cards(
+        self, kept: Flags, criterion: Criterion, guide: Estimate, stretch: bool
+    ) -> list[Floats]:
+        """Cards at many scales that obey the rules, outcomes aside."""
+        layout, whole = self.space.layout, self.space.whole
+        x = np.append(0, guide.x[1 : layout.width] * kept[layout.owner])
+        size = self._largest_size(x)
+        is_limited = size < 1 / self.space.step
+
+        def obedient(scaled: list[Floats]) -> list[Floats]:
+            cards = [
+                card for y in scaled for card in (roundings(layout, y) if whole else [y[: len(x)]])
+            ]
+            cards += [np.append(0, card[1:]) for card in cards]
+            unique = {
+                card[1:].tobytes(): card
+                for card in cards
+                if self.book.obeyed_cheaply(card[None])[0]
+            }
+            return list(unique.values())
+
+        cards = obedient([x * size * share for share in (_SHRUNK if is_limited else [1])])
+        shares = [*_STRETCHED] * (stretch and is_limited) + [1, 0.5, 0.2, 0.08] * (not cards)
+        for share in shares:
+            restriction: Restriction | None = self.convex.only(kept)
+            while restriction is not None and restriction.is_feasible:
+                last, scaled = (
+                    restriction,
+                    self._under_rules(restriction, criterion, size * share, guide),
+                )
+                restriction = self.tightened(last, kept, scaled, guide.hessian)
+                if restriction is None or len(restriction.extras) > len(kept) + 3:
+                    cards += obedient([scaled]) or self._projected(scaled, last)
+                    break
+        return cards
+
+    def _projected(self, x: Floats, restriction: Restriction) -> list[Floats]:
+        card = self.nearest(x, restriction)
+        return [] if card is None else [card]
+
+    def _under_rules(
+        self, restriction: Restriction, criterion: Criterion, size: float, guide: Estimate
+    ) -> Floats:
+        """The best real-valued card under the rules, at `size` steps for each reference point."""
+        limits = restriction.limits
+        # The scale absorbs the card's base, so rules speak of a base that the loss does not see.
+        columns = [sparse.csr_array((len(limits), 1)), limits.matrix[:, 1:], limits.matrix[:, :1]]
+        carried = replace(limits, matrix=sparse.hstack(columns, format="csr"), at=limits.at / size)
+        width, pull = carried.matrix.shape[1], np.full(1, 1e-6 * criterion.loss.spread)
+        towards_zero = Kinks(
+            sparse.csr_array(np.eye(1, width, width - 1)), np.zeros(1), -pull, pull
+        )
+        kinks = Kinks.join([carried, towards_zero])
+        start = self.widened(guide, width)
+        is_rough = self.space.whole and all(r.convex or r.limit_unit == 1 for r in self.book.rules)
+        x = (criterion.estimate if is_rough else criterion.relax)(kinks, start).x * size
+        card = np.append(x[-1], x[1 : self.space.layout.width])
+        return card.round(3) if is_rough else card
+
+    def _polish(
+        self, card: Floats, value: float, kept: Flags, criterion: Criterion, guide: Estimate
+    ) -> None:
+        layout = self.space.layout
+        ratio, shape = self.reference(card, criterion)[1], criterion.shape
+        hessian = guide.hessian[: layout.width, : layout.width] * ratio**2
+        # Calibration undoes any change to the level or the size of the scores.
+        undone = np.stack([np.eye(1, len(card))[0], np.append(0, card[1:])], axis=1)
+        pushed = hessian @ undone
+        hessian = hessian - pushed @ np.linalg.pinv(undone.T @ pushed) @ pushed.T
+        outside = 1 + np.flatnonzero(~kept[layout.owner])
+        lattice = LatticeSearch(
+            layout,
+            replace(shape, matrix=shape.matrix * ratio),
+            hessian,
+            lambda cards: self.book.obeyed_cheaply(cards) & ~cards[:, outside].any(axis=1),
+            kept,
+        )
+
+        def gradient(x: Floats) -> Floats:
+            return np.append(0, ratio * criterion.gradient(self.reference(x, criterion)[0])[1:])
+
+        for x, better in lattice.improve(
+            card, value, gradient, partial(self.value, criterion=criterion), 2500
+        ):
+            level = np.append(card[0], x[1:])
+            self.offer(x if self.book.broken(level) else level, better)

@@ -1,0 +1,1 @@
+"""Rules on the printed points. `lpscore.rules` is their public face."""

@@ -1,0 +1,174 @@
+"""Linear relations between points, the zero of a characteristic, and closeness to an incumbent."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.binning.binned import BinnedColumn
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.values import MISSING
+from lpscore.estimator import check_number
+from lpscore.fitting.rules.base import LinearRule, picked
+from lpscore.fitting.rules.space import Space
+
+# A coefficient, and the column and value that name an attribute. The base has no column.
+Term = tuple[float, str | None, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """A linear expression in attributes' points and the base. Compare it to make a rule."""
+
+    terms: tuple[Term, ...] = ()
+    constant: float = 0.0
+
+    def __add__(self, other: "Expression | float") -> "Expression":
+        if isinstance(other, Expression):
+            return Expression(self.terms + other.terms, self.constant + other.constant)
+        check_number("What is added to or compared with points", other, -np.inf)
+        return Expression(self.terms, self.constant + other)
+
+    def __mul__(self, factor: float) -> "Expression":
+        check_number("What multiplies points", factor, -np.inf)
+        return Expression(
+            tuple((c * factor, *rest) for c, *rest in self.terms), self.constant * factor
+        )  # type: ignore[arg-type]
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, divisor: float) -> "Expression":
+        return self * (1 / divisor)
+
+    def __neg__(self) -> "Expression":
+        return self * -1
+
+    def __sub__(self, other: "Expression | float") -> "Expression":
+        return -(-self + other)
+
+    def __rsub__(self, other: float) -> "Expression":
+        return -self + other
+
+    def _compared(self, sense: str, other: Any) -> "Relation":
+        difference = self - other
+        return Relation(difference.terms, sense, 0.0 - difference.constant)
+
+    def __le__(self, other: "Expression | float") -> "Relation":
+        return self._compared("<=", other)
+
+    def __ge__(self, other: "Expression | float") -> "Relation":
+        return self._compared(">=", other)
+
+    def __eq__(self, other: object) -> "Relation":  # type: ignore[override]
+        return (
+            self._compared("==", other) if isinstance(other, Expression | Real) else NotImplemented
+        )
+
+    def __lt__(self, other: object) -> "Relation":
+        raise TypeError("Rules take <=, >= and ==. For a strict order, add a step: a + 1 <= b.")
+
+    __gt__ = __lt__
+
+
+@dataclass(frozen=True, repr=False)
+class Relation(LinearRule):
+    """The terms, added up, compared with `limit`."""
+
+    terms: tuple[Term, ...]
+    sense: str
+    limit: float
+
+    def __bool__(self) -> bool:
+        raise TypeError("A rule is not true or false. Write a <= b <= c as two rules.")
+
+    def loosening(self) -> tuple[int, ...]:
+        return {"<=": (1,), ">=": (-1,), "==": (1, -1)}[self.sense]
+
+    def describe(self) -> str:
+        text = ""
+        for coefficient, column, value in self.terms:
+            times = "" if abs(coefficient) == 1 else f"{abs(coefficient):g} * "
+            name = "base" if column is None else f"points({column!r}, {value!r})"
+            text += f" {'-' if coefficient < 0 else '+'} {times}{name}"
+        return f"{text.removeprefix(' +').strip()} {self.sense} {self.limit:g}"
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        named = {column: {} for _, column, _ in self.terms if column is not None}
+        return named | {c: {"keep_missing": True} for _, c, v in self.terms if c and v is MISSING}
+
+    def rows(self, space: Space) -> tuple[Any, float, float]:
+        variables = [0 if c is None else space.variable(c, value) for _, c, value in self.terms]
+        row = np.array([[term[0] for term in self.terms]]) @ picked(space, variables)
+        return (
+            row,
+            -np.inf if self.sense == "<=" else self.limit,
+            np.inf if self.sense == ">=" else self.limit,
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Reference(LinearRule):
+    """This attribute, and not the average applicant, scores zero."""
+
+    column: str
+    value: Any
+
+    def describe(self) -> str:
+        return f"{self.value!r} is the zero of {self.column}"
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        return {self.column: {"keep_missing": True} if self.value is MISSING else {}}
+
+    def rows(self, space: Space) -> tuple[Any, float, float]:
+        known = space.position(self.column) is not None
+        return picked(space, [space.variable(self.column, self.value)] if known else []), 0, 0
+
+
+@dataclass(frozen=True, repr=False)
+class NearIncumbent(LinearRule):
+    """The base and every attribute stay within `limit` of a card, on its bins and in its order."""
+
+    card: Scorecard
+    limit: float
+
+    looser = (1,)
+
+    def describe(self) -> str:
+        return f"within {self.limit:g} points of the incumbent"
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        return {c.name: {"given": c.bins} for c in self.card.characteristics}
+
+    def frees(self) -> tuple[str, ...]:
+        return tuple(self.card.names)
+
+    def old_points(self, column: BinnedColumn) -> Floats:
+        """The incumbent's points for a column's attributes, which may include new ones."""
+        if column.name.strip().lower() not in [name.strip().lower() for name in self.card.names]:
+            return np.zeros(column.bins.size)
+        old = self.card[column.name]
+        points = np.full(column.bins.size, old.unseen or 0.0)
+        regular, named = old.bins.regular, old.bins.regular + len(old.bins.special)
+        points[:regular] = old.points[:regular]
+        points[column.bins.regular :][: named - regular] = old.points[regular:named]
+        if old.bins.missing is not None:
+            points[column.bins.gap_code] = old.points[old.bins.missing]
+        return points
+
+    def rows(self, space: Space) -> tuple[Any, Floats, Floats]:
+        old = np.concatenate([[self.card.base], *map(self.old_points, space.layout.columns)])
+        later = np.concatenate(
+            [
+                np.empty(0, int),
+                *(v[1 : c.bins.regular * c.ordered] for c, v in map(space.column, self.card.names)),
+            ]
+        )
+        keeps_order = (picked(space, later) - picked(space, later - 1)) * np.sign(
+            old[later] - old[later - 1]
+        )[:, None]
+        moves = keeps_order.any(axis=1)
+        lower = np.append(old - self.limit, np.zeros(moves.sum()))
+        upper = np.append(old + self.limit, np.full(moves.sum(), np.inf))
+        return np.vstack([np.eye(len(old)), keeps_order[moves]]), lower, upper

@@ -1,0 +1,134 @@
+"""Promising sets of characteristics under selection rules, by beam search.
+
+Each characteristic stands in by its WoE, in a logistic regression. One Newton step from a set's
+fit estimates the gain of every characteristic that might join it.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from lpscore.arrays import Flags, Floats
+from lpscore.fitting.regression import fit_logistic
+from lpscore.fitting.rules.selection import Selection
+from lpscore.fitting.rules.space import TOLERANCE, Space
+
+_BEAM, _MOST_ROWS, _MOST_CELLS, _MOST_SWAP_ROUNDS = 6, 40_000, 6_000_000, 4
+_RIDGE = 1e-2
+
+Subset = frozenset[int]
+
+
+@dataclass(frozen=True)
+class _Fit:
+    loss: float
+    coefficients: Floats
+
+
+class SubsetSearch:
+    """`needed` characteristics are in every set, and `barred` ones in none."""
+
+    def __init__(
+        self, space: Space, rules: Sequence[Selection], needed: Flags, barred: Flags
+    ) -> None:
+        self.needed, self.barred = frozenset(np.flatnonzero(needed).tolist()), barred
+        prices, allowances = zip(*(rule.prices(space) for rule in rules), strict=True)
+        self.prices, self.allowances = np.array(prices), np.array(allowances) + TOLERANCE
+        most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
+        rows = space.rows if len(space.rows) <= most else space.rows.thinned(most)
+        woe = np.concatenate([[1], *(column.woe for column in space.layout.columns)])
+        # A row for each term, the constant first.
+        self.terms = np.ascontiguousarray(woe.take(rows.variables(np.arange(len(rows)))).T)
+        self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
+        self.ordered = np.array([column.ordered for column in space.layout.columns])
+        self.start = np.append(
+            np.log(space.sample.goods / space.sample.bads), np.zeros(len(barred))
+        )
+        self.fits: dict[Subset, _Fit] = {}
+        self.tried: dict[Subset, list[tuple[float, Subset, Floats]]] = {}
+
+    def _over(self, subset: Subset) -> Floats:
+        return np.asarray(self.prices[:, sorted(subset)].sum(axis=1) - self.allowances)
+
+    def _fit(self, subset: Subset, start: Floats) -> _Fit:
+        if subset not in self.fits:
+            own = [0, *(at + 1 for at in sorted(subset))]
+            design = self.terms[own].T
+            fit = fit_logistic(
+                lambda block: design[block],
+                self.good,
+                self.weights,
+                start[own],
+                _RIDGE,
+                accuracy=3e-2,
+            )
+            coefficients = np.zeros(len(start))
+            coefficients[own] = fit.coefficients
+            self.fits[subset] = _Fit(fit.loss, coefficients)
+        return self.fits[subset]
+
+    def _children(self, subset: Subset) -> list[tuple[float, Subset, Floats]]:
+        """Sets with one more characteristic: the estimated loss, the set, and where to start."""
+        if subset in self.tried:
+            return self.tried[subset]
+        over = self._over(subset)
+        unmet, limits = over > 0, (self.prices >= 0).all(axis=1)
+        allowed = ~self.barred & (over[limits, None] + self.prices[limits] <= 0).all(axis=0)
+        allowed[sorted(subset)] = False
+        if unmet.any():
+            # Meet the demands before spending the allowances on anything else.
+            allowed &= (self.prices[unmet] < 0).any(axis=0)
+        self.tried[subset] = []
+        if not allowed.any():
+            return []
+        fit, own = self.fits[subset], [0, *(at + 1 for at in sorted(subset))]
+        p = expit(fit.coefficients[own] @ self.terms[own])
+        curvature = self.weights * p * (1 - p)
+        cross = (self.terms[own] * curvature) @ self.terms.T
+        response = np.linalg.solve(cross[:, own] + _RIDGE * np.eye(len(own)), cross)
+        pull = self.terms @ (self.weights * (self.good - p))
+        pull -= pull[own] @ response
+        bend = np.maximum(self.squares @ curvature - (cross * response).sum(axis=0), 0) + _RIDGE
+        # Points may not go against the order of the bins' risk.
+        gains = np.where(self.ordered & (pull[1:] < 0), 0, pull[1:] ** 2 / (2 * bend[1:]))
+        for at in sorted(np.flatnonzero(allowed).tolist(), key=lambda at: -gains[at])[:_BEAM]:
+            if gains[at] > 1e-6 or unmet.any():
+                size = float(np.clip(pull[at + 1] / bend[at + 1], -2, 2))
+                start = fit.coefficients.copy()
+                start[own] -= size * response[:, at + 1]
+                start[at + 1] = size
+                self.tried[subset].append((fit.loss - gains[at], subset | {at}, start))
+        return self.tried[subset]
+
+    def _grow(self, parents: Iterable[Subset]) -> list[Subset]:
+        """Fit the most promising children, and give the best of them."""
+        children = sorted(
+            (c for parent in parents for c in self._children(parent)), key=lambda c: c[0]
+        )
+        starts = {subset: start for _, subset, start in children}
+        chosen = list(starts)[: 2 * _BEAM]
+        return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[:_BEAM]
+
+    def _ranked(self) -> list[Subset]:
+        obeying = [subset for subset in self.fits if (self._over(subset) <= 0).all()]
+        return sorted(obeying, key=lambda subset: self.fits[subset].loss)
+
+    def best(self, count: int) -> list[Flags]:
+        """Up to `count` sets that obey the rules, best first."""
+        self._fit(self.needed, self.start)
+        beam = [self.needed]
+        while beam:
+            beam = self._grow(beam)
+        leader = None
+        for _ in range(_MOST_SWAP_ROUNDS):
+            if not (ranked := self._ranked()) or ranked[0] == leader:
+                break
+            leader = ranked[0]
+            smaller = [leader - {at} for at in sorted(leader - self.needed)]
+            for subset in smaller:
+                self._fit(subset, self.fits[leader].coefficients)
+            self._grow(smaller)
+        places = np.arange(len(self.barred))
+        return [np.isin(places, sorted(subset)) for subset in self._ranked()[:count]]

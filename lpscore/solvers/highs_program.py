@@ -1,0 +1,126 @@
+"""Solve or write a whole program with HiGHS."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import highspy
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.data.atomic import replacing
+from lpscore.solvers.highs import add_columns, new_highs
+from lpscore.solvers.program import Program, Solution
+
+_STATUSES = {
+    "kOptimal": "optimal",
+    "kModelEmpty": "optimal",
+    "kInfeasible": "infeasible",
+    "kUnboundedOrInfeasible": "infeasible",
+    "kTimeLimit": "time_limit",
+    "kSolutionLimit": "work_limit",
+}
+
+
+@dataclass(frozen=True)
+class Effort:
+    """When a search may stop: after `seconds`, after `nodes`, or within `gap` of its bound."""
+
+    seconds: float = np.inf
+    nodes: int | None = None
+    gap: float = 0.0
+
+
+def _load(program: Program, **options: object) -> Any:
+    highs = new_highs(**options)
+    none = np.empty(0, np.int32)
+    highs.addRows(
+        len(program.row_lower), program.row_lower, program.row_upper, 0, none, none, np.empty(0)
+    )
+    add_columns(highs, program.cost, program.lower, program.upper, program.matrix.T.tocsr())
+    whole = np.flatnonzero(program.integer).astype(np.int32)
+    highs.changeColsIntegrality(len(whole), whole, np.ones(len(whole), np.uint8))
+    highs.changeObjectiveOffset(program.constant)
+    return highs
+
+
+def solve_with_highs(
+    program: Program,
+    effort: Effort | None = None,
+    start: Floats | None = None,
+    watch: Callable[[Floats | None, float], None] | None = None,
+) -> Solution:
+    """Solve a program. `start` gives its first variables.
+
+    `watch` is told of each better point and of the bound, so they survive a Ctrl-C.
+    """
+    effort = effort or Effort()
+    options = {
+        "time_limit": float(max(effort.seconds, 1e-3)),
+        "mip_rel_gap": float(effort.gap),
+        "mip_abs_gap": 1e-9,
+    }
+    if effort.nodes is not None:
+        options["mip_max_nodes"] = effort.nodes
+    highs, is_mip = _load(program, **options), bool(program.integer.any())
+    if start is not None and is_mip:
+        highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
+    _run(highs, watch or (lambda x, bound: None))
+    reason = highs.getModelStatus()
+    if reason.name not in _STATUSES:
+        raise RuntimeError(f"HiGHS stopped with: {highs.modelStatusToString(reason)}.")
+    status, info = _STATUSES[reason.name], highs.getInfo()
+    found = info.primal_solution_status == int(highspy.SolutionStatus.kSolutionStatusFeasible)
+    x = np.array(highs.getSolution().col_value) if found else None
+    if is_mip:
+        return Solution(status, x, info.mip_dual_bound)
+    return Solution(status, x, info.objective_function_value if status == "optimal" else -np.inf)
+
+
+def _run(highs: Any, watch: Callable[[Floats | None, float], None]) -> None:
+    """Run in a thread, because HiGHS itself ignores Ctrl-C."""
+    stop, done = threading.Event(), threading.Event()
+    points: list[Floats] = []
+    bound = -np.inf
+
+    def check(event: Any) -> None:
+        nonlocal bound
+        bound = event.data_out.mip_dual_bound
+        event.interrupt(stop.is_set())
+
+    def work() -> None:
+        try:
+            highs.run()
+        finally:
+            done.set()
+
+    highs.cbMipInterrupt.subscribe(check)
+    highs.cbMipImprovingSolution.subscribe(
+        lambda e: points.append(np.array(e.data_out.mip_solution))
+    )
+    highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
+    threading.Thread(target=work).start()
+    try:
+        while not done.wait(0.2):
+            watch(points.pop(0) if points else None, bound)
+    finally:
+        stop.set()
+        for point in points[-3:]:
+            watch(point, -np.inf)
+
+
+def write_program(program: Program, path: str | os.PathLike[str]) -> None:
+    """Write an .lp or .mps file."""
+    if Path(path).suffix not in (".lp", ".mps"):
+        raise ValueError(f"The file name must end in .lp or .mps; got {path}.")
+    highs = _load(program)
+    for number, name in enumerate(program.names(of_rows=False)):
+        highs.passColName(number, name)
+    for number, name in enumerate(program.names(of_rows=True)):
+        highs.passRowName(number, name)
+    with replacing(path) as scratch:
+        if highs.writeModel(str(scratch)) == highspy.HighsStatus.kError:
+            raise OSError(f"HiGHS could not write {path}.")

@@ -1,0 +1,91 @@
+import openpyxl
+import pandas as pd
+import pytest
+
+import lpscore as lp
+from lpscore.cli.app import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a scratch folder, and give its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.showwarning", None)
+
+    def command(line):
+        monkeypatch.setattr("sys.argv", ["lpscore", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def book(loans, tmp_path):
+    X, y = loans
+    frame = X.assign(id=[f"{i:05}" for i in range(len(y))], outcome=y.map({0: "good", 1: "bad"}))
+    frame.to_csv(tmp_path / "book.csv", index=False)
+    return frame
+
+
+def test_demo(run):
+    status, printed = run("demo")
+    assert status == 0
+    assert printed.count("hold-out Gini 0.") == 2
+
+
+def test_fit_then_score_as_the_api_does(run, book, card):
+    book.rename(columns=str.upper).assign(HOUSING=" " + book.housing.str.upper()).to_csv(
+        "excel.csv", sep=";", decimal=",", index=False
+    )
+    assert (
+        run(
+            "fit book.csv --target outcome --bad bad --special months_since_arrears=-7,-8 --out card.json"
+        )[0]
+        == 0
+    )
+    assert lp.Scorecard.load("card.json").characteristics == card.characteristics
+    for name in ("book.csv", "excel.csv"):
+        assert run(f"score card.json {name} --out scores.csv")[0] == 0
+        scored = pd.read_csv("scores.csv", dtype={"id": str, "ID": str}).rename(columns=str.lower)
+        assert scored.id.tolist() == book.id.tolist()
+        assert scored.score.tolist() == card.score(book).tolist()
+
+
+def test_config(run, book, tmp_path):
+    (tmp_path / "fit.toml").write_text(
+        'bad_label = "bad"\n[[rules]]\nrule = "max_characteristics"\nlimit = 3\n'
+    )
+    status, printed = run(
+        "fit book.csv --target outcome --config fit.toml --step 5 --out card.json"
+    )
+    assert status == 0
+    assert "at most 3 characteristics" in printed
+    assert len(lp.Scorecard.load("card.json").names) == 3
+
+
+def test_text_stays_text_in_a_workbook(run, book, card):
+    card.save("card.json")
+    book[:3].assign(id=["=1+1", "{=2}", "http://x"]).to_csv("few.csv", index=False)
+    assert run("score card.json few.csv --out scores.xlsx")[0] == 0
+    assert not any(
+        cell.data_type == "f" or cell.hyperlink
+        for row in openpyxl.load_workbook("scores.xlsx").active
+        for cell in row
+    )
+    assert lp.read_table("scores.xlsx").id.tolist() == ["=1+1", "{=2}", "http://x"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit book.csv --target outcome --out c.json", "--bad"),
+        ("fit book.csv --target outcom --out c.json", "Did you mean 'outcome'"),
+        ("fit absent.csv --target outcome --out c.json", "absent.csv"),
+        ("fit book.csv --target outcome --out book.csv", "overwrite the input"),
+        ("score book.csv book.csv --out s.csv", "not JSON"),
+    ],
+)
+def test_errors_are_messages(run, book, line, message):
+    assert message in run(line)[0]

@@ -1,0 +1,45 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import lpscore as lp
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def loans():
+    return lp.datasets.make_loans(4000, seed=1)
+
+
+@pytest.fixture(scope="session")
+def card(loans):
+    binner = lp.OptimalBinner(special={"months_since_arrears": [-7, -8]})
+    return lp.LPScorecard(binner=binner).fit(*loans).card_
+
+
+@pytest.fixture(scope="session")
+def public_set():
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("needs the public data sets")
+
+    def load(name):
+        entry = json.loads((PUBLIC_DATA / "catalog.json").read_text())[name]
+        frame = lp.read_table(PUBLIC_DATA / entry["file"])
+        y = (frame.pop(entry["target"]) == entry["bad_label"]).astype(int)
+        binner = lp.OptimalBinner(special=entry["special"], categorical=entry["categorical"])
+        return frame.drop(columns=entry["drop"]), y, binner
+
+    return load

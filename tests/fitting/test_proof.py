@@ -1,0 +1,170 @@
+"""Whole-numbered cards under random rules, against every card there is."""
+
+import _thread
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lpscore as lp
+from lpscore import rules
+from lpscore.fitting.search import Search
+from tests.plain import hinge_loss, indicators, ladder_hinges, margin_hinges, points_of, random_book
+
+STEP, LEVELS = 10, (3, 2, 2)
+
+
+class Cards:
+    """Every centred card with points from -30 to 30 and a base in a wide range."""
+
+    def __init__(self, X, y, bases):
+        blocks = []
+        for name, size in zip(X, LEVELS, strict=True):
+            options = np.array(list(itertools.product(range(-30, 31, STEP), repeat=size)))
+            blocks.append(options[np.abs(options[:, X[name]].mean(axis=1)) <= STEP / 2 + 1e-9])
+        picks = np.array(list(itertools.product(*(range(len(b)) for b in [bases, *blocks]))))
+        self.set(
+            X, y, bases[picks[:, 0]], [block[picks[:, i + 1]] for i, block in enumerate(blocks)]
+        )
+
+    def set(self, X, y, base, points):
+        self.X, self.y, self.base, self.points = X, y, base, points
+        self.scores = np.column_stack([base, *points]) @ indicators(X).T
+        self.spans = np.column_stack([np.ptp(p, axis=1) for p in points])
+        self.used = self.spans > 0
+
+    def approval(self, cutoff, rows=slice(None)):
+        return (self.scores[:, rows] >= cutoff).mean(axis=1)
+
+
+def rule_pool(centre):
+    """Each rule, with the same thing said plainly."""
+    cut = centre + 5
+    return [
+        (rules.increasing("c0"), lambda c: (np.diff(c.points[0]) >= 0).all(1)),
+        (rules.decreasing("c0"), lambda c: (np.diff(c.points[0]) <= 0).all(1)),
+        (rules.convex("c0"), lambda c: np.diff(c.points[0], 2)[:, 0] >= 0),
+        (rules.order("c1", [1, 0], 10), lambda c: c.points[1][:, 0] >= c.points[1][:, 1] + 10),
+        (rules.span(25), lambda c: (c.spans <= 25).all(1)),
+        (rules.span(10, "c0"), lambda c: c.spans[:, 0] <= 10),
+        (rules.points("c0", 1) == -10, lambda c: c.points[0][:, 1] == -10),
+        (rules.points("c1", 1) == 5, lambda c: c.points[1][:, 1] == 5),
+        (
+            2 * rules.points("c1", 0) - rules.points("c2", 1) >= 25,
+            lambda c: 2 * c.points[1][:, 0] - c.points[2][:, 1] >= 25,
+        ),
+        (rules.base() <= centre - 10, lambda c: c.base <= centre - 10),
+        (
+            rules.score_range(centre - 30, centre + 30),
+            lambda c: (
+                (c.base + sum(p.min(1) for p in c.points) >= centre - 30)
+                & (c.base + sum(p.max(1) for p in c.points) <= centre + 30)
+            ),
+        ),
+        (rules.max_share(0.5), lambda c: c.spans.max(1) <= 0.5 * c.spans.sum(1)),
+        (rules.max_characteristics(1), lambda c: c.used.sum(1) <= 1),
+        (rules.max_characteristics(2), lambda c: c.used.sum(1) <= 2),
+        (rules.max_total_attributes(4), lambda c: c.used @ LEVELS <= 4),
+        (rules.require("c2"), lambda c: c.used[:, 2]),
+        (rules.forbid("c1"), lambda c: ~c.used[:, 1]),
+        (rules.at_least(1, ["c1", "c2"]), lambda c: c.used[:, 1:].any(1)),
+        (rules.needs("c0", "c1"), lambda c: c.used[:, 0] <= c.used[:, 1]),
+        (rules.budget({"c0": 3, "c1": 2, "c2": 1}, 4), lambda c: c.used @ [3, 2, 1] <= 4),
+        (rules.catch_bads(0.8, cut), lambda c: c.approval(cut, c.y == 1) <= 0.2 + 1e-12),
+        (rules.approve(0.6, cut), lambda c: c.approval(cut) >= 0.6),
+        (rules.accepted_bad_rate(0.25, cut), lambda c: (c.scores >= cut) @ (c.y - 0.25) <= 0),
+        (
+            rules.mean_score_gap("c2", 0, 1, 3),
+            lambda c: (
+                np.abs(c.scores[:, c.X.c2 == 0].mean(1) - c.scores[:, c.X.c2 == 1].mean(1))
+                <= 3 + 1e-9
+            ),
+        ),
+    ]
+
+
+def objective_and_loss(kind, y):
+    ones, scale = np.ones(len(y)), lp.Scale()
+    if kind == "ladder":
+        hinges = ladder_hinges(y, ones, 1.5)
+        return (
+            lp.Ladder(spacing=1.5),
+            490,
+            lambda s: hinge_loss(hinges, (s - scale.offset) / scale.factor),
+        )
+    if kind == "margin":
+        return lp.Margin(), 90, lambda s: hinge_loss(margin_hinges(y, ones), s)
+    return (
+        lp.Misclassification(90, bad_cost=2),
+        90,
+        lambda s: (s >= 90) @ (2 * y) + (s < 90) @ (1 - y),
+    )
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["ladder", "ladder", "margin", "count"]),
+    st.sets(st.integers(0, 23), max_size=4),
+)
+def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
+    X, y, _ = random_book(seed, 24, LEVELS)
+    objective, centre, loss = objective_and_loss(kind, y)
+    pool = [rule_pool(centre)[i] for i in sorted(chosen)]
+    if 23 in chosen and not chosen & {15, 17}:
+        pool.append((rules.forbid("c2"), lambda c: ~c.used[:, 2]))
+    cards = Cards(X, y, np.arange(centre - 60, centre + 61, STEP))
+    allowed = np.all([np.ones(len(cards.base), bool), *(holds(cards) for _, holds in pool)], axis=0)
+    limits = [rules.points_range(-30, 30), rules.base() >= centre - 60, rules.base() <= centre + 60]
+    model = lp.LPScorecard(
+        binner="passthrough",
+        objective=objective,
+        step=STEP,
+        penalty=0,
+        gap=0,
+        rules=limits + [rule for rule, _ in pool],
+    )
+    if not allowed.any():
+        with pytest.raises(lp.InfeasibleError):
+            model.fit(X, y)
+        return
+    losses = loss(cards.scores[allowed])
+    try:
+        with np.testing.suppress_warnings() as quiet:
+            quiet.filter(UserWarning)
+            card = model.fit(X, y).card_
+    except lp.DegenerateCardError:
+        assert losses[~cards.used[allowed].any(1)].min() == pytest.approx(losses.min())
+        return
+    assert model.result_.status == "optimal"
+    assert model.result_.bound <= losses.min() * (1 + 1e-9) + 1e-9
+    cards.set(
+        X,
+        y,
+        np.array([card.base]),
+        [points_of(card, c, range(k))[None] for c, k in zip(X, LEVELS, strict=True)],
+    )
+    assert loss(cards.scores)[0] == pytest.approx(losses.min(), rel=1e-7)
+    assert all(holds(cards)[0] for _, holds in pool)
+
+
+def test_a_time_limit_keeps_the_best_card_and_its_gap(loans):
+    model = lp.LPScorecard(step=5, rules=[rules.max_characteristics(5)], time_limit=0.5).fit(*loans)
+    assert model.result_.status == "time_limit"
+    assert 0 < model.result_.gap < 0.1
+    assert len(model.card_.names) == 5
+
+
+def test_a_loose_gap_stops_the_search(loans):
+    assert lp.LPScorecard(step=5, gap=0.01).fit(*loans).result_.status == "gap_limit"
+
+
+def test_ctrl_c_keeps_the_best_card(loans, monkeypatch):
+    timer, run = threading.Timer(0.5, _thread.interrupt_main), Search.run
+    monkeypatch.setattr(Search, "run", lambda *arguments: (run(*arguments), timer.start()))
+    model = lp.LPScorecard(step=5, rules=[rules.max_characteristics(5)], time_limit=120).fit(*loans)
+    assert model.result_.status == "interrupted"
+    assert len(model.card_.names) == 5

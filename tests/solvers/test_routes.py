@@ -1,0 +1,75 @@
+"""Every route faces the same problems."""
+
+import cvxpy as cp
+import highspy
+import numpy as np
+import pulp
+import pytest
+from sklearn.base import clone
+
+import lpscore as lp
+from lpscore import rules
+from tests.plain import points_of, random_book
+
+X, y, _ = random_book(7, rows=120)
+PULP_SOLVERS = [pulp.HiGHS(msg=False, gapRel=0)]
+if "PULP_CBC_CMD" in pulp.listSolvers(onlyAvailable=True):
+    PULP_SOLVERS.append(pulp.PULP_CBC_CMD(msg=False))
+MODELS = [
+    lp.LPScorecard(binner="passthrough", gap=0, **settings)
+    for settings in (
+        {"objective": lp.Margin(), "step": None},
+        {"objective": lp.Ladder(spacing=0.5), "step": None, "rules": [rules.span(30)]},
+        {"objective": lp.Ladder(spacing=0.5), "step": 10, "rules": [rules.max_characteristics(2)]},
+        {"objective": lp.Misclassification(), "step": 10, "rules": [rules.span(40)]},
+    )
+]
+
+
+@pytest.fixture(params=MODELS, ids=["margin", "ladder", "selection", "count"])
+def model(request):
+    fitted = clone(request.param).fit(X, y)
+    assert fitted.result_.status == "optimal"
+    return fitted
+
+
+@pytest.mark.parametrize("solver", ["SCIPY", "HIGHS", *PULP_SOLVERS])
+def test_other_solvers_prove_the_same_optimum(model, solver):
+    result = clone(model).set_params(solver=solver).fit(X, y).result_
+    assert result.objective == pytest.approx(model.result_.objective, rel=1e-6)
+    assert result.gap < 1e-6
+
+
+def test_pulp_handover(model):
+    handed = model.to_pulp(X, y)
+    with pytest.raises(ValueError, match="no solution"):
+        handed.card()
+    handed.problem.solve(PULP_SOLVERS[0])
+    assert pulp.value(handed.problem.objective) == pytest.approx(model.result_.objective, rel=1e-6)
+    handed.problem += handed.points("c0", 1) - handed.points("c0", 2) == 10
+    handed.problem.solve(PULP_SOLVERS[0])
+    assert np.diff(points_of(handed.card(), "c0", [2, 1])) == pytest.approx(10)
+
+
+def test_cvxpy_handover(model):
+    handed = model.to_cvxpy(X, y)
+    assert handed.problem.solve(solver="HIGHS", mip_rel_gap=0) == pytest.approx(
+        model.result_.objective, rel=1e-6
+    )
+    own_term = 1000 * cp.abs(handed.points("c0", 1) - 10)
+    handed.problem = cp.Problem(
+        cp.Minimize(handed.problem.objective.expr + own_term), handed.problem.constraints
+    )
+    handed.problem.solve(solver="HIGHS")
+    assert points_of(handed.card(), "c0", [1]) == pytest.approx(10)
+
+
+@pytest.mark.parametrize("name", ["card.lp", "card.mps"])
+def test_written_programs(model, tmp_path, name):
+    model.write_program(tmp_path / name, X, y)
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("mip_rel_gap", 0.0)
+    highs.readModel(str(tmp_path / name))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(model.result_.objective, rel=1e-6)

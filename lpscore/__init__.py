@@ -7,15 +7,24 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that scoring loads no solver and no scikit-learn.
 _HOMES = {
+    "binning.editor": ["BinEditor"],
     "binning.optimal": ["OptimalBinner"],
+    "binning.screening": ["IVSelector", "screen"],
+    "binning.simple": ["ChiMergeBinner", "EqualSizeBinner", "EqualWidthBinner"],
+    "card.bins_format": ["load_bins"],
+    "evaluation.interactions": ["rank_interactions"],
     "card.characteristic": ["Characteristic"],
     "card.scale": ["Scale"],
     "card.scorecard": ["Scorecard"],
     "data.files": ["read_table"],
     "data.values": ["MISSING"],
     "errors": ["DataError", "DegenerateCardError", "InfeasibleError", "UnseenValueWarning"],
+    "evaluation.comparison": ["compare"],
+    "evaluation.experiments": ["rule_costs", "sweep"],
+    "evaluation.validation": ["bootstrap_points", "validate"],
+    "export.performance_plots": ["plot_frontier"],
     "evaluation.metrics": ["evaluate"],
-    "fitting.baselines": ["LogisticScorecard"],
+    "fitting.baselines": ["LinearScorecard", "LogisticScorecard"],
     "fitting.config": ["load_config"],
     "fitting.lp_scorecard": ["LPScorecard"],
     "fitting.objectives": [

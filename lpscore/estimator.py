@@ -1,13 +1,12 @@
 """What every scikit-learn estimator here shares: how it takes its input."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array
+from sklearn.utils import ClassifierTags, Tags, check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from lpscore.data.frames import Table, as_frame, has_names
@@ -51,28 +50,9 @@ class TableEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
 
 def _array(X: Table) -> Any:
     return check_array(X, dtype=None, ensure_all_finite=False)
-
-
-def check_number(
-    name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False
-) -> None:
-    """Refuse a setting that is not a finite number from `low` to `high`."""
-    number: Any = value
-    fits = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (fits and low <= number <= high and np.isfinite(number)):
-        span = f"from {low:g} to {high:g}" if high < np.inf else f"of at least {low:g}"
-        kind = "a whole number" if whole else "a number"
-        raise ValueError(
-            f"{name} must be {kind}{f' {span}' if low > -np.inf else ''}; got {value!r}."
-        )
-
-
-def check_choice(name: str, value: Any, allowed: Any) -> None:
-    """Refuse a setting that is none of those allowed."""
-    if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"{name} must be one of {list(allowed)}; got {value!r}.")

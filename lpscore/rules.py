@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from lpscore.card.scorecard import Scorecard
-from lpscore.estimator import check_number
+from lpscore.checks import check_number
 from lpscore.fitting.rules import outcomes, ranges, relations, selection, shapes
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.relations import Expression

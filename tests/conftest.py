@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,6 +16,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+matplotlib.use("Agg")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 

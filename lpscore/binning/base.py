@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import TransformerMixin
-from sklearn.utils import ClassifierTags, Tags
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution
-from lpscore.binning.categories import by_risk, in_groups, ranked
+from lpscore.binning.categories import by_risk, in_groups, ranked, sorted_by_risk
 from lpscore.binning.cells import (
     ColumnPlan,
     FineColumn,
@@ -22,14 +21,19 @@ from lpscore.binning.cells import (
     category_cells,
     given_bins,
     numeric_cells,
-    with_missing,
     read_source,
+    with_missing,
 )
+from lpscore.binning.crossing import crossed_cells
+from lpscore.card.bins import Bins
 from lpscore.data.columns import Categories
 from lpscore.data.frames import Table, find_name
-from lpscore.data.sample import Sample
+from lpscore.data.sample import Sample, read_sample
 from lpscore.estimator import TableEstimator
 from lpscore.threads import in_threads
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # What a fit's rules ask of the bins: for each column, fields of its plan.
 Steering = Mapping[str, Mapping[str, Any]]
@@ -41,6 +45,8 @@ class Binner(TransformerMixin, TableEstimator):
 
     special: Mapping[str, Sequence[Any]] | None
     fixed: Mapping[str, Sequence[Any]] | None
+    given: Sequence[Bins] | None
+    crosses: Sequence[tuple[str, str]] | None
     categorical: Sequence[str] | None
     bad_label: object
 
@@ -53,7 +59,7 @@ class Binner(TransformerMixin, TableEstimator):
         self, sample: Sample, steering: Steering | None = None, with_codes: bool = True
     ) -> Binning:
         """Fit on a checked sample, and give each row's attributes too."""
-        plans = self._plans(sample, steering or {})
+        plans = self.plans(sample, steering or {})
 
         def bin_one(plan: ColumnPlan) -> tuple[BinnedColumn, Ints] | str:
             if plan.given is not None:
@@ -78,13 +84,17 @@ class Binner(TransformerMixin, TableEstimator):
 
     def fine_column(self, sample: Sample, plan: ColumnPlan) -> FineColumn:
         """The column cut as finely as this binner considers."""
+        if plan.crossed is not None:
+            return FineColumn(
+                crossed_cells(sample, plan.name, plan.crossed, _RARE_ROWS), sample.frame
+            )
         source = read_source(sample, plan)
         if not isinstance(source, Categories):
             cells = numeric_cells(sample, plan, source, lambda d: self._edges(d, sample, plan))
             return FineColumn(cells, source)
         cells = category_cells(sample, plan, source)
         if plan.fixed is not None:
-            return FineColumn(replace(in_groups(cells, plan.fixed, False), ordered=False), source)
+            return FineColumn(sorted_by_risk(in_groups(cells, plan.fixed, False)), source)
         if plan.ranking is not None:
             return FineColumn(ranked(cells, plan.ranking), source)
         if plan.order is not None:
@@ -98,7 +108,7 @@ class Binner(TransformerMixin, TableEstimator):
         if cells.bins.size == 1 and cells.bins.missing == 0:
             raise LeftOutError("all missing")
         binned = (
-            self._join(fine, sample, plan)
+            self.join(fine, sample, plan)
             if cells.bins.regular > 1 and cells.trend != "ranked"
             else cells
         )
@@ -115,7 +125,7 @@ class Binner(TransformerMixin, TableEstimator):
         """The cells of a column whose categories have no given order."""
         return by_risk(cells, min(_RARE_ROWS, sample.total / 50))
 
-    def _join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
+    def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
         """The final bins."""
         return fine.cells
 
@@ -130,16 +140,37 @@ class Binner(TransformerMixin, TableEstimator):
             ),
         }
 
-    def _plans(self, sample: Sample, steering: Steering) -> list[ColumnPlan]:
-        settings = self._by_column(sample)
-        plans = []
-        for name in sample.frame.columns:
+    def plans(self, sample: Sample, steering: Steering) -> list[ColumnPlan]:
+        """What to do with each column, and then with each crossed pair."""
+        settings, columns = self._by_column(sample), sample.frame.columns
+        given = [bins for asked in steering.values() if (bins := asked.get("given"))]
+        given = [*(self.given or ()), *given]
+        settings["given"] = by_column(
+            "given", {b.name: b for b in given if len(b.parts) == 1}, sample
+        )
+        settings["given"] |= {bins.name: bins for bins in given if len(bins.parts) == 2}
+        pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in self.crosses or ()]
+        if any(len(pair) != 2 for pair in pairs):
+            raise ValueError(f"crosses must be a list of pairs of columns; got {self.crosses!r}.")
+        crossed = {" x ".join(pair): tuple(pair) for pair in pairs}
+        names = list(dict.fromkeys([*columns, *crossed, *settings["given"]]))
+        problem = "A rule names a column that the data lacks:"
+        steering = {find_name(name, names, problem): asked for name, asked in steering.items()}
+        plans: dict[str, ColumnPlan] = {}
+        for name in names:
             said = {key: values[name] for key, values in settings.items() if name in values}
             named = bool(said) or name in steering
             said |= steering.get(name, {})
+            if name in crossed:
+                said["crossed"] = tuple(plans[part] for part in crossed[name])
             own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}
-            plans.append(ColumnPlan(name=name, named=named, extra=said, **own))
-        return plans
+            plans[name] = ColumnPlan(name=name, named=named, extra=said, **own)
+        return list(plans.values())
+
+    def plan(self, sample: Sample, name: str) -> ColumnPlan:
+        """What to do with one column."""
+        plans = {plan.name: plan for plan in self.plans(sample, {})}
+        return plans[find_name(name, list(plans), "The data has no column")]
 
     def transform(self, X: Table) -> Floats:
         """The WoE of each kept column. A value never seen in training has 0."""
@@ -168,6 +199,12 @@ class Binner(TransformerMixin, TableEstimator):
         tables = [self[each].table() for each in (self.columns_ if name is None else [name])]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
+    def plot(self, name: str | None = None) -> "Figure":
+        """Counts, bad rate and WoE for one column, or for all."""
+        from lpscore.export.bin_plots import plot_bins
+
+        return plot_bins(self.table(name))
+
     def summary(self) -> pd.DataFrame:
         """Each column's IV, attributes and trend, or why it was left out; most IV first."""
         check_is_fitted(self)
@@ -177,16 +214,24 @@ class Binner(TransformerMixin, TableEstimator):
         summary = pd.DataFrame(list(rows.values()), index=list(rows), columns=headers)
         return summary.sort_values("iv", ascending=False, kind="stable")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags = ClassifierTags(multi_class=False)
-        return tags
-
 
 def _is_constant(fine: FineColumn) -> bool:
     if isinstance(fine.source, Categories):
         return len(set(fine.source.keys)) == 1
-    return bool((fine.source == fine.source[0]).all())
+    return isinstance(fine.source, np.ndarray) and bool((fine.source == fine.source[0]).all())
+
+
+def fitted_on(
+    binner: Binner,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    sample: Sample | None = None,
+) -> tuple[Binner, Sample, Binning]:
+    """A fitted copy of a binner, with the sample and each row's attributes."""
+    sample = sample or read_sample(X, y, sample_weight, binner.bad_label)
+    copy: Binner = clone(binner)
+    return copy, sample, copy.bin(sample)
 
 
 def by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:

@@ -7,8 +7,6 @@ import numpy as np
 
 from lpscore.arrays import Floats
 
-# An edge may stray this share of the way to the next quantile to become a shorter number.
-_LEEWAY = 0.4
 _DIGITS = 18
 
 
@@ -59,8 +57,13 @@ class Distribution:
         return self.values.take(np.searchsorted(self.before, weight, side="right") - 1, mode="clip")
 
 
-def candidate_edges(column: Distribution, count: int, smallest_bin: float = 0) -> Floats:
-    """Edges that make about `count` groups of equal weight, and finer ones in the tails."""
+def candidate_edges(
+    column: Distribution, count: int, smallest_bin: float = 0, stray: float = 0.4
+) -> Floats:
+    """Edges that make about `count` groups of equal weight, and finer ones in the tails.
+
+    An edge may `stray` this share of the way to the next quantile to become a shorter number.
+    """
     values = column.values
     if column.distinct <= count:
         cuts = np.flatnonzero(values[1:] != values[:-1]) + 1
@@ -70,7 +73,7 @@ def candidate_edges(column: Distribution, count: int, smallest_bin: float = 0) -
         tail = spacing / 2.0 ** np.arange(1, 8)
         tail = tail[tail >= smallest_bin] if smallest_bin else tail[:0]
         ranks = np.concatenate([tail, spacing * np.arange(1, count), column.total - tail])
-        leeway = _LEEWAY * np.concatenate([tail / 2, np.full(count - 1, spacing), tail / 2])
+        leeway = stray * np.concatenate([tail / 2, np.full(count - 1, spacing), tail / 2])
         reached = column.at_weight(ranks)
         # Ties cannot be cut, so take the nearer end of the run of equal values.
         first, last = np.searchsorted(values, reached), np.searchsorted(values, reached, "right")
@@ -89,6 +92,15 @@ def candidate_edges(column: Distribution, count: int, smallest_bin: float = 0) -
     low, target, high = _as_decimals(low), _as_decimals(target), _as_decimals(high)
     finite = np.isfinite(low) & np.isfinite(high)
     return separating(column, shortest_between(low[finite], target[finite], high[finite]))
+
+
+def on_grid(column: Distribution, edges: Floats, grid: float) -> Floats:
+    """Multiples of `grid` in place of the edges."""
+    multiples = np.unique(np.rint(edges / grid))
+    if len(multiples) < len(edges):
+        # The grid is coarse, so there is room for the multiples on both sides of each edge.
+        multiples = np.union1d(np.floor(edges / grid), np.ceil(edges / grid))
+    return separating(column, np.array([float(f"{value:.15g}") for value in multiples * grid]))
 
 
 def separating(column: Distribution, edges: Floats) -> Floats:

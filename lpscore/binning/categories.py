@@ -32,7 +32,15 @@ def by_risk(column: BinnedColumn, rare: float) -> BinnedColumn:
         quantile = (np.cumsum(counts[order]) - counts[order] / 2) * MOST_CELLS // counts.sum()
         cuts = (np.flatnonzero(np.diff(quantile)) + 1).tolist()
     members = [order[run].tolist() for run in runs(cuts, len(order))]
-    return joined(pooled, members, ordered=True, noise=_noise_share(bads, counts))
+    return joined(pooled, members, ordered=True, trend="by risk", noise=_noise_share(bads, counts))
+
+
+def sorted_by_risk(column: BinnedColumn) -> BinnedColumn:
+    """The same groups, from riskiest to safest."""
+    regular = column.bins.regular
+    rates = column.bads[:regular] / np.maximum(column.counts[:regular], 1e-300)
+    members = [[code] for code in np.argsort(-rates, kind="stable").tolist()]
+    return replace(joined(column, members), locked=column.locked)
 
 
 def _noise_share(bads: Floats, counts: Floats) -> float:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
@@ -50,6 +51,8 @@ class ColumnPlan:
     ranking: Sequence[Any] | None = None
     given: Bins | None = None
     keep_missing: bool = False
+    left_out: str | None = None
+    crossed: "tuple[ColumnPlan, ColumnPlan] | None" = None
     extra: dict[str, Any] = field(default_factory=dict)
 
 
@@ -58,10 +61,12 @@ class FineColumn:
     """The cells as bins of their own, and the column that they came from."""
 
     cells: BinnedColumn
-    source: Column
+    source: Column | pd.DataFrame
 
     def codes(self, binned: BinnedColumn) -> Ints:
         """Each row's attribute under any bins of this column."""
+        if isinstance(self.source, pd.DataFrame):
+            return binned.bins.assign(self.source)
         if isinstance(binned.bins, CategoryBins) and isinstance(self.source, Categories):
             return binned.bins.assign_categories(self.source)
         assert isinstance(binned.bins, NumericBins)
@@ -86,6 +91,8 @@ def runs(cuts: Sequence[int], size: int) -> list[range]:
 
 def read_source(sample: Sample, plan: ColumnPlan) -> Column:
     """The column as numbers or categories, as the plan and its contents say."""
+    if plan.left_out is not None:
+        raise LeftOutError(plan.left_out)
     series = sample.frame[plan.name]
     if holds_dates(series):
         raise LeftOutError("a date; turn it into a number, such as an age in months")
@@ -114,7 +121,7 @@ def _is_identifier(name: str, column: Distribution) -> bool:
     return (serial or called_so) and bool((np.rint(values) == values).all())
 
 
-def _numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
+def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
     numbers = [number_of(label_of(value)) for value in listed]
     for value, number in zip(listed, numbers, strict=True):
         if number is None or np.isnan(number):
@@ -126,7 +133,9 @@ def numeric_cells(
     sample: Sample, plan: ColumnPlan, values: Floats, cut: Callable[[Distribution], Floats]
 ) -> BinnedColumn:
     """Intervals at the fixed edges, or else at those that `cut` gives."""
-    special = tuple(sorted(set(_numbers(plan.special, f"The special codes of {plan.name!r}"))))
+    special = tuple(
+        sorted(set(listed_numbers(plan.special, f"The special codes of {plan.name!r}")))
+    )
     values, weights, bad = np.ascontiguousarray(values), sample.weights, sample.bad_rows
     everyone = Distribution.of(values, weights, special)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
@@ -134,7 +143,7 @@ def numeric_cells(
         raise LeftOutError("an identifier: whole numbers that do not repeat")
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
-        edges = _numbers(plan.fixed, f"The fixed edges of {plan.name!r}")
+        edges = listed_numbers(plan.fixed, f"The fixed edges of {plan.name!r}")
     elif everyone.total:
         edges = tuple(cut(everyone).tolist())
     bins = NumericBins(name=plan.name, edges=edges, special=special)
@@ -205,10 +214,22 @@ def with_missing(column: BinnedColumn) -> BinnedColumn:
     )
 
 
+def with_missing_merged(column: BinnedColumn) -> BinnedColumn:
+    """The column with its gaps in the bin of nearest bad rate."""
+    bins, filled = column.bins, np.flatnonzero(column.counts[: column.bins.regular])
+    if bins.missing != bins.regular + len(bins.special) or len(filled) < 2 or not column.counts[-1]:
+        return column
+    rates = column.bads[filled] / column.counts[filled]
+    nearest = int(filled[np.abs(rates - column.bads[-1] / column.counts[-1]).argmin()])
+    codes = np.append(np.arange(bins.size - 1), nearest)
+    goods, bads = np.bincount(codes, column.goods), np.bincount(codes, column.bads)
+    return replace(column, bins=replace(bins, missing=nearest), goods=goods, bads=bads)
+
+
 def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
     """Bins kept exactly, with further attributes only for values that they do not hold."""
     if ((codes := bins.assign(sample.frame)) == bins.size).any():
         bins = bins.holding(sample.frame[codes == bins.size])
         codes = bins.assign(sample.frame)
-    is_chain, locked = isinstance(bins, NumericBins), frozenset(range(1, bins.regular))
-    return BinnedColumn(bins, *sample.count(codes, bins.size), "fixed", is_chain, locked), codes
+    locked = frozenset(range(1, bins.regular))
+    return BinnedColumn(bins, *sample.count(codes, bins.size), "fixed", locked=locked), codes

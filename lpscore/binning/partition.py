@@ -16,14 +16,14 @@ from lpscore.arrays import Flags, Floats, Ints
 from lpscore.card.woe import information_value
 
 UP, DOWN = 0, 1
-# A trend of the bad rate: the most turns it may take, and the ways it may end.
-TRENDS: dict[str, tuple[int, tuple[int, ...]]] = {
-    "rising": (0, (UP,)),
-    "falling": (0, (DOWN,)),
-    "peak": (1, (DOWN,)),
-    "valley": (1, (UP,)),
-    "two_turns": (2, (UP, DOWN)),
-    "free": (0, (UP, DOWN)),
+# A trend of the bad rate, by the states that it may end in: the turns taken, and the way it goes.
+TRENDS: dict[str, tuple[tuple[int, int], ...]] = {
+    "rising": ((0, UP),),
+    "falling": ((0, DOWN),),
+    "peak": ((1, DOWN), (0, UP)),
+    "valley": ((1, UP), (0, DOWN)),
+    "two_turns": ((2, UP), (2, DOWN)),
+    "free": ((0, UP), (0, DOWN)),
 }
 # Rates are compared as whole numbers, so that equal rates are equal everywhere.
 _RATE_UNITS = 1 << 40
@@ -151,7 +151,7 @@ class Partitions:
 
     def __init__(self, graph: BinGraph, trends: tuple[str, ...]) -> None:
         self.graph, self.free = graph, trends == ("free",)
-        turns = max(TRENDS[trend][0] for trend in trends)
+        turns = max(TRENDS[trend][0][0] for trend in trends)
         first = np.full((turns + 1, 2, *graph.iv.shape), -np.inf)
         first[:, :, 0] = graph.iv[0]
         self.layers = [first]
@@ -170,8 +170,7 @@ class Partitions:
         return turned
 
     def _by_bins(self, trend: str) -> Floats:
-        turns, ways = TRENDS[trend]
-        values = self.finished[:, turns, list(ways)].max(axis=1)
+        values = np.max([self.finished[:, turns, way] for turns, way in TRENDS[trend]], axis=0)
         values[: self.graph.limits.min_bins - 1] = -np.inf
         return np.asarray(values)
 
@@ -185,8 +184,8 @@ class Partitions:
         last = int(np.argmax(values >= values.max() - _TIE)) if bins is None else bins - 1
         if last >= len(values) or values[last] == -np.inf:
             return None
-        turns, ways = TRENDS[trend]
-        way, end = max(ways, key=lambda way: self.finished[last, turns, way]), self.graph.end
+        turns, way = max(TRENDS[trend], key=lambda state: self.finished[last][state])
+        end = self.graph.end
         middle, cuts = int(self.layers[last][turns, way, :, end].argmax()), []
         for layer in self.layers[:last][::-1]:
             cuts.append(middle)

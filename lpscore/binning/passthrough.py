@@ -17,7 +17,9 @@ class PassthroughBinner(Binner):
     """Makes each distinct value an attribute, in no order."""
 
     def __init__(self) -> None:
-        self.special = self.fixed = self.categorical = self.bad_label = None
+        self.special = self.fixed = self.given = self.crosses = self.categorical = (
+            self.bad_label
+        ) = None
 
     def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
         _check_size(plan.name, column.distinct)
@@ -27,7 +29,7 @@ class PassthroughBinner(Binner):
         _check_size(cells.name, cells.bins.regular)
         return cells
 
-    def _join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
+    def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
         return replace(
             fine.cells, ordered=False, locked=frozenset(range(1, fine.cells.bins.regular))
         )

@@ -6,8 +6,9 @@ The number after the last is for values that no attribute holds.
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -19,7 +20,7 @@ import pandas as pd
 from lpscore.arrays import Floats, Ints
 from lpscore.data.columns import Categories, as_categories, as_numbers
 from lpscore.data.frames import find_column
-from lpscore.data.values import MISSING, key_of, label_of, number_of, number_text, retyped_key
+from lpscore.data.values import is_gap, key_of, label_of, number_of, number_text, retyped_key
 from lpscore.errors import DataError, listing, unknown_name
 from lpscore.threads import blocks
 
@@ -47,6 +48,10 @@ class Bins(ABC):
     @abstractmethod
     def assign(self, frame: pd.DataFrame) -> Ints:
         """Each row's attribute."""
+
+    @abstractmethod
+    def assign_one(self, row: Mapping[str, Any]) -> int:
+        """One row's attribute, without the cost of a frame."""
 
     @abstractmethod
     def holding(self, strangers: pd.DataFrame) -> Self:
@@ -95,7 +100,7 @@ class Bins(ABC):
 
     def locate(self, value: object) -> int:
         """The attribute that holds a value; an error if none does."""
-        if value is not MISSING and value is not None and value == value:
+        if not is_gap(value):
             return self._locate(value)
         if self.missing is None:
             raise DataError(f"{self.name!r} has no attribute for missing values: none was seen.")
@@ -136,6 +141,20 @@ class NumericBins(Bins):
     def holding(self, strangers: pd.DataFrame) -> Self:
         gaps = np.isnan(as_numbers(find_column(strangers, self.name)))
         return self._grown(bool(gaps.any()), **({} if gaps.all() else {"edges": ()}))
+
+    def assign_one(self, row: Mapping[str, Any]) -> int:
+        value = row[self.name]
+        if type(value) not in (float, int):
+            if is_gap(value):
+                return self.gap_code
+            # Only a whole column knows its precision and how to word an error.
+            if isinstance(value, np.float32) or (value := number_of(label_of(value))) is None:
+                return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
+        if value != value:
+            return self.gap_code
+        if value in self.special:
+            return self.regular + self.special.index(value)
+        return self.size if self.edges is None else bisect_right(self.edges, value)
 
     def assign_numbers(self, values: Floats) -> Ints:
         """Each number's attribute, comparing in the precision that the numbers came in."""
@@ -196,7 +215,8 @@ class CategoryBins(Bins):
         return len(self.groups)
 
     @cached_property
-    def _lookup(self) -> dict[str, int]:
+    def lookup(self) -> dict[str, int]:
+        """The attribute of each key, of the numbers that padded codes turn into, and of a blank."""
         exact = {key_of(label): code for label, code in self._members()}
         retyped = [(plain, code) for key, code in exact.items() if (plain := retyped_key(key))]
         claims = Counter(plain for plain, _ in retyped)
@@ -204,8 +224,8 @@ class CategoryBins(Bins):
         return unambiguous | exact | {"": self.gap_code}
 
     def _code_of(self, key: str) -> int:
-        code = self._lookup.get(key)
-        return self._lookup.get(retyped_key(key) or key, self.size) if code is None else code
+        code = self.lookup.get(key)
+        return self.lookup.get(retyped_key(key) or key, self.size) if code is None else code
 
     def assign(self, frame: pd.DataFrame) -> Ints:
         return self.assign_categories(as_categories(find_column(frame, self.name)))
@@ -215,6 +235,10 @@ class CategoryBins(Bins):
         new = dict(sorted(zip(column.keys, column.labels, strict=True)))
         gaps = new.pop("", None) is not None or bool((column.codes < 0).any())
         return self._grown(gaps, **({"groups": (*self.groups, tuple(new.values()))} if new else {}))
+
+    def assign_one(self, row: Mapping[str, Any]) -> int:
+        value = row[self.name]
+        return self.gap_code if is_gap(value) else self._code_of(key_of(value))
 
     def assign_categories(self, column: Categories) -> Ints:
         """Each category's attribute."""

@@ -1,15 +1,22 @@
 """Bins as JSON: a list of attributes, each saying what it holds."""
 
+import os
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
-from lpscore.card.json_fields import Fields, checked, short
+from lpscore.card.crossed import CrossedBins
+from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
 from lpscore.errors import DataError
 
-BINS_FIELDS = ("name", "type", "attributes")
-_REGULAR_FIELDS = {"numeric": ("from", "below"), "categorical": ("categories",)}
+BINS_FIELDS = ("name", "type", "parts", "attributes")
+_BINS_FORMAT, _BINS_VERSION = "lpscore-bins", 1
+_REGULAR_FIELDS = {
+    "numeric": ("from", "below"),
+    "categorical": ("categories",),
+    "crossed": ("cells",),
+}
 
 
 def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> dict[str, Any]:
@@ -20,6 +27,11 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
         attributes = [{"from": low, "below": high} for low, high in pairwise(ends)]
         attributes += [{"special": short(code)} for code in bins.special]
         kind = "numeric"
+    elif isinstance(bins, CrossedBins):
+        attributes, kind = (
+            [{"cells": [list(cell) for cell in group]} for group in bins.groups],
+            "crossed",
+        )
     else:
         assert isinstance(bins, CategoryBins)
         attributes = [{"categories": list(group)} for group in bins.groups]
@@ -32,7 +44,8 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
     for field, values in numbers.items():
         for attribute, value in zip(attributes, values or (), strict=False):
             attribute[field] = short(value)
-    return {"name": bins.name, "type": kind, "attributes": attributes}
+    parts = {"parts": [bins_to_json(part, {}) for part in bins.parts]} if kind == "crossed" else {}
+    return {"name": bins.name, "type": kind, **parts, "attributes": attributes}
 
 
 def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[Fields]]:
@@ -42,6 +55,8 @@ def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[F
         raise DataError(
             f"The type of {name!r} must be one of {list(_REGULAR_FIELDS)}; got {kind!r}."
         )
+    if kind == "crossed":
+        return _crossed(fields, name, numbers)
     allowed = (*_REGULAR_FIELDS[kind], "special", "missing", *numbers)
     regular, special, gaps = [], [], []
     for position, value in enumerate(fields.need("attributes", list), start=1):
@@ -73,6 +88,44 @@ def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[F
         for a in regular
     )
     return CategoryBins(groups=groups, **common), attributes
+
+
+def _crossed(fields: Fields, name: str, numbers: Sequence[str]) -> tuple[Bins, list[Fields]]:
+    parts = [
+        Fields(part, f"a part of {name!r}", BINS_FIELDS) for part in fields.need("parts", list)
+    ]
+    if len(parts) != 2 or any(part.need("type", str) == "crossed" for part in parts):
+        raise DataError(f"{name!r} must have two parts, each numeric or categorical.")
+    listed = enumerate(fields.need("attributes", list), start=1)
+    attributes = [
+        Fields(value, f"attribute {at} of {name!r}", ("cells", *numbers)) for at, value in listed
+    ]
+    cells = [attribute.need("cells", list) for attribute in attributes]
+    if not cells or not all(
+        type(c) is list and list(map(type, c)) == [int, int] for own in cells for c in own
+    ):
+        raise DataError(f"The cells of {name!r} must be pairs of whole numbers.")
+    first, second = (bins_from_json(part, ())[0] for part in parts)
+    groups = tuple(tuple(map(tuple, own)) for own in cells)
+    return CrossedBins(name=name, first=first, second=second, groups=groups), attributes
+
+
+def save_bins(bins: Sequence[Bins], path: str | os.PathLike[str]) -> None:
+    """Write bins as JSON."""
+    write_document(path, _BINS_FORMAT, _BINS_VERSION, {"bins": [bins_to_json(b, {}) for b in bins]})
+
+
+def load_bins(path: str | os.PathLike[str]) -> list[Bins]:
+    """Read saved bins, for a binner's `given`."""
+
+    def build(document: Any) -> list[Bins]:
+        listed = enumerate(Fields(document, "the file", ["bins"]).need("bins", list), start=1)
+        return [
+            bins_from_json(Fields(value, f"column {at}", BINS_FIELDS), ())[0]
+            for at, value in listed
+        ]
+
+    return read_document(path, _BINS_FORMAT, _BINS_VERSION, build)
 
 
 def _edges(intervals: list[Fields]) -> tuple[float, ...] | None:

@@ -2,12 +2,15 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from lpscore import __version__
 from lpscore.cli import fit, score
+from lpscore.cli.bin import bin_file
+from lpscore.cli.options import with_reading_options
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,8 +18,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit.demo, fit.fit, score.score):
-    app.command()(command)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": fit.demo,
+    "bin": bin_file,
+    "fit": fit.fit,
+    "score": score.score,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(with_reading_options(command))
 
 
 def _show_version(wanted: bool) -> None:

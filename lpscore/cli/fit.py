@@ -32,7 +32,8 @@ def fit(
     file: opt.DataFile,
     target: opt.Target,
     out: Annotated[Path, Option(help="Where to save the card.")],
-    config: Annotated[Path | None, Option(help="A TOML file of settings and rules.")] = None,
+    config: opt.Config = None,
+    bins: Annotated[Path | None, Option(help="Saved bins, which are kept exactly.")] = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
     drop: opt.Drop = None,
@@ -45,34 +46,23 @@ def fit(
         float | None, Option(help="Seconds to improve and bound the card.")
     ] = None,
     quiet: opt.Quiet = False,
-    encoding: opt.Encoding = None,
-    separator: opt.Separator = None,
-    decimal: opt.Decimal = None,
-    percent: opt.Percent = None,
-    sheet: opt.Sheet = None,
+    *,
+    reading: opt.Reading,
 ) -> None:
     """Fit a card to a file, print it and save it."""
     from lpscore.cli.training_file import read_training_file
 
-    opt.check_output(out, file, config)
+    opt.check_output(out, file, config, bins)
     model = lp.LPScorecard() if config is None else lp.load_config(config)
     given = {"bad_label": bad, "step": step, "time_limit": time_limit}
     model.set_params(**{name: value for name, value in given.items() if value is not None})
-    if special or categorical:
-        model.binner = opt.binner(model.binner, special, categorical)
+    if special or categorical or bins:
+        model.binner = opt.binner(model.binner, special, categorical).set_params(
+            given=bins and lp.load_bins(bins)
+        )
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
-        X, y, weights = read_training_file(
-            file,
-            target,
-            weight,
-            drop,
-            encoding=encoding,
-            separator=separator,
-            decimal=decimal,
-            percent=percent,
-            sheet=sheet,
-        )
+        X, y, weights = read_training_file(file, target, weight, drop, reading)
         model.fit_prepared(model.prepare(X, y, weights, progress), progress)
     model.card_.save(out)
     print(model.card_)

@@ -1,5 +1,8 @@
 """Arguments that several commands take."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,11 +25,56 @@ Special = Annotated[
     Option(metavar="COLUMN=CODE,...", help="Codes with their own attributes. May be repeated."),
 ]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
-Encoding = Annotated[str | None, Option(help="The file's encoding, such as cp1250.")]
-Separator = Annotated[str | None, Option(help="The character between cells.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark: . or ,")]
-Percent = Annotated[str | None, Option(help="Read 12% as 0.12 (fraction) or 12 (number).")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Config = Annotated[Path | None, Option(help="A TOML file of settings and rules.")]
+CardFile = Annotated[Path, Argument(metavar="CARD", help="A saved card.")]
+# The keywords of `read_table`, which `with_reading_options` gathers from the command line.
+Reading = dict[str, Any]
+_READING_HELP = {
+    "encoding": "The file's encoding, such as cp1250.",
+    "separator": "The character between cells.",
+    "decimal": "The decimal mark: . or ,",
+    "percent": "Read 12% as 0.12 (fraction) or 12 (number).",
+    "sheet": "The sheet of a workbook.",
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `reading` parameter, if it has one, by an option for each keyword."""
+    signature = inspect.signature(command)
+    if "reading" not in signature.parameters:
+        return command
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        reading = {name: given.pop(name) for name in _READING_HELP}
+        command(**given, reading=reading)
+
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, Option(help=text)],
+        )
+        for name, text in _READING_HELP.items()
+    ]
+    vars(gathering)["__signature__"] = signature.replace(parameters=[*own, *added])
+    gathering.__annotations__ = {
+        parameter.name: parameter.annotation for parameter in (*own, *added)
+    }
+    return gathering
+
+
+def as_text(table: Any) -> str:
+    """A frame for the terminal."""
+    return str(
+        table.to_string(
+            float_format=lambda v: f"{v:,.0f}" if v % 1 == 0 or abs(v) > 999 else f"{v:.3f}",
+            na_rep="",
+            max_colwidth=70,
+        )
+    )
 
 
 def check_output(out: Path, *inputs: Path | None) -> None:

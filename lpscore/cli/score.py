@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import lpscore as lp
 from lpscore.cli import options as opt
@@ -11,25 +11,20 @@ from lpscore.progress import reporting
 
 
 def score(
-    card: Annotated[Path, Argument(metavar="CARD", help="A saved card.")],
+    card: opt.CardFile,
     file: opt.DataFile,
     out: Annotated[Path, Option(help="Where to write: .csv, .csv.gz, .xlsx or .parquet.")],
     points: Annotated[bool, Option("--points", help="Add each characteristic's points.")] = False,
     quiet: opt.Quiet = False,
-    encoding: opt.Encoding = None,
-    separator: opt.Separator = None,
-    decimal: opt.Decimal = None,
-    percent: opt.Percent = None,
-    sheet: opt.Sheet = None,
+    *,
+    reading: opt.Reading,
 ) -> None:
     """Copy a file's rows, adding each one's score and probability of bad."""
     from lpscore.card.score_file import score_file
     from lpscore.data.file_options import FileOptions
 
     opt.check_output(out, card, file)
-    options = FileOptions(
-        encoding=encoding, separator=separator, decimal=decimal, percent=percent, sheet=sheet
-    )
+    options = FileOptions(**reading)
     with reporting(not quiet) as progress:
         rows = score_file(lp.Scorecard.load(card), file, out, options, points, progress)
     print(f"Scored {rows:,} rows into {out}")

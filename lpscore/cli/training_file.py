@@ -10,7 +10,7 @@ from lpscore.data.frames import find_column
 
 
 def read_training_file(
-    file: Path, target: str, weight: str | None, drop: list[str] | None, **options: Any
+    file: Path, target: str, weight: str | None, drop: list[str] | None, options: dict[str, Any]
 ) -> "tuple[pd.DataFrame, pd.Series[Any], pd.Series[Any] | None]":
     """X, y and the weights."""
     frame = read_table(file, text=drop or (), **options)

@@ -14,7 +14,9 @@ Table: TypeAlias = Any
 
 def has_names(table: Table) -> bool:
     """Whether the table names its columns, unlike an array."""
-    return isinstance(table, Mapping | pd.Series) or hasattr(table, "columns")
+    return (isinstance(table, Mapping | pd.Series) or hasattr(table, "columns")) and not hasattr(
+        table, "tocsr"
+    )
 
 
 def as_frame(table: Table) -> pd.DataFrame:

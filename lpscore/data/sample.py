@@ -1,7 +1,8 @@
 """Rows with a checked outcome and checked weights."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,14 @@ class Sample:
     weights: Floats | None
     good_label: Any
     bad_label: Any
+    kept: Flags | slice
+    _memo: dict[str, Any] = field(default_factory=dict)
+
+    def remember(self, key: str, make: Callable[[], Any]) -> Any:
+        """Make something once for this sample."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
 
     @cached_property
     def total(self) -> float:
@@ -58,14 +67,15 @@ def read_sample(
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     outcome = beside(X, len(frame), y, "y")
-    weights = None
-    if sample_weight is not None:
-        weights = _checked_weights(beside(X, len(frame), sample_weight, "sample_weight"))
-        if not (kept := weights > 0).all():
+    weights = read_weights(X, len(frame), sample_weight)
+    kept: Flags | slice = slice(None)
+    if weights is not None:
+        if not weights.all():
+            kept = weights > 0
             frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
-        weights = _as_copies(weights)
+        weights = as_copies(weights)
     bad, good_label, bad_label = read_outcome(outcome, bad_label)
-    return Sample(frame, bad, weights, good_label, bad_label)
+    return Sample(frame, bad, weights, good_label, bad_label, kept)
 
 
 def beside(X: Table, rows: int, values: Any, name: str) -> "pd.Series[Any]":
@@ -118,7 +128,11 @@ def read_outcome(outcome: "pd.Series[Any]", bad_label: object) -> tuple[Flags, A
     return bad, labels.popitem()[1], bad_value
 
 
-def _checked_weights(series: "pd.Series[Any]") -> Floats:
+def read_weights(X: Table, rows: int, sample_weight: ArrayLike | None) -> Floats | None:
+    """The weights as given, checked."""
+    if sample_weight is None:
+        return None
+    series = beside(X, rows, sample_weight, "sample_weight")
     weights = as_numbers(series).astype(np.float64)
     if wrong := int((~np.isfinite(weights) | (weights < 0)).sum()):
         raise DataError(
@@ -130,7 +144,8 @@ def _checked_weights(series: "pd.Series[Any]") -> Floats:
     return weights
 
 
-def _as_copies(weights: Floats) -> Floats | None:
+def as_copies(weights: Floats) -> Floats | None:
+    """Positive weights that average at least 1, or None if all are 1."""
     total = float(np.sort(weights).sum())
     if total < len(weights):
         weights, total = weights * (len(weights) / total), len(weights)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Final
 
 import numpy as np
+import pandas as pd
 
 
 class Marker(enum.Enum):
@@ -26,6 +27,11 @@ PADDED_CODE = re.compile(r"0\d+", re.ASCII)
 GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", ".", "-"})
 TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0", re.ASCII)
+
+
+def is_gap(value: object) -> bool:
+    """Whether one value is missing."""
+    return value is None or value is MISSING or value is pd.NA or bool(value != value)
 
 
 def number_text(number: float) -> str:

@@ -1,22 +1,34 @@
-"""How well a card ranks."""
+"""How well a card ranks, and how true its probabilities are."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import special
 
-from lpscore.card.scorecard import Scorecard
+from lpscore.arrays import Floats
+from lpscore.card.scale import Scale
 from lpscore.data.frames import Table
-from lpscore.data.sample import read_sample
-from lpscore.evaluation.scores import ScoreCounts
+from lpscore.errors import DataError
+from lpscore.evaluation.scores import ScoreCounts, scored_sample
+from lpscore.fitting.regression import calibrated_scale
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """A card's performance on one sample."""
+    """Performance on one sample. Intervals are 95%, and weights count as copies."""
 
     counts: ScoreCounts
+    scale: Scale | None
 
     @property
     def auc(self) -> float:
@@ -28,13 +40,164 @@ class Evaluation:
         """2 * AUC - 1."""
         return 2 * self.auc - 1
 
+    @cached_property
+    def _widest(self) -> tuple[float, float]:
+        at = np.abs(self.counts.bads_up_to - self.counts.goods_up_to).argmax()
+        return float(self.counts.bads_up_to[at]), float(self.counts.goods_up_to[at])
+
     @property
     def ks(self) -> float:
         """The widest gap between the goods' and the bads' distributions of score."""
-        return float(np.abs(self.counts.bads_up_to - self.counts.goods_up_to).max())
+        return abs(self._widest[0] - self._widest[1])
+
+    @cached_property
+    def auc_interval(self) -> tuple[float, float]:
+        """By DeLong's variance, on the logit scale."""
+        if not 1e-12 < self.auc < 1 - 1e-12:
+            return self.auc, self.auc
+        reach = Z_95 * np.sqrt(self.counts.auc_variance) / (self.auc * (1 - self.auc))
+        low, high = special.expit(special.logit(self.auc) + np.array([-reach, reach]))
+        return float(low), float(high)
+
+    @property
+    def gini_interval(self) -> tuple[float, float]:
+        return 2 * self.auc_interval[0] - 1, 2 * self.auc_interval[1] - 1
+
+    @cached_property
+    def ks_interval(self) -> tuple[float, float]:
+        """By the binomial variances at the widest gap, less the bias of taking the widest."""
+        (bads, goods), counts = self._widest, self.counts.coarsened(300)
+        variance = bads * (1 - bads) / counts.all_bads + goods * (1 - goods) / counts.all_goods
+        reach = Z_95 * float(np.sqrt(max(variance, 0)))
+        # The bias is what a Bayesian bootstrap adds to the widest gap.
+        rng, gaps = np.random.default_rng(0), counts.bads_up_to - counts.goods_up_to
+        drawn = [
+            rng.gamma(own, size=(100, len(own))).cumsum(axis=1)
+            for own in (counts.bads, counts.goods)
+        ]
+        redrawn = np.abs(drawn[0] / drawn[0][:, -1:] - drawn[1] / drawn[1][:, -1:])
+        centre = self.ks - max(float(redrawn.max(axis=1).mean() - np.abs(gaps).max()), 0)
+        return max(centre - reach, 0), min(max(centre + reach, self.ks), 1)
+
+    @cached_property
+    def divergence(self) -> float:
+        """The squared gap between the classes' mean scores, over their mean variance."""
+        scores, means, variances = self.counts.scores, [], []
+        for weights in (self.counts.goods, self.counts.bads):
+            means.append(float(weights @ scores / weights.sum()))
+            variances.append(float(weights @ (scores - means[-1]) ** 2 / weights.sum()))
+        gap = (means[0] - means[1]) ** 2
+        return 2 * gap / sum(variances) if sum(variances) else np.inf if gap else 0.0
+
+    @cached_property
+    def _predicted(self) -> Floats:
+        if self.scale is None:
+            raise DataError("These scores have no scale, so they give no probabilities.")
+        return np.clip(self.scale.probability(self.counts.scores), 1e-15, 1 - 1e-15)
+
+    @cached_property
+    def log_loss(self) -> float:
+        """The mean negative log-likelihood."""
+        counts, p = self.counts, self._predicted
+        return -float(counts.bads @ np.log(p) + counts.goods @ np.log1p(-p)) / counts.total
+
+    @cached_property
+    def brier(self) -> float:
+        """The mean squared error of the probabilities."""
+        counts, p = self.counts, self._predicted
+        return float(counts.bads @ (1 - p) ** 2 + counts.goods @ p**2) / counts.total
+
+    @cached_property
+    def fitted_scale(self) -> Scale:
+        """The scale that these outcomes bear out."""
+        counts = self.counts.coarsened(2000)
+        return calibrated_scale(counts.scores, counts.rows, counts.bads)
+
+    @property
+    def pdo(self) -> float:
+        """The points that double the odds in this sample."""
+        return self.fitted_scale.pdo
+
+    def at(self, cutoff: float) -> "pd.Series[float]":
+        """The confusion matrix and its rates, when scores under the cutoff are declined."""
+        counts, under = self.counts, self.counts.scores < cutoff
+        caught, alarms = float(counts.bads[under].sum()), float(counts.goods[under].sum())
+        missed, passed = counts.all_bads - caught, counts.all_goods - alarms
+        return pd.Series(
+            {
+                "bads_declined": caught,
+                "goods_declined": alarms,
+                "bads_approved": missed,
+                "goods_approved": passed,
+                "recall": caught / counts.all_bads,
+                "precision": caught / (caught + alarms) if under.any() else np.nan,
+                "approval_rate": (missed + passed) / counts.total,
+                "accepted_bad_rate": np.nan if under.all() else missed / (missed + passed),
+            }
+        )
+
+    def bands(self, count: int = 10) -> pd.DataFrame:
+        """Gains, lift and calibration by band of about equal size, lowest first. Ties stay together."""
+        counts = self.counts
+        starts = counts.band_starts(count)
+        goods, bads = np.add.reduceat(counts.goods, starts), np.add.reduceat(counts.bads, starts)
+        rows = goods + bads
+        table = pd.DataFrame(
+            {
+                "lowest": counts.scores[starts],
+                "highest": counts.scores[np.append(starts[1:], 0) - 1],
+                "count": rows,
+                "bads": bads,
+                "bad_rate": bads / rows,
+                "good_odds": np.divide(goods, bads, out=np.full(len(rows), np.inf), where=bads > 0),
+                "lift": bads / rows * counts.total / counts.all_bads,
+                "share_up_to": rows.cumsum() / counts.total,
+                "bads_up_to": bads.cumsum() / counts.all_bads,
+            }
+        )
+        if self.scale is not None:
+            p = table["predicted"] = np.add.reduceat(counts.rows * self._predicted, starts) / rows
+            # The binomial tails, in a form that takes weighted counts.
+            at_least = np.where(bads > 0, special.betainc(np.maximum(bads, 1e-9), goods + 1, p), 1)
+            at_most = np.where(
+                goods > 0, special.betainc(np.maximum(goods, 1e-9), bads + 1, 1 - p), 1
+            )
+            table["p_value"] = np.minimum(2 * np.minimum(at_least, at_most), 1)
+        return table
+
+    def odds_rise(self, bands: int = 10) -> bool:
+        """Whether no band is riskier than the one under it."""
+        return self.bands(bands).bad_rate.is_monotonic_decreasing
+
+    def hosmer_lemeshow(self, bands: int = 10, in_sample: bool = False) -> tuple[float, float]:
+        """The statistic and its p-value. On the training rows it has two degrees of freedom fewer."""
+        _ = self._predicted
+        table = self.bands(bands)
+        expected = table["count"] * table.predicted
+        statistic = float(((table.bads - expected) ** 2 / (expected * (1 - table.predicted))).sum())
+        return statistic, float(special.chdtrc(max(len(table) - 2 * in_sample, 1), statistic))
+
+    def summary(self) -> pd.DataFrame:
+        """Every single-number metric, with its interval where it has one."""
+        rows: dict[str, Any] = {
+            name: (getattr(self, name), *getattr(self, f"{name}_interval"))
+            for name in ("auc", "gini", "ks")
+        }
+        others = ("divergence", "pdo") + ("log_loss", "brier") * (self.scale is not None)
+        rows |= {name: (getattr(self, name), np.nan, np.nan) for name in others}
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
+
+    def plot(self, *kinds: str) -> "Figure":
+        """Any of "roc", "cap", "ks", "scores" and "calibration"; all of them by default."""
+        from lpscore.export.performance_plots import plot_performance
+
+        return plot_performance({"": self}, kinds)
 
     def __repr__(self) -> str:
-        return f"AUC {self.auc:.4f}, Gini {self.gini:.4f}, KS {self.ks:.4f}"
+        low, high = self.gini_interval
+        return (
+            f"AUC {self.auc:.4f}, Gini {self.gini:.4f} ({low:.4f} to {high:.4f}), KS {self.ks:.4f}"
+        )
 
 
 def evaluate(
@@ -45,8 +208,9 @@ def evaluate(
     *,
     bad_label: object = None,
 ) -> Evaluation:
-    """Measure a card, or a fitted estimator's card, on rows with known outcomes."""
-    card = card if isinstance(card, Scorecard) else card.card_
-    sample = read_sample(X, y, sample_weight, card.bad_label if bad_label is None else bad_label)
-    scores = card.score(sample.frame).to_numpy()
-    return Evaluation(ScoreCounts.of(scores, sample.bad, sample.weights)[0])
+    """Measure a card on rows with known outcomes.
+
+    `card` may also be a fitted estimator, the name of a score column, or the scores themselves.
+    """
+    sample, scores, scale = scored_sample(card, X, y, sample_weight, bad_label)
+    return Evaluation(ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale)

@@ -1,11 +1,24 @@
 """Goods and bads at each distinct score, from which every metric follows."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.card.scale import Scale
+from lpscore.card.scorecard import Scorecard as Scorer
+from lpscore.checks import check_number
+from lpscore.data.columns import as_numbers
+from lpscore.data.frames import Table, as_frame, find_column
+from lpscore.data.sample import Sample, beside, read_outcome, read_sample
+from lpscore.errors import DataError, UnseenValueWarning
 
 
 @dataclass(frozen=True)
@@ -62,3 +75,115 @@ class ScoreCounts:
     @cached_property
     def auc(self) -> float:
         return float(self.goods @ self.bads_outranked) / self.all_goods
+
+    @cached_property
+    def auc_variance(self) -> float:
+        """DeLong's."""
+        goods = (
+            self.goods
+            @ (self.bads_outranked - self.auc) ** 2
+            / self.all_goods
+            / max(self.all_goods - 1, 1)
+        )
+        bads = (
+            self.bads
+            @ (self.goods_outranking - self.auc) ** 2
+            / self.all_bads
+            / max(self.all_bads - 1, 1)
+        )
+        return float(goods + bads)
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.goods + self.bads
+
+    @property
+    def total(self) -> float:
+        return self.all_goods + self.all_bads
+
+    def band_starts(self, count: int) -> Ints:
+        """Where each of at most `count` bands of about equal weight starts."""
+        return band_starts(self.rows, count)
+
+    def coarsened(self, most: int) -> "ScoreCounts":
+        """At most this many scores, each the mean of a band."""
+        if len(self.scores) <= most:
+            return self
+        starts = self.band_starts(most)
+        goods, bads, sums = (
+            np.add.reduceat(n, starts) for n in (self.goods, self.bads, self.rows * self.scores)
+        )
+        return ScoreCounts(sums / (goods + bads), goods, bads)
+
+
+def band_starts(weights: Floats, count: int) -> Ints:
+    """Cut a run of weights into at most `count` bands that are about equal."""
+    check_number("The number of bands", count, 1, whole=True)
+    running = weights.cumsum()
+    starts = np.searchsorted(running - weights / 2, running[-1] * np.arange(count) / count)
+    return np.unique(starts[starts < len(weights)])
+
+
+def card_of(model: Any) -> Any:
+    """The card, if this is one or a fitted estimator that has one."""
+    card = getattr(model, "card_", model)
+    return card if isinstance(card, Scorer) else None
+
+
+def scores_of(
+    model: Any, frame: pd.DataFrame, bad_label: object = None
+) -> tuple[Floats, Scale | None]:
+    """Scores, higher being safer, from a card, a classifier, a column's name or the scores themselves."""
+    if (card := card_of(model)) is not None:
+        return card.score(frame).to_numpy(), card.scale
+    if hasattr(model, "fit"):
+        return _classifier_scores(model, frame, bad_label)
+    column = (
+        find_column(frame, model)
+        if isinstance(model, str)
+        else beside(frame, len(frame), model, "scores")
+    )
+    scores = column.to_numpy() if column.dtype == np.int64 else as_numbers(column)
+    if gaps := int((~np.isfinite(scores)).sum()):
+        raise DataError(f"The scores {column.name!r} are missing or infinite in {gaps:,} rows.")
+    return scores, None
+
+
+def _classifier_scores(
+    model: Any, frame: pd.DataFrame, bad_label: object
+) -> tuple[Floats, Scale | None]:
+    if not hasattr(model, "classes_"):
+        raise ValueError(
+            f"This {type(model).__name__} is not fitted. Fit it, or compare with cv=5."
+        )
+    names = getattr(model, "feature_names_in_", None)
+    inputs = frame if names is None else frame[list(names)]
+    first_is_bad = bool(read_outcome(pd.Series(model.classes_, name="y"), bad_label)[0][0])
+    if not hasattr(model, "predict_proba"):
+        return model.decision_function(inputs) * (1 if first_is_bad else -1), None
+    p = np.clip(
+        model.predict_proba(inputs)[:, int(not first_is_bad)].astype(float), 1e-15, 1 - 1e-15
+    )
+    return np.log((1 - p) / p), Scale.from_line(0, 1)
+
+
+def scored_sample(
+    model: Any, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
+) -> tuple[Sample, Floats, Scale | None]:
+    """The checked sample, its rows' scores, and their scale if they have one."""
+    card = card_of(model)
+    sample = read_sample(
+        X, y, sample_weight, card.bad_label if bad_label is None and card else bad_label
+    )
+    if card or isinstance(model, str) or hasattr(model, "fit"):
+        return sample, *scores_of(model, sample.frame, sample.bad_label)
+    return sample, scores_of(model, as_frame(X))[0][sample.kept], None
+
+
+@contextmanager
+def quietly_unseen(wanted: bool = True) -> Iterator[None]:
+    """A fold's test rows may hold what its training rows lack, which is no news."""
+    with warnings.catch_warnings():
+        if wanted:
+            warnings.simplefilter("ignore", UnseenValueWarning)
+        yield

@@ -19,15 +19,16 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.passthrough import PassthroughBinner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.frames import Table, find_name
+from lpscore.checks import check_choice, check_number
+from lpscore.data.frames import Table
 from lpscore.data.sample import Sample
 from lpscore.data.values import label_of
 from lpscore.errors import DataError
-from lpscore.estimator import TableEstimator, check_choice, check_number
+from lpscore.estimator import TableEstimator
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
 from lpscore.fitting.layout import Layout
-from lpscore.fitting.rows import Rows
 from lpscore.fitting.newton import Estimate
+from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection
@@ -38,13 +39,13 @@ MOST_ATTRIBUTES = 5000
 
 @dataclass(frozen=True)
 class Prepared:
-    """A binned sample, ready for any number of fits."""
+    """A binned sample, ready for any number of fits. They share `warm_starts`, if it is given."""
 
     sample: Sample
     binner: Binner
     binning: Binning
     rows: Rows
-    warm_start: Estimate | None = None
+    warm_starts: dict[Any, Estimate] | None = None
 
 
 @cache
@@ -77,12 +78,12 @@ class CardClassifier(ClassifierMixin, TableEstimator):
     ) -> Prepared:
         """Check the settings and the data, and bin it."""
         self._check_settings()
-        binner = self._new_binner()
+        binner = self.new_binner()
         bad_label = binner.bad_label if self.bad_label is None else self.bad_label
         sample = self._read(X, y, sample_weight, bad_label)
         if progress:
             progress(f"Binning {sample.frame.shape[1]:,} columns of {len(sample.bad):,} rows")
-        binning = binner.bin(sample, self._steering(sample))
+        binning = binner.bin(sample, self.steering())
         sizes = Layout(binning.columns).sizes
         if sum(sizes) > MOST_ATTRIBUTES:
             raise DataError(
@@ -116,17 +117,12 @@ class CardClassifier(ClassifierMixin, TableEstimator):
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:
         raise NotImplementedError
 
-    def _steering(self, sample: Sample) -> Steering:
+    def steering(self) -> Steering:
         """What the rules ask of each column's bins."""
         steering: dict[str, dict[str, Any]] = {}
         for rule in checked_rules(self.rules):
             for name, asked in rule.steer().items():
-                column = find_name(
-                    name,
-                    sample.frame.columns,
-                    f"The rule '{rule}' names a column that the data lacks:",
-                )
-                steering[column] = asked | steering.get(column, {})
+                steering[name] = asked | steering.get(name, {})
         return steering
 
     def _check_settings(self) -> None:
@@ -134,7 +130,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
             check_number("step, unless None,", self.step, 1e-6)
         check_choice("unseen", self.unseen, UNSEEN_POLICIES)
 
-    def _new_binner(self) -> Binner:
+    def new_binner(self) -> Binner:
         if self.binner is None:
             return OptimalBinner()
         if isinstance(self.binner, Binner):

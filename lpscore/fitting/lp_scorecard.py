@@ -15,13 +15,14 @@ from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
+from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.errors import DegenerateCardError
-from lpscore.estimator import check_number
 from lpscore.fitting import handover
 from lpscore.fitting.assemble import as_points
 from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
 from lpscore.fitting.conflicts import conflict_error
+from lpscore.fitting.criteria import Smooth
 from lpscore.fitting.fitted_scale import FittedScaleSearch
 from lpscore.fitting.objectives import Ladder, Objective
 from lpscore.fitting.proof import prove
@@ -122,7 +123,11 @@ class LPScorecard(CardClassifier):
             f"Solving the LP: {prepared.rows.width:,} variables, {len(prepared.rows):,} distinct rows"
         )
         try:
-            search.run(prepared.warm_start)
+            starts = {} if prepared.warm_starts is None else prepared.warm_starts
+            units = (type(self._objective), self.scale, self.step)
+            search.run(starts.get(units) if self._objective.is_calibrated else None)
+            if search.root is not None:
+                starts[units] = search.root
             if search.best is None:
                 raise conflict_error(search)
             if not isinstance(search, FittedScaleSearch):
@@ -144,7 +149,7 @@ class LPScorecard(CardClassifier):
 
     def _refuse_constant(self, search: Search, value: float) -> None:
         objective, loss = self._objective, search.criterion.loss
-        if objective.is_on_scale:
+        if objective.is_on_scale or isinstance(search.criterion, Smooth):
             return
         assert search.best is not None
         x = search.best[0]

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from lpscore.card.scale import Scale
-from lpscore.estimator import check_number
+from lpscore.checks import check_number
 from lpscore.fitting.criteria import Criterion, LargestError, Quadratic, WrongSide
 from lpscore.fitting.loss import Curve, Loss
 from lpscore.fitting.rulebook import Rulebook

@@ -16,8 +16,9 @@ from lpscore.fitting.search import Search
 from lpscore.solvers.highs_program import Effort
 from lpscore.solvers.routes import is_default, solve
 
-# Unasked, only problems of up to this many rows times variables get a MIP, of this many nodes.
-_SMALL, _DEFAULT_NODES = 3000, 300
+# Unasked, a MIP of a few nodes is run on tiny problems, and on small ones with a wide gap.
+# Sizes are distinct rows times variables.
+_TINY, _SMALL, _WIDE_GAP, _DEFAULT_NODES = 400, 3000, 1e-3, 300
 _MOST_ROUNDS = 40
 
 
@@ -38,7 +39,7 @@ def prove(search: Search, solver: Any, gap: float | None) -> None:
     rows, wanted = search.criterion.rows, max(gap or 0, PROVEN)
     asked = gap is not None or search.deadline < np.inf or not is_default(solver)
     if len(rows) > search.criterion.most_program_rows or not (
-        asked or len(rows) * rows.width <= _SMALL
+        asked or len(rows) * rows.width <= (_SMALL if search.gap > _WIDE_GAP else _TINY)
     ):
         return
     assert search.best is not None

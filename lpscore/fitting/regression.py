@@ -18,7 +18,7 @@ _RUNAWAY = 25
 
 @dataclass(frozen=True)
 class Regression:
-    """Coefficients for the log-odds of good, with the information matrix and the loss there."""
+    """Coefficients, with the information matrix and the loss there."""
 
     coefficients: Floats
     information: Floats
@@ -34,7 +34,7 @@ def fit_logistic(
     ridge: Floats | float = 0.0,
     accuracy: float = 1e-9,
 ) -> Regression:
-    """Maximum likelihood. `design` gives a block of rows, and `good` may hold fractions."""
+    """Maximum likelihood. `design` gives a block of rows, and the outcome `good` may hold fractions."""
 
     def measure(coefficients: Floats) -> tuple[float, Floats, Floats]:
         loss, gradient = float((ridge * coefficients) @ coefficients) / 2, ridge * coefficients
@@ -63,10 +63,8 @@ def fit_logistic(
     return Regression(coefficients, information, loss, converged=False)
 
 
-def calibrated_scale(scores: Floats, bad: np.ndarray, weights: Floats) -> Scale:
-    """The scale on which these scores give the best probabilities."""
-    distinct, position = np.unique(scores, return_inverse=True)
-    rows, bads = np.bincount(position, weights), np.bincount(position, weights * bad)
+def calibrated_scale(distinct: Floats, rows: Floats, bads: Floats) -> Scale:
+    """The scale on which these scores give the best probabilities, from their rows and bads."""
     all_bads, all_goods = float(bads.sum()), float((rows - bads).sum())
     # Platt's softened outcomes keep the slope finite when the scores separate the classes.
     good = ((rows - bads) * (all_goods + 1) / (all_goods + 2) + bads / (all_bads + 2)) / rows
@@ -85,4 +83,6 @@ def calibrated_scale(scores: Floats, bad: np.ndarray, weights: Floats) -> Scale:
 
 def calibrate(rows: Rows, points: Floats) -> Scale:
     """The scale that suits a card on its training rows."""
-    return calibrated_scale(rows.scores(points), rows.bad, rows.weights)
+    distinct, position = np.unique(rows.scores(points), return_inverse=True)
+    counts = np.bincount(position, rows.weights), np.bincount(position, rows.weights * rows.bad)
+    return calibrated_scale(distinct, *counts)

@@ -44,6 +44,7 @@ class Search:
         self.bound, self.box = -np.inf, np.inf
         self.prices: Floats = np.full(len(book.rules), np.nan)
         self.guide: Estimate | None = None
+        self.root: Estimate | None = None
 
     @property
     def gap(self) -> float:
@@ -87,7 +88,7 @@ class Search:
         if not self.convex.is_feasible:
             return
         root = self.criterion.relax(self.convex.limits, self._fitted_to(self.convex, start))
-        self.bound, self.guide = root.bound, root.smooth
+        self.bound, self.guide, self.root = root.bound, root.smooth, root.smooth
         self.box = self.book.box(root.x, self.criterion.loss.unit)
         self.prices = self.convex.shadow_prices(root.prices)
         for restriction, optimum in self._restricted(root):
@@ -126,7 +127,7 @@ class Search:
         space = self.space
         barred = np.zeros(len(space.positions), bool)
         for rule in self.book.having(Forbid):
-            barred[space.chosen(rule.columns)] = True
+            barred[space.reading(rule.columns)] = True
         for cap in self.book.having(AttributeCap):
             barred |= cap.groups(space).any(axis=0) & (fewest_attributes(space) > cap.limit)
         if not (rules := self.book.having(Selection)) or not len(barred):

@@ -87,7 +87,11 @@ def test_fixed_bins_are_kept_exactly(loans):
     fixed = {"age": [5, 30, 30.5, 31, 200], "housing": [["own", "rent"], ["mortgage", lp.MISSING]]}
     card = lp.LPScorecard(binner=lp.OptimalBinner(fixed=fixed), step=10).fit(*loans).card_
     assert card["age"].bins.edges == (5, 30, 30.5, 31, 200)
-    assert card["housing"].bins.labels() == ["own, rent", "mortgage or missing", "with parents"]
+    assert sorted(card["housing"].bins.labels()) == [
+        "mortgage or missing",
+        "own, rent",
+        "with parents",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
 from lpscore.binning.partition import Cells, Limits, best_partition
+from lpscore.binning.partition_mip import partition_by_mip
 from lpscore.card.woe import information_value
 
 SHAPES = {
@@ -84,10 +85,14 @@ def iv_if_allowed(cells, limits, trend, cuts):
     return -np.inf
 
 
-def brute_force(cells, limits, trend):
+def brute_force(cells, limits, trend, spread=np.inf):
     inner = range(1, len(cells.goods))
     every = (cuts for k in range(len(inner) + 1) for cuts in itertools.combinations(inner, k))
-    return max(iv_if_allowed(cells, limits, trend, cuts) for cuts in every)
+    return max(
+        iv_if_allowed(cells, limits, trend, cuts)
+        for cuts in every
+        if np.ptp(np.add.reduceat(cells.goods + cells.bads, [0, *cuts])) <= spread
+    )
 
 
 @settings(max_examples=300)
@@ -96,3 +101,17 @@ def test_the_dynamic_program_finds_the_best_partition(problem):
     found, best = best_partition(*problem), brute_force(*problem)
     assert (found.iv if found else -np.inf) == pytest.approx(best)
     assert found is None or iv_if_allowed(*problem, found.cuts) == pytest.approx(best)
+
+
+@settings(max_examples=150)
+@given(problems())
+def test_the_mip_agrees_with_the_dynamic_program(problem):
+    by_mip, by_paths = partition_by_mip(*problem), best_partition(*problem)
+    assert (by_mip and by_mip.iv) == pytest.approx(by_paths and by_paths.iv)
+
+
+@given(problems(), st.sampled_from([0.05, 0.2, 0.4]))
+def test_the_mip_under_a_cap_on_the_spread(problem, share):
+    spread = share * (problem[0].goods + problem[0].bads).sum() + 0.01
+    found = partition_by_mip(*problem, spread)
+    assert (found.iv if found else -np.inf) == pytest.approx(brute_force(*problem, spread))

@@ -9,8 +9,8 @@ import numpy as np
 from lpscore.arrays import Floats
 from lpscore.binning.binned import BinnedColumn
 from lpscore.card.scorecard import Scorecard
+from lpscore.checks import check_number
 from lpscore.data.values import MISSING
-from lpscore.estimator import check_number
 from lpscore.fitting.rules.base import LinearRule, picked
 from lpscore.fitting.rules.space import Space
 

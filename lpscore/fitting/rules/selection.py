@@ -24,7 +24,7 @@ class Forbid(LinearRule):
     def rows(self, space: Space) -> tuple[Any, float, float]:
         return (
             picked(
-                space, 1 + np.flatnonzero(np.isin(space.layout.owner, space.chosen(self.columns)))
+                space, 1 + np.flatnonzero(np.isin(space.layout.owner, space.reading(self.columns)))
             ),
             0,
             0,
@@ -58,7 +58,8 @@ class Selection(Rule):
 
 
 def _marked(space: Space, columns: tuple[str, ...] | None) -> Floats:
-    return np.bincount(space.chosen(columns), minlength=len(space.positions)).astype(float)
+    places = space.chosen(None) if columns is None else space.reading(columns)
+    return np.bincount(places, minlength=len(space.positions)).astype(float)
 
 
 @dataclass(frozen=True, repr=False)

@@ -42,7 +42,9 @@ class Shape(LinearRule):
         if self.shape == "free" or space.position(self.column) is None:
             return picked(space, []), 0, np.inf
         column, variables = space.column(self.column)
-        if not isinstance(column.bins, NumericBins) and column.trend == "by risk":
+        if not isinstance(column.bins, NumericBins) and (
+            column.trend in ("by risk", "fixed") or not column.ordered
+        ):
             raise DataError(
                 f"The rule '{self}' needs numbers, but {self.column!r} holds categories. "
                 "Use rules.order."

@@ -84,6 +84,14 @@ class Space:
         places = range(len(self.positions)) if names is None else map(self.position, names)
         return np.array(sorted({at for at in places if at is not None}), dtype=np.intp)
 
+    def reading(self, names: tuple[str, ...]) -> Ints:
+        """The places of these characteristics, and of the crossed ones that read their columns."""
+        spelt = {self.spelt(name) for name in names}
+        columns = enumerate(self.layout.columns)
+        return np.array(
+            [at for at, c in columns if spelt & {c.name, *(p.name for p in c.bins.parts)}], np.intp
+        )
+
     def extremes(self, cards: Floats) -> tuple[Floats, Floats]:
         """Each characteristic's lowest and highest points, for a card on each line."""
         starts = [span.start for span in self.layout.spans]

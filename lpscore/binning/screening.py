@@ -1,0 +1,159 @@
+"""Which columns are worth a place on a card."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from lpscore.arrays import Flags, Floats
+from lpscore.binning.base import Binner, fitted_on
+from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.binning.categories import by_risk
+from lpscore.binning.cells import ColumnPlan, FineColumn
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.checks import check_number
+from lpscore.data.frames import Table, find_column, has_names
+from lpscore.data.sample import Sample
+from lpscore.errors import DataError
+from lpscore.estimator import TableEstimator
+from lpscore.threads import blocks
+
+_IV_LIMITS, _IV_LABELS = (
+    [0.02, 0.1, 0.3, 0.5],
+    ["useless", "weak", "medium", "strong", "suspicious"],
+)
+_NOISE_DRAWS = 5
+
+
+def screen(
+    X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, *, binner: Binner | None = None
+) -> pd.DataFrame:
+    """A row for each column, most IV first.
+
+    `noise_iv` is what the same binning finds when the outcome is random. Correlation and VIF are
+    those of the columns' WoE. `note` says why a column was left out, or that it may be a leak.
+    """
+    fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight)
+    names, plans = list(fitted.columns_), {plan.name: plan for plan in fitted.plans(sample, {})}
+    correlation = _woe_correlation(sample, binning)
+    others = np.abs(correlation) - 2 * np.eye(len(names))
+    nearest = others.argmax(axis=1) if len(names) > 1 else None
+    table = pd.DataFrame(
+        {
+            "iv": [column.iv for column in binning.columns],
+            "noise_iv": [_noise_iv(fitted, sample, plans[c.name], c) for c in binning.columns],
+            "correlation": np.nan
+            if nearest is None
+            else correlation[np.arange(len(names)), nearest],
+            "correlated_with": "" if nearest is None else np.array(names)[nearest],
+            "vif": np.linalg.inv(correlation + 1e-9 * np.eye(len(names))).diagonal(),
+            "note": [_leak(column) for column in binning.columns],
+        },
+        index=names,
+    ).reindex([*names, *binning.dropped])
+    table = table.fillna(
+        {"iv": 0, "correlated_with": "", "note": pd.Series(binning.dropped, dtype=str)}
+    )
+    table.insert(1, "label", np.array(_IV_LABELS)[np.digitize(table.iv, _IV_LIMITS)])
+    table.insert(3, "missing", [_missing_share(sample, name, fitted) for name in table.index])
+    return table.sort_values("iv", ascending=False, kind="stable")
+
+
+def _missing_share(sample: Sample, name: str, binner: Binner) -> float:
+    column = binner.columns_.get(name)
+    if column is not None and column.bins.missing == column.bins.regular + len(column.bins.special):
+        return float(column.shares[-1])
+    gaps = sample.frame[name].isna() if name in sample.frame else np.zeros(len(sample.bad))
+    return float(np.average(gaps, weights=sample.weights))
+
+
+def _woe_correlation(sample: Sample, binning: Binning) -> Floats:
+    centred = [column.woe - column.shares @ column.woe for column in binning.columns]
+    moments = np.zeros((len(centred), len(centred)))
+    for block in blocks(len(sample.bad)) if centred else ():
+        woe = np.array(
+            [own.take(codes[block]) for own, codes in zip(centred, binning.codes, strict=True)],
+            np.float32,
+        )
+        woe *= 1 if sample.weights is None else np.sqrt(sample.weights[block])
+        moments += woe @ woe.T
+    spread = np.sqrt(moments.diagonal()) + 1e-300
+    correlation = moments / spread / spread[:, None]
+    np.fill_diagonal(correlation, 1)
+    return np.asarray(correlation)
+
+
+def _noise_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedColumn) -> float:
+    is_fixed = column.trend == "fixed"
+    fine = None if is_fixed else binner.fine_column(sample, plan)
+    cells, rng, found = column if fine is None else fine.cells, np.random.default_rng(0), []
+    whole = np.ceil(cells.counts).astype(np.int64)
+    for _ in range(_NOISE_DRAWS):
+        bads = rng.binomial(whole, sample.bads / sample.total) * cells.counts / np.maximum(whole, 1)
+        noise = replace(cells, goods=cells.counts - bads, bads=bads)
+        if not noise.goods.any() or not bads.any():
+            continue
+        if fine is not None and cells.bins.regular > 1:
+            noise = by_risk(noise, 0) if cells.trend == "by risk" else noise
+            try:
+                noise = binner.join(FineColumn(noise, fine.source), sample, plan)
+            except DataError:
+                continue
+        found.append(noise.iv)
+    return float(np.mean(found)) if found else np.nan
+
+
+def _leak(column: BinnedColumn) -> str:
+    """A warning if the column all but gives the outcome away."""
+    order = np.argsort(column.woe)
+    bads, goods = column.bads[order] / column.bads.sum(), column.goods[order] / column.goods.sum()
+    if (auc := goods @ (bads.cumsum() - bads / 2)) > 0.95:
+        return f"likely leak: AUC {auc:.3f} on its own"
+    certain = (column.bads >= 0.98 * column.counts) & (column.counts > 0)
+    if (
+        share := column.bads[certain].sum() / column.bads.sum()
+    ) > 0.2 and column.bads.sum() < column.goods.sum():
+        return f"likely leak: marks {share:.0%} of the bads with near certainty"
+    return ""
+
+
+class IVSelector(TransformerMixin, TableEstimator):
+    """Keeps the columns whose IV is from `low` to `high`, as they are."""
+
+    def __init__(
+        self, *, low: float = 0.02, high: float | None = None, binner: Binner | None = None
+    ) -> None:
+        self.low = low
+        self.high = high
+        self.binner = binner
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Bin the columns and note their IV in `iv_`."""
+        check_number("low", self.low, 0)
+        if self.high is not None:
+            check_number("high", self.high, self.low)
+        binner = self.binner or OptimalBinner()
+        sample = self._read(X, y, sample_weight, binner.bad_label)
+        fitted = fitted_on(binner, sample.frame, y, sample_weight, sample)[0]
+        self.iv_ = fitted.summary().iv.reindex(sample.frame.columns)
+        return self
+
+    def get_support(self) -> Flags:
+        """Which columns are kept."""
+        check_is_fitted(self)
+        return np.asarray(self.iv_.between(self.low, np.inf if self.high is None else self.high))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of the kept columns."""
+        kept = self.get_support()
+        return np.array(self.iv_.index if input_features is None else input_features, object)[kept]
+
+    def transform(self, X: Table) -> Table:
+        """The kept columns: a frame from a frame, an array from an array."""
+        frame = self._frame(X)
+        kept = frame[[find_column(frame, name).name for name in self.get_feature_names_out()]]
+        return kept if has_names(X) else kept.to_numpy()

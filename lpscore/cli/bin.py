@@ -1,0 +1,71 @@
+"""The command that bins and screens a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import lpscore as lp
+from lpscore.cli import options as opt
+from lpscore.progress import reporting
+
+
+def bin_file(
+    file: opt.DataFile,
+    target: opt.Target,
+    column: Annotated[
+        list[str] | None, Option(help="Show this column's bins and alternatives. May be repeated.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="Save the bins, to edit and pass to fit --bins.")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Save a plot: .png, .svg or .pdf.")] = None,
+    config: opt.Config = None,
+    bad: opt.Bad = None,
+    weight: opt.Weight = None,
+    drop: opt.Drop = None,
+    categorical: opt.Categorical = None,
+    special: opt.Special = None,
+    quiet: opt.Quiet = False,
+    *,
+    reading: opt.Reading,
+) -> None:
+    """Bin a file's columns, and show their IV and bins."""
+    from lpscore.card.bins_format import save_bins
+    from lpscore.cli.training_file import read_training_file
+    from lpscore.data.atomic import replacing
+
+    for path in filter(None, (out, plot)):
+        opt.check_output(path, file, config)
+    model = lp.LPScorecard() if config is None else lp.load_config(config)
+    binner = opt.binner(model.binner, special, categorical)
+    binner.bad_label = next(
+        (v for v in (bad, model.bad_label, binner.bad_label) if v is not None), None
+    )
+    with reporting(not quiet) as progress:
+        progress(f"Reading {file}")
+        X, y, weights = read_training_file(file, target, weight, drop, reading)
+        progress(f"Binning {X.shape[1]:,} columns of {len(X):,} rows")
+        screened, editor = (
+            lp.screen(X, y, weights, binner=binner),
+            lp.BinEditor(X, y, weights, binner=binner),
+        )
+    table = editor.table()
+    if column:
+        table = table[
+            table.characteristic.isin([editor.table(name).characteristic[0] for name in column])
+        ]
+    print(opt.as_text(screened))
+    for name, block in table.groupby("characteristic", sort=False) if len(table) else ():
+        print(
+            f"\n{name}\n{opt.as_text(block.drop(columns='characteristic').set_index('attribute').rename_axis(None))}"
+        )
+        if column:
+            print(f"\n{opt.as_text(editor.alternatives(str(name)))}")
+    if out:
+        save_bins([editor.bins(name) for name in table.characteristic.unique()], out)
+    if plot:
+        from lpscore.export.bin_plots import plot_bins
+
+        with replacing(plot) as scratch:
+            plot_bins(table).savefig(scratch, dpi=110)

@@ -1,0 +1,93 @@
+"""Several models on the same rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from lpscore.data.frames import Table
+from lpscore.evaluation.folds import Rowset, bad_label_of, split
+from lpscore.evaluation.metrics import Evaluation
+from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
+from lpscore.evaluation.scores import ScoreCounts, card_of, quietly_unseen, scored_sample
+from lpscore.evaluation.validation import refitted
+from lpscore.progress import reporting
+
+
+def compare(
+    models: Mapping[str, Any],
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    cv: Any = None,
+    bad_label: object = None,
+    seed: int = 0,
+    verbose: bool = False,
+) -> pd.DataFrame:
+    """A row for each model, best first, with a paired 95% interval for its Gini less the best's.
+
+    A model is a card, a score column's name, scores (higher is safer), or any scikit-learn
+    classifier. With `cv`, estimators are refitted in each fold, without the score columns; without
+    it they must be fitted already. The `champion` is the smallest card that is not clearly behind
+    the best model, or that model if all are.
+    """
+    if not models:
+        raise ValueError("compare needs at least one model.")
+    known = [bad_label, *map(bad_label_of, models.values())]
+    rows = Rowset.of(
+        X, y, sample_weight, next((label for label in known if label is not None), None)
+    )
+    every = np.arange(len(rows.bad))
+    splits = [(every, every)] if cv is None else split(rows, cv, seed=seed)
+    outside = [rows.column(model, "").name for model in models.values() if isinstance(model, str)]
+    placed: dict[str, list[Placed]] = {name: [] for name in models}
+    measures = []
+    with reporting(verbose) as progress, quietly_unseen(cv is not None):
+        for number, (train, test) in enumerate(splits, start=1):
+            frame, outcome, weights = rows.part(test)
+            for name, model in models.items():
+                progress(f"Fold {number} of {len(splits)}: {name}")
+                own = frame
+                if hasattr(model, "fit") and cv is not None:
+                    training = rows.part(train)
+                    model, own = (
+                        refitted(model, training[0].drop(columns=outside), *training[1:]),
+                        frame.drop(columns=outside),
+                    )
+                elif not (hasattr(model, "fit") or isinstance(model, str) or card_of(model)):
+                    model = rows.column(model, name).to_numpy()[test]
+                sample, scores, scale = scored_sample(model, own, outcome, weights, rows.bad_label)
+                placed[name].append(Placed.of(sample, scores))
+                result, card = (
+                    Evaluation(ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale),
+                    card_of(model),
+                )
+                measures.append(
+                    (
+                        name,
+                        result.ks,
+                        result.log_loss if scale else np.nan,
+                        card.n_attributes if card else np.nan,
+                    )
+                )
+    overlap = overlap_of(splits)
+    table = pd.DataFrame(
+        [gini_interval(own, overlap=overlap) for own in placed.values()],
+        list(models),
+        ["gini", "low", "high"],
+    )
+    best = table.gini.idxmax()
+    table[["difference", "difference_low", "difference_high"]] = [
+        gini_interval(own, placed[str(best)], overlap) for own in placed.values()
+    ]
+    table = table.join(
+        pd.DataFrame(measures, columns=["model", "ks", "log_loss", "attributes"])
+        .groupby("model")
+        .mean()
+    )
+    table = table.sort_values("gini", ascending=False, kind="stable")
+    level = table.attributes[table.difference_high >= 0].dropna()
+    return table.assign(champion=table.index == (level.idxmin() if len(level) else best))

@@ -1,0 +1,111 @@
+"""Ways to split rows into training and test sets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection as splitters
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.checks import check_choice
+from lpscore.data.frames import Table, as_frame, find_column
+from lpscore.data.sample import beside, read_sample, read_weights
+from lpscore.errors import DataError
+
+METHODS = ("kfold", "holdout", "out_of_time", "bootstrap", "jackknife")
+
+
+@dataclass(frozen=True)
+class Rowset:
+    """Rows as the user gave them, checked, from which parts can be taken."""
+
+    frame: pd.DataFrame
+    y: "pd.Series[Any]"
+    bad: Flags
+    weights: Floats | None
+    bad_label: Any
+
+    @classmethod
+    def of(cls, X: Table, y: Any, sample_weight: Any, bad_label: object) -> "Rowset":
+        frame = as_frame(X)
+        sample = read_sample(X, y, None, bad_label)
+        outcome = beside(X, len(frame), y, "y").set_axis(frame.index)
+        return cls(
+            frame, outcome, sample.bad, read_weights(X, len(frame), sample_weight), sample.bad_label
+        )
+
+    def part(self, rows: Ints | Flags) -> tuple[pd.DataFrame, "pd.Series[Any]", Floats | None]:
+        """X, y and the weights of some rows."""
+        return (
+            self.frame.iloc[rows],
+            self.y.iloc[rows],
+            None if self.weights is None else self.weights[rows],
+        )
+
+    def column(self, values: Any, name: str) -> "pd.Series[Any]":
+        """A column by name, or values beside the rows."""
+        if isinstance(values, str):
+            return find_column(self.frame, values)
+        return beside(self.frame, len(self.frame), values, name)
+
+
+def bad_label_of(model: Any) -> Any:
+    """The bad label that an estimator, its binner or a card was told."""
+    holders = model, getattr(model, "binner", None), getattr(model, "card_", None)
+    return next(
+        (label for h in holders if (label := getattr(h, "bad_label", None)) is not None), None
+    )
+
+
+def split(
+    rows: Rowset,
+    cv: Any,
+    *,
+    times: Any = None,
+    groups: Any = None,
+    test_share: float = 0.3,
+    repeats: int = 20,
+    seed: int = 0,
+) -> list[tuple[Ints, Ints]]:
+    """Training and test rows. `cv` is a method, a number of folds, or a scikit-learn splitter."""
+    every, rng = np.arange(len(rows.bad)), np.random.default_rng(seed)
+    labels = None if groups is None else rows.column(groups, "groups").factorize()[0]
+    if isinstance(cv, str):
+        check_choice("cv, unless a number or a splitter,", cv, METHODS)
+    if cv == "bootstrap":
+        units = every if labels is None else labels + 1
+        draws = (
+            np.bincount(
+                rng.choice(np.unique(units), len(np.unique(units))), minlength=units.max() + 1
+            )[units]
+            for _ in range(repeats)
+        )
+        return [(np.repeat(every, copies), every[copies == 0]) for copies in draws]
+    if cv == "out_of_time":
+        return [_latest(rows, times, test_share)]
+    if cv == "jackknife":
+        cv = 10 if labels is None else splitters.LeaveOneGroupOut()
+    if cv == "holdout":
+        kind = splitters.StratifiedShuffleSplit if labels is None else splitters.GroupShuffleSplit
+        cv = kind(1, test_size=test_share, random_state=seed)
+    if cv == "kfold" or isinstance(cv, int):
+        kind = splitters.StratifiedKFold if labels is None else splitters.StratifiedGroupKFold
+        cv = kind(5 if cv == "kfold" else cv, shuffle=True, random_state=seed)
+    return list(splitters.check_cv(cv).split(rows.frame, rows.bad, labels))
+
+
+def _latest(rows: Rowset, times: Any, test_share: float) -> tuple[Ints, Ints]:
+    if times is None:
+        raise ValueError('cv="out_of_time" needs times=: a column of dates or periods.')
+    when = rows.column(times, "times")
+    if when.dtype == object or pd.api.types.is_string_dtype(when):
+        if not when.astype(str).str.match(r"\d{4}").all():
+            raise DataError(
+                f"The times {when.name!r} must be dates, numbers, or text that starts with the year."
+            )
+    ranks = when.factorize(sort=True)[0]
+    if ranks.min() < 0 or ranks.max() == 0:
+        raise DataError(f"The times {when.name!r} must have no gaps, and more than one value.")
+    late = ranks >= max(np.quantile(ranks, 1 - test_share, method="higher"), 1)
+    return np.flatnonzero(~late), np.flatnonzero(late)

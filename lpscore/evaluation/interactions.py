@@ -1,0 +1,69 @@
+"""Which pairs of columns would gain most from being crossed."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
+from sklearn.base import clone
+
+from lpscore.binning.cells import LeftOutError
+from lpscore.binning.crossing import coarse_part
+from lpscore.data.frames import Table
+from lpscore.fitting.classifier import CardClassifier
+from lpscore.fitting.lp_scorecard import LPScorecard
+
+MOST_COLUMNS = 60
+
+
+def rank_interactions(
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    model: CardClassifier | None = None,
+) -> pd.DataFrame:
+    """Pairs by `gain`: the log-likelihood that crossing would add to the model's card, less chance.
+
+    It is a score test on the pair's cells, beyond what each column explains alone. `p_value`
+    allows for the number of pairs. Of a wide table, the 60 columns of most IV are tried.
+    """
+    fitted = clone(model or LPScorecard())
+    prepared = fitted.prepare(X, y, sample_weight)
+    sample, binner = prepared.sample, prepared.binner
+    p = fitted.fit_prepared(prepared).card_.probability(sample.frame).to_numpy()
+    weights = 1 if sample.weights is None else sample.weights
+    residuals, variances = weights * (sample.bad - p), weights * p * (1 - p)
+    parts, plans = (
+        {},
+        {plan.name: plan for plan in binner.plans(sample, {}) if plan.crossed is None},
+    )
+    for name in [name for name in binner.summary().index if name in plans][:MOST_COLUMNS]:
+        try:
+            part, codes = coarse_part(sample, replace(plans[name], given=None))
+        except LeftOutError:
+            continue
+        if part.bins.size > 1:
+            parts[name] = codes.astype(np.intp), part.bins.size
+    rows = []
+    for (first, (down, height)), (second, (across, width)) in combinations(parts.items(), 2):
+        cell = down * width + across
+        surplus, variance = (
+            np.bincount(cell, each, height * width) for each in (residuals, variances)
+        )
+        # The test's chi-square law fails in cells that expect almost no bads.
+        filled = np.flatnonzero(variance > 1)
+        z, root = surplus[filled] / np.sqrt(variance[filled]), np.sqrt(variance[filled])
+        alone = (
+            np.hstack([np.eye(height)[filled // width], np.eye(width)[filled % width]])
+            * root[:, None]
+        )
+        coefficients, _, rank, _ = np.linalg.lstsq(alone, z)
+        if freedom := len(filled) - rank:
+            chi_square = float(((z - alone @ coefficients) ** 2).sum())
+            rows.append((first, second, (chi_square - freedom) / 2, chdtrc(freedom, chi_square)))
+    table = pd.DataFrame(rows, columns=["first", "second", "gain", "p_value"])
+    table["p_value"] = np.minimum(table.p_value * len(table), 1)
+    return table.sort_values("gain", ascending=False, ignore_index=True)

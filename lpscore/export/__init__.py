@@ -1,0 +1,1 @@
+"""SQL, PMML, Excel, plots and the report."""

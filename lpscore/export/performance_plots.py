@@ -1,0 +1,141 @@
+"""Plots of ranking, calibration and frontiers."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lpscore.checks import check_choice
+from lpscore.evaluation.metrics import Z_95, Evaluation
+from lpscore.export.figures import BAD, FAINT, GOOD, INK, label, panels, plain
+
+Results = Mapping[str, Evaluation]
+_MOST_POINTS = 400
+
+
+def _curves(axes: Axes, results: Results, against_all: bool) -> None:
+    axes.plot([0, 1], [0, 1], ":", color=FAINT)
+    for name, result in results.items():
+        counts = result.counts.coarsened(_MOST_POINTS)
+        across = counts.rows.cumsum() / counts.total if against_all else counts.goods_up_to
+        figure = f"Gini {result.gini:.3f}" if against_all else f"AUC {result.auc:.3f}"
+        axes.plot(
+            np.append(0, across),
+            np.append(0, counts.bads_up_to),
+            label=f"{plain(name)} {figure}".strip(),
+        )
+    label(
+        axes,
+        "CAP" if against_all else "ROC",
+        f"share of {'all' if against_all else 'goods'} declined",
+        "share of bads declined",
+    )
+
+
+def _ks(axes: Axes, results: Results) -> None:
+    result = next(iter(results.values()))
+    counts = result.counts.coarsened(_MOST_POINTS)
+    axes.step(counts.scores, counts.bads_up_to, where="post", color=BAD, label="bads")
+    axes.step(counts.scores, counts.goods_up_to, where="post", color=GOOD, label="goods")
+    at = np.abs(counts.bads_up_to - counts.goods_up_to).argmax()
+    axes.vlines(
+        counts.scores[at],
+        counts.goods_up_to[at],
+        counts.bads_up_to[at],
+        color=INK,
+        label=f"KS {result.ks:.3f}",
+    )
+    label(axes, "KS", "score", "share at or below")
+
+
+def _scores(axes: Axes, results: Results) -> None:
+    counts = next(iter(results.values())).counts
+    # A whole number of the card's steps in each bar, or the bars would alternate in height.
+    step, spread = (
+        np.diff(counts.scores.astype(float)).min(initial=np.inf),
+        float(np.ptp(counts.scores)) or 1.0,
+    )
+    step = min(step, spread)
+    edges = np.arange(
+        counts.scores[0] - step / 2,
+        counts.scores[-1] + spread / 10 + step,
+        step * np.ceil(spread / 35 / step),
+    )
+    for name, weights, colour in (("bads", counts.bads, BAD), ("goods", counts.goods, GOOD)):
+        axes.stairs(
+            np.histogram(counts.scores, edges.tolist(), weights=weights / weights.sum())[0],
+            edges,
+            fill=True,
+            alpha=0.6,
+            color=colour,
+            label=name,
+        )
+    label(axes, "Scores", "score", "share of the class")
+
+
+def _calibration(axes: Axes, results: Results) -> None:
+    axes.axline((0, 0), slope=1, linestyle=":", color=FAINT)
+    for name, result in results.items():
+        if result.scale is not None:
+            bands = result.bands()
+            reach = Z_95 * np.sqrt(bands.bad_rate * (1 - bands.bad_rate) / bands["count"])
+            axes.errorbar(
+                bands.predicted,
+                bands.bad_rate,
+                reach,
+                fmt="o",
+                markersize=4,
+                label=plain(name) or None,
+            )
+    label(axes, "Calibration", "predicted bad rate", "observed bad rate")
+
+
+_KINDS: dict[str, Callable[[Axes, Results], None]] = {
+    "roc": lambda axes, results: _curves(axes, results, against_all=False),
+    "cap": lambda axes, results: _curves(axes, results, against_all=True),
+    "ks": _ks,
+    "scores": _scores,
+    "calibration": _calibration,
+}
+
+
+def plot_performance(results: Results, kinds: Sequence[str] = ()) -> Figure:
+    """A panel of each kind. KS and the score distributions show the first result only."""
+    for kind in kinds:
+        check_choice("The kind of plot", kind, _KINDS)
+    scaled = any(result.scale for result in results.values())
+    kinds = kinds or [kind for kind in _KINDS if scaled or kind != "calibration"]
+    figure, every = panels(len(kinds), 2 if len(kinds) == 4 else 3)
+    for kind, axes in zip(kinds, every, strict=True):
+        _KINDS[kind](axes, results)
+    return figure
+
+
+def plot_frontier(table: pd.DataFrame, x: str = "attributes", y: str = "gini") -> Figure:
+    """A sweep's settings as points, with a line through those that no smaller `x` beats."""
+    figure, (axes,) = panels(1, 1, 6.5, 4.2)
+    fitted = table[table.status == "ok"].sort_values([x, y], ascending=[True, False])
+    reach = [fitted[y] - fitted.low, fitted.high - fitted[y]] if y == "gini" else None
+    axes.errorbar(fitted[x], fitted[y], reach, fmt="o", color=GOOD, ecolor="#d5d5d5")
+    front = fitted[fitted[y] > fitted[y].cummax().shift(fill_value=-np.inf)]
+    axes.plot(front[x], front[y], color=INK, linewidth=1)
+    settings = list(table.columns[: list(table.columns).index("status")])
+    for across, up, values in zip(
+        front[x], front[y], front[settings].to_numpy(object), strict=True
+    ):
+        axes.annotate(
+            plain(", ".join(map(str, values))),
+            (across, up),
+            xytext=(5, -11),
+            textcoords="offset points",
+            fontsize=8,
+        )
+    label(
+        axes,
+        plain(f"Frontier over {', '.join(settings)}", 70),
+        plain(x),
+        "cross-validated Gini" if y == "gini" else plain(y),
+    )
+    return figure

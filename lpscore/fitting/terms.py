@@ -1,0 +1,102 @@
+"""A regression's terms, and choosing among them stepwise."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Floats, Ints
+from lpscore.fitting.layout import Layout
+from lpscore.fitting.rows import Rows
+
+SELECTIONS = ("forward", "backward", "both")
+_MOST_HELD_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`basis` turns coefficients into points. `owner` is each term's characteristic, or -1."""
+
+    names: list[str]
+    owner: Ints
+    basis: Floats
+
+    @classmethod
+    def of(cls, layout: Layout, features: str) -> "Terms":
+        """An intercept, and each characteristic's WoE or its attributes but the commonest."""
+        names, owner, cells = ["intercept"], [-1], [(np.array([0]), np.ones(1))]
+        for at, (column, span) in enumerate(zip(layout.columns, layout.spans, strict=True)):
+            own = np.arange(span.start, span.stop)
+            if features == "woe":
+                added = [(column.name, (own, column.woe))]
+            else:
+                others = np.delete(np.arange(len(own)), column.counts.argmax())
+                labels = column.bins.labels()
+                added = [
+                    (f"{column.name}: {labels[code]}", (own[[code]], np.ones(1))) for code in others
+                ]
+            names += [name for name, _ in added]
+            cells += [cell for _, cell in added]
+            owner += [at] * len(added)
+        basis = np.zeros((layout.width, len(names)))
+        for term, (variables, values) in enumerate(cells):
+            basis[variables, term] = values
+        return cls(names, np.array(owner), basis)
+
+    def design(self, rows: Rows, chosen: Ints) -> Callable[[slice], Floats]:
+        """Blocks of the design matrix, kept once made if they are small."""
+        basis = sparse.csr_array(self.basis[:, chosen])
+
+        def block(start: int, stop: int) -> Floats:
+            return np.asarray((rows.matrix(np.arange(start, stop), rows.width) @ basis).toarray())
+
+        make = cache(block) if len(rows) * len(chosen) <= _MOST_HELD_CELLS else block
+        return lambda part: make(part.start, part.stop)
+
+    def independent(self, gram: Floats, characteristics: Sequence[int]) -> Ints:
+        """The terms of these characteristics, less any that earlier ones already account for."""
+        candidates = np.flatnonzero(np.isin(self.owner, [-1, *characteristics]))
+        rest, kept = gram[np.ix_(candidates, candidates)], []
+        for place, term in enumerate(candidates):
+            if rest[place, place] > 1e-9 * gram[term, term]:
+                kept.append(term)
+                rest[place:, place:] -= np.outer(
+                    rest[place:, place], rest[place, place:] / rest[place, place]
+                )
+        return np.array(kept)
+
+
+def stepwise(
+    count: int,
+    direction: str,
+    level: float,
+    log_p: Callable[[frozenset[int], frozenset[int]], float],
+) -> tuple[list[int], list[tuple[str, int, float]]]:
+    """The chosen characteristics, and each step as (action, characteristic, p-value).
+
+    `log_p` tests a smaller set against a larger one.
+    """
+    chosen = frozenset(range(count) if direction == "backward" else ())
+    steps, visited = [], {chosen}
+    while True:
+        leaving = {
+            at: log_p(chosen - {at}, chosen) for at in sorted(chosen) if direction != "forward"
+        }
+        if leaving and max(leaving.values()) > np.log(level):
+            action, at = "remove", max(leaving, key=leaving.__getitem__)
+            value = leaving[at]
+        else:
+            others = [at for at in range(count) if at not in chosen and direction != "backward"]
+            entering = {at: log_p(chosen, chosen | {at}) for at in others}
+            if not entering or min(entering.values()) >= np.log(level):
+                break
+            action, at = "add", min(entering, key=entering.__getitem__)
+            value = entering[at]
+        if chosen ^ {at} in visited:
+            break
+        chosen ^= {at}
+        visited.add(chosen)
+        steps.append((action, at, float(np.exp(value))))
+    return sorted(chosen), steps

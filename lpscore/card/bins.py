@@ -85,6 +85,11 @@ class Bins(ABC):
         return named + (self.missing == named)
 
     @property
+    def idle(self) -> int | None:
+        """The attribute of rows to which the characteristic does not apply, if there is one."""
+        return None
+
+    @property
     def gap_code(self) -> int:
         """Where a missing value goes."""
         return self.size if self.missing is None else self.missing

@@ -10,7 +10,7 @@ from lpscore.card.crossed import CrossedBins
 from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
 from lpscore.errors import DataError
 
-BINS_FIELDS = ("name", "type", "parts", "attributes")
+BINS_FIELDS = ("name", "type", "parts", "only", "attributes")
 _BINS_FORMAT, _BINS_VERSION = "lpscore-bins", 1
 _REGULAR_FIELDS = {
     "numeric": ("from", "below"),
@@ -37,6 +37,8 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
         attributes = [{"categories": list(group)} for group in bins.groups]
         attributes += [{"special": code} for code in bins.special]
         kind = "categorical"
+    if bins.idle is not None:
+        attributes.append({"cells": []})
     if bins.missing == len(attributes):
         attributes.append({})
     if bins.missing is not None:
@@ -44,7 +46,9 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
     for field, values in numbers.items():
         for attribute, value in zip(attributes, values or (), strict=False):
             attribute[field] = short(value)
-    parts = {"parts": [bins_to_json(part, {}) for part in bins.parts]} if kind == "crossed" else {}
+    parts: dict[str, Any] = {}
+    if isinstance(bins, CrossedBins):
+        parts = {"parts": [bins_to_json(part, {}) for part in bins.parts], "only": bins.only}
     return {"name": bins.name, "type": kind, **parts, "attributes": attributes}
 
 
@@ -106,8 +110,17 @@ def _crossed(fields: Fields, name: str, numbers: Sequence[str]) -> tuple[Bins, l
     ):
         raise DataError(f"The cells of {name!r} must be pairs of whole numbers.")
     first, second = (bins_from_json(part, ())[0] for part in parts)
+    only = fields.get("only", float)
+    if only is not None and (only % 1 or cells.pop()):
+        raise DataError(f"In {name!r}, 'only' must be whole and the last attribute have no cells.")
     groups = tuple(tuple(map(tuple, own)) for own in cells)
-    return CrossedBins(name=name, first=first, second=second, groups=groups), attributes
+    return CrossedBins(
+        name=name,
+        first=first,
+        second=second,
+        groups=groups,
+        only=None if only is None else int(only),
+    ), attributes
 
 
 def save_bins(bins: Sequence[Bins], path: str | os.PathLike[str]) -> None:

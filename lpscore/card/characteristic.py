@@ -22,6 +22,8 @@ class Characteristic:
     unseen: float | None = 0.0
     goods: tuple[float, ...] | None = None
     bads: tuple[float, ...] | None = None
+    reason_code: str | None = None
+    reason: str | None = None
 
     def __post_init__(self) -> None:
         for field in ("points", "goods", "bads"):

@@ -17,21 +17,35 @@ Cell = tuple[int, int]
 
 @dataclass(frozen=True, kw_only=True)
 class CrossedBins(Bins):
-    """Groups of cells. A cell is an attribute number of `first` and one of `second`."""
+    """Groups of cells. A cell is an attribute number of `first` and one of `second`.
+
+    In a segmented card the groups lie in the one attribute `only` of `first`, and a last attribute
+    holds all other rows.
+    """
 
     first: Bins
     second: Bins
     groups: tuple[tuple[Cell, ...], ...]
+    only: int | None = None
 
     def __post_init__(self) -> None:
         cells = [cell for group in self.groups for cell in group]
         inside = all(0 <= i < self.first.size and 0 <= j < self.second.size for i, j in cells)
+        inside &= self.only is None or {i for i, _ in cells} == {self.only}
         if not inside or len(set(cells)) < len(cells) or not all(self.groups):
             raise DataError(f"{self.name!r} lists a cell twice, or one that its columns lack.")
 
     @property
     def regular(self) -> int:
         return len(self.groups)
+
+    @property
+    def size(self) -> int:
+        return self.regular + (self.only is not None)
+
+    @property
+    def idle(self) -> int | None:
+        return None if self.only is None else self.regular
 
     @property
     def parts(self) -> tuple[Bins, ...]:
@@ -43,6 +57,8 @@ class CrossedBins(Bins):
         grid = np.full(
             (self.first.size + 1, self.second.size + 1), self.size, np.min_scalar_type(self.size)
         )
+        if self.only is not None:
+            grid[np.arange(len(grid)) != self.only] = self.regular
         for code, group in enumerate(self.groups):
             grid[tuple(zip(*group, strict=True))] = code
         return grid
@@ -68,6 +84,11 @@ class CrossedBins(Bins):
 
     def _regular_labels(self) -> list[str]:
         first, second = self.first.labels(), self.second.labels()
+        if self.only is not None:
+            return [
+                *("; ".join(second[j] for _, j in group) for group in self.groups),
+                "other segments",
+            ]
         return ["; ".join(f"{first[i]} & {second[j]}" for i, j in group) for group in self.groups]
 
     def _locate(self, value: object) -> int:

@@ -1,5 +1,6 @@
 """The card file, described in docs/file-format.md."""
 
+import json
 import os
 from dataclasses import asdict
 from typing import Any
@@ -13,6 +14,18 @@ from lpscore.errors import DataError
 
 FORMAT = "lpscore-card"
 VERSION = 1
+_REASON_FIELDS = ("reason_code", "reason")
+_HISTORY_FIELDS = {
+    "version": str,
+    "estimator": str,
+    "settings": dict,
+    "data": dict,
+    "left_out": dict,
+    "result": dict,
+    "rules": list,
+    "segments": dict,
+    "edits": list,
+}
 _SCALE_FIELDS = ("points", "good_odds", "pdo")
 
 
@@ -21,6 +34,7 @@ def save(card: Scorecard, path: str | os.PathLike[str]) -> None:
     characteristics = [
         bins_to_json(c.bins, {"points": c.points, "goods": c.goods, "bads": c.bads})
         | {"unseen": short(c.unseen)}
+        | {name: text for name in _REASON_FIELDS if (text := getattr(c, name))}
         for c in card.characteristics
     ]
     body = {
@@ -28,6 +42,7 @@ def save(card: Scorecard, path: str | os.PathLike[str]) -> None:
         "scale": card.scale and {name: short(v) for name, v in asdict(card.scale).items()},
         "bad_label": card.bad_label,
         "characteristics": characteristics,
+        "history": card.history,
     }
     write_document(path, FORMAT, VERSION, body)
 
@@ -38,18 +53,33 @@ def load(path: str | os.PathLike[str]) -> Scorecard:
 
 
 def _card(document: Any) -> Scorecard:
-    fields = Fields(document, "the card", ("base", "scale", "bad_label", "characteristics"))
+    fields = Fields(
+        document, "the card", ("base", "scale", "bad_label", "characteristics", "history")
+    )
     scale = None
     if (stated := fields.get("scale", dict)) is not None:
         scale_fields = Fields(stated, "the scale", _SCALE_FIELDS)
         scale = Scale(*(scale_fields.need(name, float) for name in _SCALE_FIELDS))
     characteristics = [
-        _characteristic(Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen")))
+        _characteristic(
+            Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen", *_REASON_FIELDS))
+        )
         for position, value in enumerate(fields.need("characteristics", list), start=1)
     ]
     return Scorecard(
-        fields.need("base", float), characteristics, scale, fields.get("bad_label", str)
+        fields.need("base", float),
+        characteristics,
+        scale,
+        fields.get("bad_label", str),
+        _record(fields.get("history", dict) or {}),
     )
+
+
+def _record(history: dict[str, Any]) -> str:
+    fields = Fields(history, "the history", _HISTORY_FIELDS)
+    for name in history:
+        fields.need(name, _HISTORY_FIELDS[name])
+    return json.dumps(history, allow_nan=False)
 
 
 def _characteristic(fields: Fields) -> Characteristic:
@@ -61,6 +91,7 @@ def _characteristic(fields: Fields) -> Characteristic:
         }
         if any(min(values) < 0 or max(values) == 0 for values in counts.values()):
             raise DataError(f"The counts of {bins.name!r} must not be negative or all zero.")
+    counts |= {name: fields.get(name, str) for name in _REASON_FIELDS}
     unseen = fields.get("unseen", float) if "unseen" in fields.values else 0.0
     return Characteristic(
         bins, tuple(a.need("points", float) for a in attributes), unseen, **counts

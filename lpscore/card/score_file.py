@@ -4,11 +4,12 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from lpscore.card.bins import NumericBins
+from lpscore.card.reasons import top_reasons
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.file_options import FileOptions
 from lpscore.data.files import read_batches
@@ -23,12 +24,12 @@ def score_file(
     out: Path,
     options: FileOptions,
     with_points: bool,
+    reasons: int,
     progress: Progress,
 ) -> int:
     """Write every row as it was typed, with its score. Gives the number of rows."""
-    parts = [part for c in card.characteristics for part in c.bins.parts]
-    numbers = [bins.name for bins in parts if isinstance(bins, NumericBins)]
-    text = [name for name in card.columns if name not in numbers]
+    text = card.text_columns
+    numbers = [name for name in card.columns if name not in text]
     unseen: Counter[str] = Counter()
     rows = 0
 
@@ -36,11 +37,16 @@ def score_file(
         nonlocal rows
         for batch, frame in read_batches(path, options, numbers, text):
             codes = card.attributes(frame, unseen)
-            added = {"score": card.total(codes, len(frame))}
+            added: dict[str, Any] = {"score": card.total(codes, len(frame))}
             if card.scale is not None:
                 added["probability"] = card.scale.probability(added["score"])
             for c, found in zip(card.characteristics, codes, strict=True) if with_points else ():
                 added[f"points_{c.name}"] = np.array([*c.points, c.unseen or 0]).take(found)
+            if reasons:
+                ranked = top_reasons(
+                    card.characteristics, codes, frame.index, reasons, "average", False
+                )
+                added |= {name: pa.array(ranked[name]).cast(pa.string()) for name in ranked}
             taken = {*added, *batch.column_names}
             names = [
                 _free_name(name, taken) if name in added else name for name in batch.column_names

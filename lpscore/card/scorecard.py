@@ -1,11 +1,12 @@
 """The scorecard: a table of points that scores rows."""
 
+import json
 import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Floats, Ints
-from lpscore.card import display
+from lpscore.card import display, edits, probes
+from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.reasons import top_reasons
 from lpscore.card.scale import Scale
 from lpscore.card.woe import count_columns
 from lpscore.data.frames import Table, as_frame, find_column, find_name
@@ -29,13 +32,15 @@ _COUNT_COLUMNS = ["count", "share", "goods", "bads", "bad_rate", "woe", "iv"]
 class Scorecard:
     """An applicant's score is `base` plus the points of their attributes. Higher is safer.
 
-    `bad_label` is the outcome that the card was fitted to call bad, where that is not 1.
+    `bad_label` is the outcome that the card was fitted to call bad, and `record` is its
+    `history` as JSON.
     """
 
     base: float
     characteristics: Sequence[Characteristic]
     scale: Scale | None = None
     bad_label: str | None = None
+    record: str = field(default="{}", compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "characteristics", tuple(self.characteristics))
@@ -53,9 +58,20 @@ class Scorecard:
         return [characteristic.name for characteristic in self.characteristics]
 
     @property
+    def history(self) -> dict[str, Any]:
+        """How the card was made: version, settings, data fingerprint, rules, result and edits."""
+        return dict(json.loads(self.record))
+
+    @property
     def columns(self) -> list[str]:
         """The columns that scoring needs."""
         return list(dict.fromkeys(p.name for c in self.characteristics for p in c.bins.parts))
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns that hold categories."""
+        parts = (part for c in self.characteristics for part in c.bins.parts)
+        return list(dict.fromkeys(part.name for part in parts if isinstance(part, CategoryBins)))
 
     @property
     def n_attributes(self) -> int:
@@ -100,12 +116,43 @@ class Scorecard:
             self.scale.probability(scores.to_numpy()), index=scores.index, name="probability"
         )
 
+    def score_one(self, row: Mapping[str, Any]) -> float:
+        """One application's score, quickly."""
+        total = 0.0
+        try:
+            for c in self.characteristics:
+                total += c.points[c.bins.assign_one(row)]
+        except KeyError:
+            return self.score_one(by_name(row, self.columns))
+        except IndexError:
+            # An unseen value takes the way that counts it, or refuses it.
+            named = by_name(row, self.columns)
+            score: float = self.score({name: [value] for name, value in named.items()}).item()
+            return score
+        return int(total + self.base) if self._dtype is np.int64 else total + self.base
+
+    def reasons(
+        self, X: Table, top: int = 4, *, against: str = "average", codes: bool = False
+    ) -> pd.DataFrame:
+        """The characteristics that cost each row most, against the "average" or "best" points.
+
+        Each is given by its wording, or with `codes` by its code, or else by its name.
+        """
+        frame = as_frame(X)
+        return top_reasons(
+            self.characteristics, self.attributes(frame), frame.index, top, against, codes
+        )
+
+    def assigned(self, frame: pd.DataFrame) -> list[Ints]:
+        """Each row's attribute number, by characteristic."""
+        return in_threads(lambda c: c.bins.assign(frame), self.characteristics, len(frame))
+
     def attributes(self, frame: pd.DataFrame, unseen: Counter[str] | None = None) -> list[Ints]:
-        """Each row's attribute number, by characteristic.
+        """The same, under the card's policy for unseen values.
 
         Values that no attribute holds are counted into `unseen` if given, else in a warning.
         """
-        codes = in_threads(lambda c: c.bins.assign(frame), self.characteristics, len(frame))
+        codes = self.assigned(frame)
         counts: Counter[str] = Counter() if unseen is None else unseen
         for c, found in zip(self.characteristics, codes, strict=True):
             strangers = found == c.bins.size
@@ -152,6 +199,52 @@ class Scorecard:
     def _lookups(self) -> list[Floats]:
         return [np.array([*c.points, c.unseen or 0], self._dtype) for c in self.characteristics]
 
+    def with_points(self, name: str, value: Any, points: float, note: str = "") -> "Scorecard":
+        """A new card in which the attribute that holds `value` has these points."""
+        return edits.with_points(self, name, value, points, note)
+
+    def with_reasons(self, reasons: Mapping[str, Any]) -> "Scorecard":
+        """A new card with a wording, or a (code, wording) pair, for each of these characteristics."""
+        return edits.with_reasons(self, reasons)
+
+    def shifted_to_zero(self) -> "Scorecard":
+        """A new card with the same scores, in which each characteristic's lowest points are 0."""
+        return edits.shifted_to_zero(self)
+
+    def rescaled(self, scale: Scale, step: float | None = 1) -> "Scorecard":
+        """A new card on another scale, rounded to `step`."""
+        return edits.rescaled(self, scale, step)
+
+    def test_rows(self) -> pd.DataFrame:
+        """Rows that hit every edge, code, category, gap and unseen value, with `expected_score`."""
+        return probes.test_rows(self)
+
+    def to_sql(self, table: str, dialect: str = "postgres") -> str:
+        """A SELECT that adds `score`, for postgres, sqlite, duckdb, spark or tsql."""
+        from lpscore.export.sql import to_sql
+
+        return to_sql(self, table, dialect)
+
+    def to_python(self) -> str:
+        """The source of a stand-alone function, `score(row)`."""
+        from lpscore.export.python_source import to_python
+
+        return to_python(self)
+
+    def to_pmml(
+        self, path: str | os.PathLike[str], reasons: int = 4, against: str = "average"
+    ) -> None:
+        """Write a PMML 4.4 Scorecard, with the output fields `score` and `reason_1` onwards."""
+        from lpscore.export.pmml import to_pmml
+
+        to_pmml(self, path, reasons, against)
+
+    def to_excel(self, path: str | os.PathLike[str], X: Table = None) -> None:
+        """Write the card and a live calculator, filled with X or else with the test rows."""
+        from lpscore.export.excel import to_excel
+
+        to_excel(self, path, self.test_rows() if X is None else as_frame(X))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the card as JSON. An interrupted write leaves an existing file whole."""
         from lpscore.card.file_format import save
@@ -165,7 +258,8 @@ class Scorecard:
 
         return load(path)
 
-    def _heading(self) -> str:
+    def heading(self) -> str:
+        """The card in one line."""
         scale = f"; {self.scale}" if self.scale else ""
         return (
             f"Scorecard: base {self.base:g}, {len(self.characteristics)} characteristics, "
@@ -173,7 +267,15 @@ class Scorecard:
         )
 
     def __repr__(self) -> str:
-        return display.as_text(self._heading(), self.table())
+        return display.as_text(self.heading(), self.table())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._heading(), self.table())
+        return display.as_html(self.heading(), self.table())
+
+
+def by_name(row: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
+    """These columns of one row, whatever the letter case and padding of its keys."""
+    values = {str(name): value for name, value in row.items()}
+    return {
+        name: values[find_name(name, list(values), "The row has no column")] for name in columns
+    }

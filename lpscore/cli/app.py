@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lpscore import __version__
-from lpscore.cli import fit, score
+from lpscore.cli import cards, fit, pages, score
 from lpscore.cli.bin import bin_file
 from lpscore.cli.options import with_reading_options
 
@@ -23,6 +23,12 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "bin": bin_file,
     "fit": fit.fit,
     "score": score.score,
+    "show": cards.show,
+    "evaluate": cards.evaluate,
+    "diff": cards.diff,
+    "export": cards.export,
+    "report": pages.report,
+    "monitor": pages.monitor,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(with_reading_options(command))

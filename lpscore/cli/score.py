@@ -15,6 +15,7 @@ def score(
     file: opt.DataFile,
     out: Annotated[Path, Option(help="Where to write: .csv, .csv.gz, .xlsx or .parquet.")],
     points: Annotated[bool, Option("--points", help="Add each characteristic's points.")] = False,
+    reasons: Annotated[int, Option(help="Add this many adverse reasons.")] = 0,
     quiet: opt.Quiet = False,
     *,
     reading: opt.Reading,
@@ -26,5 +27,5 @@ def score(
     opt.check_output(out, card, file)
     options = FileOptions(**reading)
     with reporting(not quiet) as progress:
-        rows = score_file(lp.Scorecard.load(card), file, out, options, points, progress)
+        rows = score_file(lp.Scorecard.load(card), file, out, options, points, reasons, progress)
     print(f"Scored {rows:,} rows into {out}")

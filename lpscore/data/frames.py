@@ -60,3 +60,33 @@ def find_name(name: object, names: "list[str] | pd.Index[str]", problem: str) ->
 def find_column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     """A column by name, whatever its letter case and padding."""
     return frame[find_name(name, frame.columns, "The data has no column")]
+
+
+def beside(X: Table, rows: int, values: Any, name: str) -> "pd.Series[Any]":
+    """One value for each row of X, by position. Indexes that disagree are an error."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    indexed = isinstance(values, pd.Series) and isinstance(X, pd.DataFrame | pd.Series)
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values)
+        if array.ndim == 0 or array.size != len(array):
+            raise DataError(f"{name} must be one value for each row; got shape {array.shape}.")
+        values = pd.Series(array.ravel(), copy=False)
+    series: pd.Series[Any] = values if values.name is not None else values.rename(name)
+    if len(series) != rows:
+        raise DataError(f"X has {rows:,} rows but {name} has {len(series):,}.")
+    if indexed and not X.index.equals(series.index):
+        raise DataError(
+            f"X and {name} have different indexes, so their rows may not match. "
+            f"Align them with {name}.loc[X.index], or pass {name}.to_numpy() to pair by position."
+        )
+    return series
+
+
+def column_or_values(frame: pd.DataFrame, given: Any, name: str) -> "pd.Series[Any]":
+    """A column by its name, or values beside the rows."""
+    return (
+        find_column(frame, given)
+        if isinstance(given, str)
+        else beside(frame, len(frame), given, name)
+    )

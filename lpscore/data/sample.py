@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.checks import check_number
 from lpscore.data.columns import as_categories, as_numbers
-from lpscore.data.frames import Table, as_frame
+from lpscore.data.frames import Table, as_frame, beside, column_or_values
 from lpscore.data.values import key_of, retyped_key
 from lpscore.errors import DataError, listing
 
@@ -78,27 +79,6 @@ def read_sample(
     return Sample(frame, bad, weights, good_label, bad_label, kept)
 
 
-def beside(X: Table, rows: int, values: Any, name: str) -> "pd.Series[Any]":
-    """One value for each row of X, by position. Indexes that disagree are an error."""
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        values = values.iloc[:, 0]
-    indexed = isinstance(values, pd.Series) and isinstance(X, pd.DataFrame | pd.Series)
-    if not isinstance(values, pd.Series):
-        array = np.asarray(values)
-        if array.ndim == 0 or array.size != len(array):
-            raise DataError(f"{name} must be one value for each row; got shape {array.shape}.")
-        values = pd.Series(array.ravel(), copy=False)
-    series: pd.Series[Any] = values if values.name is not None else values.rename(name)
-    if len(series) != rows:
-        raise DataError(f"X has {rows:,} rows but {name} has {len(series):,}.")
-    if indexed and not X.index.equals(series.index):
-        raise DataError(
-            f"X and {name} have different indexes, so their rows may not match. "
-            f"Align them with {name}.loc[X.index], or pass {name}.to_numpy() to pair by position."
-        )
-    return series
-
-
 def read_outcome(outcome: "pd.Series[Any]", bad_label: object) -> tuple[Flags, Any, Any]:
     """Which rows are bad, then the good and the bad label as the data spells them."""
     column, name = as_categories(outcome), f"The outcome {outcome.name!r}"
@@ -154,3 +134,20 @@ def as_copies(weights: Floats) -> Floats | None:
     if np.abs(weights - 1).max() < 1e-12:
         return None
     return np.asarray(np.maximum(np.rint(weights / grid), 1) * grid)
+
+
+def each_weight(X: Table, sample_weight: ArrayLike | None) -> Floats:
+    """The checked weights, or 1 for each row."""
+    weights = read_weights(X, len(X), sample_weight)
+    return np.ones(len(X)) if weights is None else weights
+
+
+def amounts(X: Table, sample: Sample, given: Any, name: str) -> Floats:
+    """A number for the sample's rows, from one number, a column's name, or values beside X."""
+    if np.isscalar(given) and not isinstance(given, str):
+        check_number(name, given, -np.inf)
+        return np.array(given, float)
+    values = as_numbers(column_or_values(as_frame(X), given, name))[sample.kept]
+    if gaps := int((~np.isfinite(values)).sum()):
+        raise DataError(f"{name} is missing or infinite in {gaps:,} rows.")
+    return values

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -10,7 +11,7 @@ import pyarrow.csv
 from lpscore.data.atomic import replacing
 from lpscore.errors import DataError
 
-_EXCEL_ROWS = 1_048_575
+EXCEL_ROWS = 1_048_575
 
 
 def write_batches(batches: Iterator[pa.Table], path: Path) -> None:
@@ -36,24 +37,36 @@ def write_batches(batches: Iterator[pa.Table], path: Path) -> None:
                     writer.write_table(batch)
 
 
-def _write_workbook(batches: Iterable[pa.Table], names: list[str], path: Path) -> None:
+def workbook(path: Path, **options: bool) -> Any:
+    """A new workbook."""
     from xlsxwriter import Workbook
 
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "default_date_format": "yyyy-mm-dd",
-    }
-    with Workbook(path, options) as book:
-        sheet = book.add_worksheet()
-        # Otherwise text that looks like a formula or a link would become one.
-        sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
+    return Workbook(
+        path,
+        {
+            "nan_inf_to_errors": True,
+            "remove_timezone": True,
+            "default_date_format": "yyyy-mm-dd",
+            **options,
+        },
+    )
+
+
+def text_safe_sheet(book: Any, name: str) -> Any:
+    """A sheet on which text that looks like a formula or a link stays text."""
+    sheet = book.add_worksheet(name)
+    sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
+    return sheet
+
+
+def _write_workbook(batches: Iterable[pa.Table], names: list[str], path: Path) -> None:
+    with workbook(path, constant_memory=True) as book:
+        sheet = text_safe_sheet(book, "Scores")
         sheet.write_row(0, 0, names)
         rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
         for number, row in enumerate(rows, start=1):
-            if number > _EXCEL_ROWS:
+            if number > EXCEL_ROWS:
                 raise DataError(
-                    f"A sheet holds {_EXCEL_ROWS:,} rows. Write .csv or .parquet instead."
+                    f"A sheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet instead."
                 )
             sheet.write_row(number, 0, row)

@@ -9,8 +9,8 @@ from sklearn import model_selection as splitters
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.checks import check_choice
-from lpscore.data.frames import Table, as_frame, find_column
-from lpscore.data.sample import beside, read_sample, read_weights
+from lpscore.data.frames import Table, as_frame, beside, column_or_values
+from lpscore.data.sample import read_sample, read_weights
 from lpscore.errors import DataError
 
 METHODS = ("kfold", "holdout", "out_of_time", "bootstrap", "jackknife")
@@ -45,9 +45,7 @@ class Rowset:
 
     def column(self, values: Any, name: str) -> "pd.Series[Any]":
         """A column by name, or values beside the rows."""
-        if isinstance(values, str):
-            return find_column(self.frame, values)
-        return beside(self.frame, len(self.frame), values, name)
+        return column_or_values(self.frame, values, name)
 
 
 def bad_label_of(model: Any) -> Any:

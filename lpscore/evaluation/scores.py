@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.card.scale import Scale
-from lpscore.card.scorecard import Scorecard as Scorer
+from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
-from lpscore.data.frames import Table, as_frame, find_column
-from lpscore.data.sample import Sample, beside, read_outcome, read_sample
+from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.sample import Sample, read_outcome, read_sample
 from lpscore.errors import DataError, UnseenValueWarning
 
 
@@ -127,7 +127,7 @@ def band_starts(weights: Floats, count: int) -> Ints:
 def card_of(model: Any) -> Any:
     """The card, if this is one or a fitted estimator that has one."""
     card = getattr(model, "card_", model)
-    return card if isinstance(card, Scorer) else None
+    return card if isinstance(card, Scorecard) else None
 
 
 def scores_of(
@@ -138,11 +138,7 @@ def scores_of(
         return card.score(frame).to_numpy(), card.scale
     if hasattr(model, "fit"):
         return _classifier_scores(model, frame, bad_label)
-    column = (
-        find_column(frame, model)
-        if isinstance(model, str)
-        else beside(frame, len(frame), model, "scores")
-    )
+    column = column_or_values(frame, model, "scores")
     scores = column.to_numpy() if column.dtype == np.int64 else as_numbers(column)
     if gaps := int((~np.isfinite(scores)).sum()):
         raise DataError(f"The scores {column.name!r} are missing or infinite in {gaps:,} rows.")

@@ -1,7 +1,7 @@
 """What every scorecard estimator shares: binning, the card, and scikit-learn's predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
@@ -28,6 +28,7 @@ from lpscore.estimator import TableEstimator
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.newton import Estimate
+from lpscore.fitting.record import fit_record
 from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
@@ -112,6 +113,9 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         for column in prepared.binning.columns:
             if column.name not in self.card_.names:
                 self.dropped_[column.name] = "earned no points"
+        self.card_ = replace(
+            self.card_, record=fit_record(self, sample, prepared.binning, prepared.rows)
+        )
         return self
 
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:

@@ -89,3 +89,50 @@ def test_text_stays_text_in_a_workbook(run, book, card):
 )
 def test_errors_are_messages(run, book, line, message):
     assert message in run(line)[0]
+
+
+def test_bin_then_fit_on_the_saved_bins(run, book, tmp_path):
+    status, printed = run(
+        "bin book.csv --target outcome --bad bad --column age --out bins.json --plot age.png"
+    )
+    assert status == 0
+    assert "two turns" in printed
+    assert (tmp_path / "age.png").stat().st_size > 5000
+    assert (
+        run("fit book.csv --target outcome --bad bad --bins bins.json --step 20 --out card.json")[0]
+        == 0
+    )
+    assert [lp.Scorecard.load("card.json")["age"].bins] == lp.load_bins("bins.json")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("show card.json --history", "fingerprint"),
+        ("evaluate card.json book.csv --target outcome --bad bad --cutoff 540", "recall"),
+        ("diff card.json edited.json", "99"),
+        ("report card.json book.csv --target outcome --bad bad --out page.html", "Wrote"),
+        ("score card.json book.csv --reasons 2 --points --out scores.parquet", "4,000"),
+        *[
+            (f"export card.json --out card.{suffix}", "Wrote")
+            for suffix in ("sql", "pmml", "xlsx", "py", "csv")
+        ],
+    ],
+)
+def test_commands_on_a_saved_card(run, book, card, line, expected):
+    card.save("card.json")
+    card.with_points("age", 30, 99).save("edited.json")
+    status, printed = run(line)
+    assert status == 0
+    assert expected in printed
+
+
+def test_monitor_tells_a_scheduler(run, book, card):
+    card.save("card.json")
+    book.assign(income=None).to_csv("recent.csv", index=False)
+    assert run("monitor card.json book.csv book.csv --out page.html")[0] == 0
+    status, printed = run(
+        "monitor card.json book.csv recent.csv --period applied_on --target outcome --bad bad --out page.html"
+    )
+    assert status == 3
+    assert "income has a PSI" in printed

@@ -29,7 +29,15 @@ EXEMPT = {
 
 
 @parametrize_with_checks(
-    [lp.LPScorecard(bad_label=1), lp.LogisticScorecard(bad_label=1), lp.OptimalBinner(bad_label=1)],
+    [
+        lp.LPScorecard(bad_label=1),
+        lp.LogisticScorecard(bad_label=1),
+        lp.LinearScorecard(bad_label=1),
+        lp.OptimalBinner(bad_label=1),
+        lp.ChiMergeBinner(bad_label=1),
+        lp.EqualSizeBinner(bad_label=1),
+        lp.IVSelector(low=0, binner=lp.OptimalBinner(bad_label=1)),
+    ],
     expected_failed_checks=lambda estimator: EXEMPT,
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -1,0 +1,99 @@
+"""The commands that look at a saved card."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lpscore as lp
+from lpscore.cli import options as opt
+from lpscore.errors import DataError
+
+
+def show(
+    card: opt.CardFile,
+    history: Annotated[bool, Option("--history", help="Also say how it was made.")] = False,
+) -> None:
+    """Print a card."""
+    import json
+
+    loaded = lp.Scorecard.load(card)
+    print(loaded)
+    if history:
+        print(json.dumps(loaded.history, indent=2, ensure_ascii=False))
+
+
+def export(
+    card: opt.CardFile,
+    out: Annotated[Path, Option(help="A .sql, .pmml, .xlsx or .py file, or .csv for test rows.")],
+    table: Annotated[str, Option(help="For SQL: the table to score.")] = "applicants",
+    dialect: Annotated[
+        str, Option(help="For SQL: postgres, sqlite, duckdb, spark or tsql.")
+    ] = "postgres",
+) -> None:
+    """Write a card for another system, in the format that --out names."""
+    from lpscore.data.atomic import replacing
+
+    opt.check_output(out, card)
+    loaded, suffix = lp.Scorecard.load(card), out.suffix.lower()
+    texts = {
+        ".sql": lambda: loaded.to_sql(table, dialect) + ";\n",
+        ".py": loaded.to_python,
+        ".csv": lambda: loaded.test_rows().to_csv(index=False, lineterminator="\n"),
+    }
+    if suffix in texts:
+        with replacing(out) as scratch:
+            scratch.write_text(texts[suffix](), encoding="utf-8")
+    elif suffix in (".pmml", ".xml"):
+        loaded.to_pmml(out)
+    elif suffix == ".xlsx":
+        loaded.to_excel(out)
+    else:
+        raise DataError(f"--out must end in .sql, .pmml, .xlsx, .py or .csv; got {out}.")
+    print(f"Wrote {out}")
+
+
+def evaluate(
+    card: opt.CardFile,
+    file: opt.DataFile,
+    target: opt.Target,
+    bad: opt.Bad = None,
+    weight: opt.Weight = None,
+    cutoff: Annotated[float | None, Option(help="Also show what this cutoff gives.")] = None,
+    *,
+    reading: opt.Reading,
+) -> None:
+    """Measure a card on a file with outcomes."""
+    from lpscore.cli.training_file import read_for_card
+
+    loaded = lp.Scorecard.load(card)
+    result = lp.evaluate(
+        loaded, *read_for_card(loaded, file, target, weight, reading), bad_label=bad
+    )
+    print(f"{opt.as_text(result.summary())}\n\n{opt.as_text(result.bands())}")
+    if cutoff is not None:
+        print(f"\n{opt.as_text(result.at(cutoff).to_frame(f'at {cutoff:g}'))}")
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="A saved card.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Another.")],
+    data: Annotated[
+        Path | None, Option(help="A file with outcomes, for the change in Gini.")
+    ] = None,
+    target: Annotated[str | None, Option(help="Its outcome column.")] = None,
+    weight: opt.Weight = None,
+    config: Annotated[
+        Path | None, Option(help="A TOML file whose rules the new card is checked against.")
+    ] = None,
+    *,
+    reading: opt.Reading,
+) -> None:
+    """Show how two cards differ."""
+    from lpscore.cli.training_file import read_for_card
+
+    if (data is None) != (target is None):
+        raise DataError("--data and --target go together.")
+    cards = lp.Scorecard.load(old), lp.Scorecard.load(new)
+    rows = read_for_card(cards[1], data, target, weight, reading) if data else ()
+    print(lp.diff(*cards, *rows, rules=None if config is None else lp.load_config(config).rules))

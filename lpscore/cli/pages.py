@@ -1,0 +1,109 @@
+"""The commands that write a page."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import lpscore as lp
+from lpscore.cli import options as opt
+from lpscore.progress import reporting
+
+# 1 is bad input and 2 is bad usage.
+LIMIT_PASSED = 3
+Page = Annotated[Path, Option(help="The HTML page to write.")]
+
+
+def report(
+    card: opt.CardFile,
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Samples with outcomes, the training one first."),
+    ],
+    target: opt.Target,
+    out: Page,
+    bad: opt.Bad = None,
+    weight: opt.Weight = None,
+    title: Annotated[str, Option(help="The page's heading.")] = "Scorecard report",
+    quiet: opt.Quiet = False,
+    *,
+    reading: opt.Reading,
+) -> None:
+    """Write the validation report."""
+    from lpscore.cli.training_file import read_for_card
+
+    opt.check_output(out, card, *files)
+    loaded = lp.Scorecard.load(card)
+    is_unique = len({file.name for file in files}) == len(files)
+    with reporting(not quiet) as progress:
+        progress("Reading the samples")
+        samples = {
+            file.name if is_unique else str(file): read_for_card(
+                loaded, file, target, weight, reading
+            )
+            for file in files
+        }
+        progress("Fitting the baseline and drawing the page")
+        lp.report(
+            loaded if bad is None else replace(loaded, bad_label=bad), out, samples, title=title
+        )
+    print(f"Wrote {out}")
+
+
+def monitor(
+    card: opt.CardFile,
+    reference: Annotated[Path, Argument(metavar="REFERENCE", help="The development sample.")],
+    recent: Annotated[Path, Argument(metavar="RECENT", help="Recent applications.")],
+    out: Page,
+    period: Annotated[str | None, Option(help="A column of RECENT with dates or periods.")] = None,
+    target: Annotated[
+        str | None, Option(help="The outcome column of RECENT, blank where it is not in yet.")
+    ] = None,
+    bad: opt.Bad = None,
+    weight: opt.Weight = None,
+    limit: Annotated[
+        float, Option(help="The PSI that raises an alert, if chance cannot explain it.")
+    ] = 0.1,
+    min_gini: Annotated[float | None, Option(help="Alert if Gini is clearly under this.")] = None,
+    *,
+    reading: opt.Reading,
+) -> None:
+    """Write a monitoring page. Exits with status 3 if the latest period passes a limit."""
+    from lpscore.cli.training_file import read_for_card
+    from lpscore.export.reports import monitoring_page
+
+    opt.check_output(out, card, reference, recent)
+    if min_gini is not None and target is None:
+        raise lp.DataError("--min-gini needs --target.")
+    loaded = lp.Scorecard.load(card)
+    before, _, before_weights = read_for_card(loaded, reference, None, weight, reading)
+    after, y, weights = read_for_card(loaded, recent, target, weight, reading)
+    indices = lp.stability(
+        loaded, before, after, before_weights, weights, period=period, limit=limit
+    )
+    latest = indices if period is None else indices.loc[indices.index[-1][0]]
+    alerts = [
+        f"{name} has a PSI of {value:.3f}" for name, value in latest.psi[latest.alert].items()
+    ]
+    performance = (
+        None
+        if y is None
+        else lp.performance_by_period(loaded, after, y, period, weights, bad_label=bad)
+    )
+    if performance is not None and min_gini is not None:
+        known = performance.dropna(subset="gini")[-1:]
+        alerts += [
+            f"Gini is {gini:.3f} in {name}"
+            for name, gini in known.gini[known.high < min_gini].items()
+        ]
+    verdict = f"Limits passed: {'; '.join(alerts)}." if alerts else "No limit was passed."
+    monitoring_page(
+        out,
+        verdict,
+        indices,
+        lp.attribute_shifts(loaded, before, after, before_weights, weights),
+        performance,
+    )
+    print(f"{verdict}\nWrote {out}")
+    raise Exit(LIMIT_PASSED if alerts else 0)

@@ -1,0 +1,168 @@
+"""What differs between two cards, and what that does to ranking and to the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.probes import probe_frame, probe_values
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.frames import Table
+from lpscore.data.sample import read_sample
+from lpscore.errors import DataError
+from lpscore.evaluation.paired import Placed, gini_interval
+from lpscore.evaluation.scores import scored_sample
+from lpscore.fitting.rows import Rows
+from lpscore.fitting.rulebook import Rulebook, checked_rules
+from lpscore.fitting.rules.relations import NearIncumbent
+from lpscore.fitting.rules.space import TOLERANCE
+
+
+@dataclass(frozen=True, repr=False)
+class Difference:
+    """`table` pairs the two cards' attributes wherever they overlap, on the old card's scale.
+
+    With data, `gini` holds the old Gini, the new, and the change with its paired 95% interval.
+    `broken` lists what the new card breaks.
+    """
+
+    table: pd.DataFrame
+    gini: "pd.Series[float] | None"
+    broken: list[str]
+
+    def __repr__(self) -> str:
+        changed = self.table[
+            (self.table.change.abs() > TOLERANCE)
+            | (self.table.old_attribute != self.table.new_attribute)
+        ]
+        lines = [
+            changed.to_string(index=False, float_format="{:.4g}".format, max_colwidth=40)
+            if len(changed)
+            else "The points are the same."
+        ]
+        if self.gini is not None:
+            lines.append("Gini {:.4f} to {:.4f}: {:+.4f} ({:+.4f} to {:+.4f})".format(*self.gini))
+        return "\n".join([*lines, *(f"Breaks: {rule}" for rule in self.broken)])
+
+
+def diff(
+    old: Scorecard,
+    new: Scorecard,
+    X: Table = None,
+    y: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    rules: Sequence[Any] | None = None,
+) -> Difference:
+    """Two cards side by side. With data, also the change in Gini and the `rules` that `new` breaks."""
+    shown = (
+        new
+        if None in (old.scale, new.scale) or old.scale == new.scale
+        else new.rescaled(old.scale, None)
+    )
+    rows = [("(base)", "", "", old.base, shown.base)]
+    for name in dict.fromkeys(old.names + new.names):
+        rows += _paired(
+            name, *(card[name] if name in card.names else None for card in (old, shown))
+        )
+    table = pd.DataFrame(
+        rows, columns=["characteristic", "old_attribute", "new_attribute", "old", "new"]
+    )
+    broken = [
+        f"the order of risk in {c.name}"
+        for c in new.characteristics
+        if _against_risk(c) and not (c.name in old.names and _against_risk(old[c.name]))
+    ]
+    gini = None
+    if X is not None and y is not None:
+        before, after = (
+            [
+                Placed.of(
+                    *scored_sample(card, X, y, sample_weight, old.bad_label or new.bad_label)[:2]
+                )
+            ]
+            for card in (old, new)
+        )
+        values = [2 * before[0].auc - 1, 2 * after[0].auc - 1, *gini_interval(after, before)]
+        gini = pd.Series(values, ["old", "new", "change", "low", "high"])
+        broken += (
+            list(check_rules(new, rules, X, y, sample_weight).query("not holds").index)
+            if rules
+            else []
+        )
+    elif rules:
+        raise DataError("Checking rules needs X and y.")
+    return Difference(table.assign(change=table.new - table.old), gini, broken)
+
+
+def _paired(
+    name: str, old: Characteristic | None, new: Characteristic | None
+) -> list[tuple[Any, ...]]:
+    present = [c for c in (old, new) if c is not None]
+    if len({tuple((type(p), p.name) for p in c.bins.parts) for c in present}) > 1:
+        return _paired(name, old, None) + _paired(name, None, new)
+    parts = present[0].bins.parts
+    values = [
+        [value for c in present for value in probe_values(c.bins.parts[at])]
+        for at in range(len(parts))
+    ]
+    frame = probe_frame(
+        parts, [dict(zip([p.name for p in parts], row, strict=True)) for row in product(*values)]
+    )
+    codes = [np.zeros(len(frame), int) if c is None else c.bins.assign(frame) for c in (old, new)]
+    labels = [
+        ["(not on the card)"] if c is None else [*c.bins.labels(), "(unseen)"] for c in (old, new)
+    ]
+    points = [
+        [0.0] if c is None else [*c.points, np.nan if c.unseen is None else c.unseen]
+        for c in (old, new)
+    ]
+    pairs = sorted(set(zip(codes[0].tolist(), codes[1].tolist(), strict=True)))
+    return [(name, labels[0][i], labels[1][j], points[0][i], points[1][j]) for i, j in pairs]
+
+
+def _against_risk(c: Characteristic) -> bool:
+    if c.goods is None or c.bads is None:
+        return False
+    counts = np.add(c.goods, c.bads)[: c.bins.regular]
+    filled = np.flatnonzero(counts)
+    return bool(
+        (
+            np.diff(np.take(c.bads, filled) / counts[filled]) * np.diff(np.take(c.points, filled))
+            > 1e-12
+        ).any()
+    )
+
+
+def check_rules(
+    card: Scorecard,
+    rules: Sequence[Any],
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+) -> pd.DataFrame:
+    """Each rule's slack on any card, and whether it holds."""
+    sample, listed = read_sample(X, y, sample_weight, card.bad_label), checked_rules(rules)
+    binner = OptimalBinner(given=[c.bins for c in card.characteristics])
+    named = {
+        name: {key: asked[key] for key in asked.keys() & {"keep_missing"}}
+        for rule in listed
+        for name, asked in rule.steer().items()
+    }
+    binning = binner.bin(sample, named)
+    rows = Rows.of(
+        binning.codes, [column.bins.size for column in binning.columns], sample.bad, sample.weights
+    )
+    book = Rulebook.of(sample, binning, rows, listed, None)
+    slacks = book.slacks(
+        np.concatenate([[card.base], *map(NearIncumbent(card, 0).old_points, binning.columns)])
+    )
+    return pd.DataFrame(
+        {"slack": slacks, "holds": slacks >= -TOLERANCE}, index=[str(rule) for rule in book.rules]
+    )

@@ -1,0 +1,71 @@
+"""Plots of strategies, swap sets, rejects and stability."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lpscore.export.figures import BAD, FAINT, GOOD, INK, label, panels, plain
+
+
+def plot_strategy(table: pd.DataFrame, chosen: "pd.Series[float]") -> Figure:
+    """Bad rate, and profit if there is one, against approval rate."""
+    measures = [name for name in ("bad_rate", "profit") if name in table]
+    figure, every = panels(len(measures), 2)
+    shown = table.iloc[:: max(len(table) // 500, 1)]
+    for name, axes in zip(measures, every, strict=True):
+        axes.plot(shown.approval_rate, shown[name], color=GOOD)
+        axes.plot(
+            chosen.approval_rate, chosen[name], "o", color=BAD, label=f"cutoff {chosen.cutoff:g}"
+        )
+        label(
+            axes,
+            "Strategy" if name == "bad_rate" else "Profit",
+            "approval rate",
+            "accepted bad rate" if name == "bad_rate" else "total",
+        )
+    return figure
+
+
+def plot_groups(table: pd.DataFrame, title: str) -> Figure:
+    """Each group's goods and bads, with its bad rate."""
+    figure, (axes,) = panels(1, 1, 7, 1.3 + 0.4 * len(table))
+    names = [plain(name) for name in table.index]
+    axes.barh(names, table["count"] - table.bads, color=GOOD, label="goods")
+    bars = axes.barh(names, table.bads, left=table["count"] - table.bads, color=BAD, label="bads")
+    axes.bar_label(
+        bars,
+        [f" {rate:.1%} bad" if rate == rate else " none" for rate in table.bad_rate],
+        fontsize=9,
+    )
+    axes.set_xlim(0, 1.3 * table["count"].max())
+    axes.invert_yaxis()
+    label(axes, title, "rows", "")
+    return figure
+
+
+def plot_stability(table: pd.DataFrame) -> Figure:
+    """Each index beside its threshold, or by period the score's and the five largest."""
+    if table.index.nlevels == 1:
+        figure, (axes,) = panels(1, 1, 7, 1.3 + 0.25 * len(table))
+        names = [plain(name) for name in table.index]
+        axes.barh(names, table.psi, color=np.where(table.alert, BAD, GOOD))
+        axes.plot(table.threshold, names, "|", color=INK, markersize=10, label="chance")
+        axes.invert_yaxis()
+        label(axes, "Stability", "PSI", "")
+        return figure
+    wide = table.psi.unstack(sort=False)
+    figure, (axes,) = panels(1, 1, 8, 3.8)
+    periods = [plain(period, 12) for period in wide.index]
+    axes.plot(periods, wide["score"], "o-", color=INK, linewidth=2, label="score")
+    for name in wide.drop(columns="score").max().nlargest(5).index:
+        axes.plot(periods, wide[name], ".-", linewidth=1, label=plain(name))
+    axes.plot(
+        periods,
+        table.threshold.xs("score", level=1),
+        ":",
+        color=FAINT,
+        label="chance, for the score",
+    )
+    axes.tick_params(axis="x", labelrotation=45)
+    label(axes, "Stability by period", "", "PSI")
+    return figure

@@ -1,0 +1,128 @@
+"""One self-contained HTML page of notes, tables and plots. All text is escaped."""
+
+import base64
+import io
+import os
+from dataclasses import dataclass, field
+from importlib.resources import files
+from numbers import Real
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from jinja2 import Environment
+from matplotlib.figure import Figure
+
+from lpscore.card.characteristic import Characteristic
+from lpscore.data.atomic import replacing
+
+_MOST_ROWS = 400
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, Real):
+        return "" if value is None or value is pd.NA else str(value)
+    number = float(value)
+    if np.isnan(number):
+        return ""
+    return (
+        f"{number:,.0f}"
+        if abs(number) >= 1000 or number % 1 == 0
+        else f"{number:.{1 if abs(number) >= 100 else 3}f}"
+    )
+
+
+@dataclass
+class Section:
+    """A titled run of items."""
+
+    title: str
+    items: list[tuple[str, Any]] = field(default_factory=list)
+
+    def note(self, text: str) -> "Section":
+        self.items.append(("note", text))
+        return self
+
+    def heading(self, text: str) -> "Section":
+        self.items.append(("heading", text))
+        return self
+
+    def table(self, frame: pd.DataFrame) -> "Section":
+        if not isinstance(frame.index, pd.RangeIndex):
+            frame = frame.reset_index(
+                allow_duplicates=True,
+                names=[name or " " * (at + 1) for at, name in enumerate(frame.index.names)],
+            )
+        if len(frame) > _MOST_ROWS:
+            self.note(f"The first {_MOST_ROWS} of {len(frame):,} rows.")
+        rows = [[_cell(value) for value in row] for row in frame[:_MOST_ROWS].to_numpy(object)]
+        headers = [str(name).replace("_", " ") for name in frame.columns]
+        self.items.append(
+            (
+                "table",
+                {
+                    "headers": headers,
+                    "rows": rows,
+                    "is_text": [kind.kind not in "iufb" for kind in frame.dtypes],
+                },
+            )
+        )
+        return self
+
+    def figure(self, figure: Figure) -> "Section":
+        drawn = io.BytesIO()
+        with plt.rc_context({"svg.hashsalt": "lpscore"}):
+            figure.savefig(drawn, format="svg", metadata={"Date": None})
+        plt.close(figure)
+        self.items.append(("image", base64.b64encode(drawn.getvalue()).decode()))
+        return self
+
+    def bins(self, c: Characteristic, table: pd.DataFrame) -> "Section":
+        """A characteristic's table, with bars for its counts, bad rate and WoE."""
+        unseen = (
+            "refuses unseen values" if c.unseen is None else f"unseen values score {c.unseen:g}"
+        )
+        known, reason = table.fillna(0), " ".join(filter(None, (c.reason_code, c.reason)))
+        widths = {
+            name: 96 * known[name] / (known[most].max() or 1)
+            for name, most in (("goods", "count"), ("bads", "count"), ("bad_rate", "bad_rate"))
+        }
+        woe = 48 * known.woe / (known.woe.abs().max() or 1)
+        shown = table.assign(
+            points=table.points.map("{:g}".format),
+            count=table["count"].round().map(_cell),
+            bad_rate=table.bad_rate.map("{:.1%}".format, na_action="ignore"),
+            woe=table.woe.map("{:.2f}".format, na_action="ignore"),
+            goods=widths["goods"],
+            bads=widths["bads"],
+            rate=widths["bad_rate"],
+            left=50 + np.minimum(woe, 0),
+            width=woe.abs(),
+        )
+        detail = "; ".join(
+            filter(
+                None,
+                (c.goods and f"IV {table.iv.sum():.3f}", unseen, reason and f"reason: {reason}"),
+            )
+        )
+        rows = list(
+            shown.round(1).astype(object).fillna("").rename(columns={"count": "rows"}).itertuples()
+        )
+        self.items.append(("bins", {"name": c.name, "detail": detail, "rows": rows}))
+        return self
+
+
+def write_page(
+    path: str | os.PathLike[str], title: str, lead: str, sections: list[Section]
+) -> None:
+    """Write the page whole or not at all."""
+    template = Environment(autoescape=True, trim_blocks=True).from_string(
+        files("lpscore.export").joinpath("page.html").read_text("utf-8")
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(
+            template.render(title=title, lead=lead, sections=sections), encoding="utf-8"
+        )

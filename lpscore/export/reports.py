@@ -1,0 +1,213 @@
+"""The validation report and the monitoring page."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lpscore import __version__
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.frames import as_frame
+from lpscore.errors import DataError
+from lpscore.evaluation.metrics import Evaluation, evaluate
+from lpscore.evaluation.scores import card_of, quietly_unseen
+from lpscore.export.lifecycle_plots import plot_stability
+from lpscore.export.page import Section, write_page
+from lpscore.export.performance_plots import plot_performance
+from lpscore.fitting.baselines import LogisticScorecard
+from lpscore.lifecycle.cutoffs import strategy_table
+from lpscore.lifecycle.monitoring import stability
+
+_STABILITY_NOTE = (
+    "The population stability index against the reference. `threshold` is what chance alone passes "
+    "one time in twenty at these sample sizes, and `points` is the move in mean points."
+)
+
+
+def report(
+    card: Any,
+    path: str | os.PathLike[str],
+    samples: Mapping[str, tuple[Any, ...]] | None = None,
+    *,
+    title: str = "Scorecard report",
+    sections: Mapping[str, Any] | None = None,
+) -> None:
+    """Write one self-contained HTML page for a validator.
+
+    Args:
+        card: A card or a fitted estimator.
+        path: Where to write.
+        samples: {name: (X, y)} or (X, y, weights). The first should be the training sample: the
+            logistic baseline is fitted to it, on the card's bins, and stability is measured from it.
+        title: The page's heading.
+        sections: Further sections by title: frames, or results of `infer_rejects`, `choose_cutoff`,
+            `swap_set` and the like.
+    """
+    if (card := card_of(card)) is None:
+        raise ValueError("report needs a Scorecard or a fitted estimator.")
+    parts = _measured(card, samples) if samples else []
+    points, table = (
+        Section("The card").note(
+            "A score is the base plus the points of the applicant's attributes. Counts are from the training sample."
+        ),
+        card.table(),
+    )
+    for c in card.characteristics:
+        points.bins(c, table[table.characteristic == c.name])
+    extras = [_extra(name, result) for name, result in (sections or {}).items()]
+    rules, record = _history(card)
+    write_page(
+        path, title, card.heading(), [*parts[:1], *rules, points, *parts[1:], *extras, record]
+    )
+
+
+def _measured(card: Scorecard, samples: Mapping[str, tuple[Any, ...]]) -> list[Section]:
+    (first, training), *later = samples.items()
+    binner = OptimalBinner(given=[c.bins for c in card.characteristics])
+    baseline = LogisticScorecard(binner=binner, bad_label=card.bad_label)
+    names = [
+        name
+        for name in as_frame(training[0])
+        if str(name).strip().lower() in {c.lower() for c in card.columns}
+    ]
+    baseline.fit(as_frame(training[0])[names], *training[1:])
+    results = {name: evaluate(card, *data) for name, data in samples.items()}
+    with quietly_unseen():
+        baselines = {name: evaluate(baseline, *data) for name, data in samples.items()}
+    rows = [
+        _headline(name, label, own[name])
+        for name in samples
+        for label, own in (("this card", results), ("logistic", baselines))
+    ]
+    performance = Section("Performance").table(pd.DataFrame(rows))
+    performance.note(
+        f"The logistic baseline is a WoE regression on this card's bins, fitted to {first} without its rules. Intervals are 95%."
+    )
+    last = list(samples)[-1]
+    performance.figure(
+        plot_performance(
+            dict(reversed(results.items())),
+            ["roc", "scores", "calibration"][: 2 + bool(card.scale)],
+        )
+    ).note(f"The score distributions are those of {last}.")
+    calibration = Section("Calibration")
+    for name, result in results.items():
+        calibration.heading(name).note(_calibration_note(result, name == first)).table(
+            result.bands()
+        )
+    strategy = strategy_table(results[last].counts)
+    picks = np.unique(
+        np.abs(strategy.approval_rate.to_numpy() - np.linspace(0.1, 1, 10)[:, None]).argmin(axis=1)
+    )
+    parts = [
+        performance,
+        calibration,
+        Section("Cutoffs")
+        .note(f"On {last}. Scores at or above the cutoff are approved.")
+        .table(strategy.iloc[picks].reset_index(drop=True)),
+    ]
+    if later:
+        parts.append(Section("Stability").note(_STABILITY_NOTE))
+    for name, data in later:
+        weights = [own[2] if len(own) > 2 else None for own in (training, data)]
+        parts[-1].heading(f"{name} against {first}").table(
+            stability(card, training[0], data[0], *weights)
+        )
+    return parts
+
+
+def _headline(sample: str, model: str, result: Evaluation) -> dict[str, Any]:
+    counts, (low, high) = result.counts, result.gini_interval
+    sizes = {"sample": sample, "model": model, "rows": counts.total, "bads": counts.all_bads}
+    losses = {"log loss": result.log_loss, "Brier": result.brier} if result.scale else {}
+    return (
+        sizes
+        | {"Gini": result.gini, "from": low, "to": high, "AUC": result.auc, "KS": result.ks}
+        | losses
+    )
+
+
+def _calibration_note(result: Evaluation, in_sample: bool) -> str:
+    text = f"The odds {'rise' if result.odds_rise() else 'do not always rise'} from band to band, and double every {result.pdo:.3g} points."
+    if result.scale is None:
+        return text
+    statistic, p = result.hosmer_lemeshow(in_sample=in_sample)
+    return f"{text} Hosmer-Lemeshow: {statistic:.1f}, p = {p:.3f}. Each band's p value is a two-sided binomial test."
+
+
+def _history(card: Scorecard) -> tuple[list[Section], Section]:
+    history, solver, record = card.history, Section("Rules and solver"), Section("How it was made")
+    if history.get("edits"):
+        solver.note(
+            "The card was changed after it was fitted; see the last section. What follows describes the fit."
+        )
+    if history.get("result"):
+        solver.table(pd.DataFrame([history["result"]]))
+        solver.note(
+            'No card that obeys the rules has an objective under the bound. "optimal" means that the gap is closed; any other status says what ended the search.'
+        )
+    if history.get("rules"):
+        solver.table(pd.DataFrame(history["rules"]).infer_objects()).note(
+            "A shadow price is what the objective would gain if the rule gave one point."
+        )
+    for key in ("data", "settings", "left_out"):
+        if history.get(key):
+            record.heading(key.replace("_", " ").capitalize()).table(
+                pd.Series(history[key], dtype=object).map(str).to_frame("")
+            )
+    if history.get("edits"):
+        record.heading("Edits").table(pd.DataFrame({"": history["edits"]}))
+    made = (
+        f"Fitted by {history.get('estimator')} in lpscore {history.get('version')}."
+        if "estimator" in history
+        else "No fit is on record."
+    )
+    return [solver] if solver.items else [], record.note(
+        f"{made} Reported by lpscore {__version__}."
+    )
+
+
+def _extra(title: str, result: Any) -> Section:
+    section = Section(title)
+    if isinstance(result, pd.DataFrame | pd.Series):
+        return section.table(pd.DataFrame(result))
+    if not hasattr(result, "summary"):
+        raise DataError(
+            f"The section {title!r} must be a frame or one of lpscore's results; got {type(result).__name__}."
+        )
+    if note := getattr(result, "note", None):
+        section.note(note)
+    section.table(result.summary())
+    return section.figure(result.plot()) if hasattr(result, "plot") else section
+
+
+def monitoring_page(
+    path: str | os.PathLike[str],
+    verdict: str,
+    indices: pd.DataFrame,
+    shifts: pd.DataFrame,
+    performance: pd.DataFrame | None,
+) -> None:
+    """The page that `lpscore monitor` writes."""
+    wide = indices.psi.unstack(0, sort=False) if indices.index.nlevels == 2 else None
+    stable = Section("Stability").note(_STABILITY_NOTE).figure(plot_stability(indices))
+    sections = [
+        stable.table(indices)
+        if wide is None
+        else stable.table(wide).heading("The score").table(indices.xs("score", level=1))
+    ]
+    if performance is not None:
+        sections.append(Section("Performance").table(performance))
+    sections.append(
+        Section("Attributes").note(
+            "Each attribute's share in the reference and in all the recent rows."
+        )
+    )
+    for name, block in shifts.groupby("characteristic", sort=False):
+        sections[-1].heading(str(name)).table(
+            block.drop(columns="characteristic").reset_index(drop=True)
+        )
+    write_page(path, "Scorecard monitoring", verdict, sections)

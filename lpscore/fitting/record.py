@@ -1,0 +1,79 @@
+"""What a card remembers of its fit. It holds no applicant's row."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from lpscore import __version__
+from lpscore.binning.binned import Binning
+from lpscore.data.sample import Sample
+from lpscore.fitting.result import Result
+from lpscore.fitting.rows import Rows
+from lpscore.fitting.rulebook import checked_rules
+
+
+def fit_record(model: Any, sample: Sample, binning: Binning, rows: Rows) -> str:
+    """The history of a fitted estimator's card, as JSON."""
+    settings = {
+        name: _text(value)
+        for name, value in sorted(model.get_params(deep=False).items())
+        if name not in ("rules", "verbose")
+    }
+    data = {
+        "rows": len(sample.bad),
+        "weight": sample.total,
+        "bads": sample.bads,
+        "fingerprint": _fingerprint(binning, rows),
+    }
+    record = {
+        "version": __version__,
+        "estimator": type(model).__name__,
+        "settings": settings,
+        "data": data,
+        "left_out": model.dropped_,
+    }
+    result: Result | None = (
+        getattr(model, "result_", None)
+        if model.rules is not None or hasattr(model, "objective")
+        else None
+    )
+    if result is not None:
+        record["result"] = {
+            "status": result.status,
+            "objective": result.objective,
+            "bound": result.bound,
+            "gap": f"{result.gap:.3%}",
+        }
+        worded = {
+            rule.name: f"{rule.name}: {rule.describe()}"
+            for rule in checked_rules(model.rules)
+            if rule.name
+        }
+        table = result.rules.rename(index=worded).replace(np.inf, np.nan).reset_index(names="rule")
+        record["rules"] = json.loads(table.to_json(orient="records")) if len(table) else []
+    return json.dumps(record)
+
+
+def _text(value: Any) -> str:
+    """A setting in words that do not change from run to run."""
+    if not hasattr(value, "get_params"):
+        return type(value).__name__ if hasattr(value, "actualSolve") else str(value)
+    defaults = type(value)().get_params()
+    changed = {
+        name: own for name, own in value.get_params().items() if repr(own) != repr(defaults[name])
+    }
+    return (
+        f"{type(value).__name__}({', '.join(f'{name}={own!r}' for name, own in changed.items())})"
+    )
+
+
+def _fingerprint(binning: Binning, rows: Rows) -> str:
+    """A hash of the binned rows with their outcomes and weights, whatever their order."""
+    digest = hashlib.sha256(
+        repr(([column.bins for column in binning.columns], rows.first_bad)).encode()
+    )
+    for array in (*rows.packs, rows.weights):
+        digest.update(array.data)
+    return digest.hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Samples, rejects, cutoffs, swap sets, segments and monitoring."""

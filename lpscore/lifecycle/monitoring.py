@@ -1,0 +1,289 @@
+"""Whether the applicants, and then the outcomes, are still like those the card was built on."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import chdtri
+
+from lpscore.arrays import Floats, Ints
+from lpscore.card.bins import NumericBins
+from lpscore.card.edits import edited
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.columns import as_categories
+from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.sample import each_weight, read_weights
+from lpscore.errors import DataError
+from lpscore.evaluation.folds import Rowset
+from lpscore.evaluation.metrics import Evaluation, evaluate
+from lpscore.evaluation.scores import ScoreCounts, card_of
+from lpscore.threads import in_threads
+
+MOST_PERIODS = 1000
+
+
+def _psi_terms(expected_counts: ArrayLike, actual_counts: ArrayLike) -> Floats:
+    both = [np.asarray(counts, float) for counts in (expected_counts, actual_counts)]
+    if both[0].shape != both[1].shape or not all(
+        np.isfinite(c).all() and (c >= 0).all() and c.any() for c in both
+    ):
+        raise DataError(
+            "PSI needs two lists of counts of the same length, none negative and not all zero."
+        )
+    expected, actual = (counts / counts.sum() for counts in both)
+    # An empty band counts as half a row, or as little as it takes to stay under the other side.
+    floors = [
+        np.minimum(0.5 / (c.sum() if c.sum() > 2 else 10_000), other / 2)
+        for c, other in zip(both, (actual, expected), strict=True)
+    ]
+    filled = [
+        np.where(share > 0, share, np.maximum(floor, 1e-300))
+        for share, floor in zip((expected, actual), floors, strict=True)
+    ]
+    return np.asarray((actual - expected) * np.log(filled[1] / filled[0]))
+
+
+def psi(expected_counts: ArrayLike, actual_counts: ArrayLike) -> float:
+    """The population stability index of two sets of counts."""
+    return float(_psi_terms(expected_counts, actual_counts).sum())
+
+
+def psi_threshold(
+    expected_counts: ArrayLike, actual_counts: ArrayLike, significance: float = 0.05
+) -> float:
+    """The index that samples of these sizes from one population pass this seldom."""
+    freedom = max(np.count_nonzero(np.add(expected_counts, actual_counts)) - 1, 1)
+    return float(
+        chdtri(freedom, significance) * (1 / np.sum(expected_counts) + 1 / np.sum(actual_counts))
+    )
+
+
+def _periods(frame: pd.DataFrame, period: Any) -> tuple[Ints, list[Any]]:
+    """Each row's period, and the periods in order. Dates are grouped by month."""
+    values = column_or_values(frame, period, "period")
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None).dt.to_period("M")
+    elif (
+        values.dtype.kind not in "iuf"
+        and pd.Series(values.dropna()[:100].astype(str)).str.match(r"\d{4}-\d\d-\d\d").all()
+    ):
+        values = values.astype("string").str[:7]
+    codes, names = values.factorize(sort=True)
+    if (codes < 0).any() or len(names) > MOST_PERIODS:
+        raise DataError(
+            f"The period {values.name!r} must have no gaps, and at most {MOST_PERIODS:,} values."
+        )
+    return codes, [str(name) for name in names]
+
+
+def _shifts(
+    card: Scorecard,
+    reference: Table,
+    recent: Table,
+    weights: tuple[Any, Any],
+    period: Any,
+    bands: int,
+) -> Iterator[tuple[Any, str, list[str], Floats, Floats, Floats]]:
+    """By period and name: the labels, both samples' counts, and each attribute's move in mean points."""
+    frames = as_frame(reference), as_frame(recent)
+    if not all(map(len, frames)):
+        raise DataError("Stability needs rows in both the reference and the recent sample.")
+    each = [
+        read_weights(frame, len(frame), own) for frame, own in zip(frames, weights, strict=True)
+    ]
+    codes = [card.assigned(frame) for frame in frames]
+    scores = [card.total(own, len(frame)) for own, frame in zip(codes, frames, strict=True)]
+    counts = ScoreCounts.of(scores[0], np.zeros(len(frames[0]), bool), each[0])[0]
+    # A reference with one score needs a band on either side of it.
+    edges = (
+        counts.scores[counts.band_starts(bands)][1:]
+        if len(counts.scores) > 1
+        else counts.scores + np.array([0, 1e-6])
+    )
+    score_bins = NumericBins(name="score", edges=tuple(map(float, edges)))
+    when, names = (0, [None]) if period is None else _periods(frames[1], period)
+    blocks = [
+        (
+            "score",
+            score_bins.labels(),
+            None,
+            [score_bins.assign_numbers(own.astype(float)) for own in scores],
+        )
+    ]
+    blocks += [
+        (c.name, [*c.bins.labels(), "(unseen)"], np.array([*c.points, c.unseen or 0]), own)
+        for c, *own in zip(card.characteristics, *codes, strict=True)
+    ]
+
+    def tally(found: list[Ints], size: int, values: list[Any]) -> tuple[Floats, Floats]:
+        cells = found[1] if period is None else when * size + found[1]
+        return np.bincount(found[0], values[0], size) * 1.0, np.bincount(
+            cells, values[1], len(names) * size
+        ).reshape(-1, size) * 1.0
+
+    tallies = in_threads(lambda block: tally(block[3], len(block[1]), each), blocks, len(frames[0]))
+    sums = tally(
+        blocks[0][3],
+        len(blocks[0][1]),
+        [s if w is None else s * w for s, w in zip(scores, each, strict=True)],
+    )
+    for at, label in enumerate(names):
+        for (name, labels, points, _), (expected, actual) in zip(blocks, tallies, strict=True):
+            if actual[at].any():
+                old, new = (
+                    (sums[0], sums[1][at])
+                    if points is None
+                    else (expected * points, actual[at] * points)
+                )
+                centre = old.sum() / expected.sum()
+                moved = (new - centre * actual[at]) / actual[at].sum() - (
+                    old - centre * expected
+                ) / expected.sum()
+                yield label, name, labels, expected, actual[at], moved
+
+
+def stability(
+    card: Any,
+    reference: Table,
+    recent: Table,
+    reference_weight: ArrayLike | None = None,
+    recent_weight: ArrayLike | None = None,
+    *,
+    period: Any = None,
+    bands: int = 10,
+    limit: float = 0.1,
+) -> pd.DataFrame:
+    """The PSI of the score and of each characteristic. It needs no outcomes.
+
+    `points` is the move in mean points, and `moved_most` the attribute that adds most to the index.
+    `alert` is set where the index passes both `limit` and the `threshold` that chance alone passes
+    one time in twenty. With `period`, a column of `recent`, the index has a level for it. The
+    score's `bands` are frozen on the reference.
+    """
+    rows = []
+    for when, name, labels, expected, actual, moved in _shifts(
+        card_of(card), reference, recent, (reference_weight, recent_weight), period, bands
+    ):
+        terms, threshold = _psi_terms(expected, actual), psi_threshold(expected, actual)
+        rows.append(
+            (
+                when,
+                name,
+                terms.sum(),
+                threshold,
+                terms.sum() > max(limit, threshold),
+                moved.sum(),
+                labels[terms.argmax()],
+            )
+        )
+    table = pd.DataFrame(
+        rows, columns=["period", "name", "psi", "threshold", "alert", "points", "moved_most"]
+    )
+    return (
+        table.drop(columns="period").set_index("name")
+        if period is None
+        else table.set_index(["period", "name"])
+    )
+
+
+def attribute_shifts(
+    card: Any,
+    reference: Table,
+    recent: Table,
+    reference_weight: ArrayLike | None = None,
+    recent_weight: ArrayLike | None = None,
+    *,
+    bands: int = 10,
+) -> pd.DataFrame:
+    """Each attribute's two shares, its part of the PSI, and the mean points that its shift moved."""
+    tables = [
+        pd.DataFrame(
+            {
+                "characteristic": name,
+                "attribute": labels,
+                "reference": expected / expected.sum(),
+                "recent": actual / actual.sum(),
+                "psi": _psi_terms(expected, actual),
+                "points": moved,
+            }
+        )[expected + actual > 0]
+        for _, name, labels, expected, actual, moved in _shifts(
+            card_of(card), reference, recent, (reference_weight, recent_weight), None, bands
+        )
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def performance_by_period(
+    card: Any,
+    X: Table,
+    y: ArrayLike,
+    period: Any = None,
+    sample_weight: ArrayLike | None = None,
+    *,
+    bad_label: object = None,
+) -> pd.DataFrame:
+    """Gini and calibration in each period, over the rows whose outcome is in.
+
+    A period without both goods and bads gets a note in place of its figures.
+    """
+    card, frame = card_of(card), as_frame(X)
+    outcome, weights = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
+    when, names = (
+        (np.zeros(len(frame), int), ["all"]) if period is None else _periods(frame, period)
+    )
+    labels = as_categories(outcome)
+    is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (weights > 0)
+    bad = np.zeros(len(frame), bool)
+    if len({*labels.keys} - {""}) > 1:
+        bad[is_in] = Rowset.of(
+            frame[is_in], outcome[is_in], None, card.bad_label if bad_label is None else bad_label
+        ).bad
+    scores, rows = card.total(card.attributes(frame, Counter()), len(frame)), []
+    for at in range(len(names)):
+        own = is_in & (when == at)
+        row: dict[str, Any] = {"count": weights[own].sum(), "note": "needs both goods and bads"}
+        if bad[own].any() and not bad[own].all():
+            result = Evaluation(ScoreCounts.of(scores[own], bad[own], weights[own])[0], card.scale)
+            row |= dict(
+                zip(("gini", "low", "high"), (result.gini, *result.gini_interval), strict=True)
+            )
+            row |= {
+                "bad_rate": result.counts.all_bads / result.counts.total,
+                "pdo": result.pdo,
+                "note": "",
+            }
+            if card.scale is not None:
+                row |= {
+                    "predicted": result.bands(1).predicted[0],
+                    "calibration_p": result.hosmer_lemeshow()[1],
+                }
+        rows.append(row)
+    columns = [
+        "count",
+        "gini",
+        "low",
+        "high",
+        "bad_rate",
+        "predicted",
+        "calibration_p",
+        "pdo",
+        "note",
+    ]
+    return pd.DataFrame(rows, pd.Index(names, name="period")).reindex(columns=columns)
+
+
+def recalibrate(
+    card: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    bad_label: object = None,
+) -> Scorecard:
+    """The same points, with the scale that these outcomes bear out."""
+    scale = evaluate(card, X, y, sample_weight, bad_label=bad_label).fitted_scale
+    return edited(card_of(card), f"scale recalibrated to {scale}", scale=scale)

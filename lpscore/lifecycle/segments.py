@@ -1,0 +1,238 @@
+"""A card for each segment, if that really beats one card for all."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from lpscore.binning.cells import LeftOutError, joined
+from lpscore.binning.crossing import coarse_part
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.card.bins import Bins, NumericBins
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.crossed import CrossedBins
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.frames import Table
+from lpscore.data.sample import each_weight
+from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
+from lpscore.evaluation.folds import Rowset, bad_label_of, split
+from lpscore.evaluation.metrics import Z_95
+from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
+from lpscore.evaluation.scores import quietly_unseen, scored_sample
+from lpscore.evaluation.validation import refitted
+from lpscore.progress import reporting
+
+_FEWEST_OF_A_CLASS, _SMALLEST_SHARE = 10, 0.1
+
+
+def _segment_bins(rows: Rowset, by: Any) -> Bins:
+    """Bins from a column's name (a segment for each value), a (name, edges or groups) pair, or bins."""
+    if isinstance(by, Bins):
+        return by
+    name, cuts = (by, None) if isinstance(by, str) else by
+    column = rows.column(name, "")
+    if cuts is None and column.nunique() > 20:
+        raise DataError(
+            f"{name!r} has too many values to be segments. Give edges or groups: ({name!r}, [...])."
+        )
+    groups = [[value] for value in column.dropna().unique()] if cuts is None else cuts
+    binner = OptimalBinner(fixed={name: groups}, bad_label=rows.bad_label)
+    bins = binner.fit(column.to_frame(), rows.y)[name].bins
+    if bins.missing == bins.regular:
+        # Gaps are seldom enough for a card of their own, so they join the largest segment.
+        bins = replace(bins, missing=int(binner[name].counts[:-1].argmax()))
+    return bins
+
+
+def fit_segments(
+    model: Any, X: Table, y: ArrayLike, by: Any, sample_weight: ArrayLike | None = None
+) -> Scorecard:
+    """Fit the model in each segment, and join the cards into one on one scale.
+
+    `by` is a column's name, for a segment for each value, or (name, edges) or (name, groups). The
+    result is an ordinary card: the split carries each segment's base, and every other
+    characteristic has points in one segment only. A value that fits no segment gets the lowest base.
+    """
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
+    return _fit(model, rows, _segment_bins(rows, by), np.arange(len(rows.bad)))
+
+
+def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
+    segment, weights, labels = (
+        bins.assign(rows.frame)[train],
+        each_weight(rows.frame, rows.weights),
+        bins.labels(),
+    )
+    counts = [
+        np.bincount(segment, (weights * (rows.bad == bad))[train], bins.size)[: bins.size]
+        for bad in (False, True)
+    ]
+    cards = []
+    for code, label in enumerate(labels):
+        if min(counts[0][code], counts[1][code]) < _FEWEST_OF_A_CLASS:
+            raise DataError(
+                f"The segment {bins.name} {label} has {counts[0][code]:g} goods and {counts[1][code]:g} bads; each needs {_FEWEST_OF_A_CLASS}."
+            )
+        cards.append(refitted(model, *rows.part(train[segment == code])).card_)
+    scale = cards[0].scale
+    cards = [card if card.scale == scale else card.rescaled(scale, model.step) for card in cards]
+    lowest, totals = min(card.base for card in cards), [own.sum() for own in counts]
+    blocks = [
+        Characteristic(bins, tuple(card.base - lowest for card in cards), 0.0, *map(tuple, counts))
+    ]
+    for code, (label, card) in enumerate(zip(labels, cards, strict=True)):
+        for c in card.characteristics:
+            if isinstance(c.bins, CrossedBins):
+                raise DataError(
+                    f"A segmented card cannot hold the crossed characteristic {c.name!r}."
+                )
+            groups = tuple(((code, j),) for j in range(c.bins.size))
+            within = CrossedBins(
+                name=f"{c.name} if {bins.name} {label}",
+                first=bins,
+                second=c.bins,
+                groups=groups,
+                only=code,
+            )
+            rest = [total - own[code] for total, own in zip(totals, counts, strict=True)]
+            blocks.append(
+                Characteristic(
+                    within,
+                    (*c.points, 0),
+                    c.unseen,
+                    (*c.goods, rest[0]),
+                    (*c.bads, rest[1]),
+                    reason=c.name,
+                )
+            )
+    history = {key: cards[0].history[key] for key in ("version", "estimator", "settings")}
+    history["segments"] = {label: card.history for label, card in zip(labels, cards, strict=True)}
+    return Scorecard(lowest, blocks, scale, cards[0].bad_label, json.dumps(history))
+
+
+def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
+    """The two-way splits across which the columns' effects differ most, by a score test."""
+    fitted = clone(model)
+    prepared = fitted.prepare(rows.frame, rows.y, rows.weights)
+    sample, card = prepared.sample, fitted.fit_prepared(prepared).card_
+    p, weights = (
+        card.probability(sample.frame).to_numpy(),
+        each_weight(sample.frame, sample.weights),
+    )
+    parts = []
+    for plan in prepared.binner.plans(sample, {}):
+        try:
+            parts += (
+                []
+                if plan.crossed or plan.name not in sample.frame
+                else [coarse_part(sample, replace(plan, special=(), fixed=None))]
+            )
+        except LeftOutError:
+            continue
+    # An effect that changes sign between segments has no WoE overall, so ranks stand in as well.
+    effects = [
+        column.woe_of(codes)
+        for column, codes in zip(prepared.binning.columns, prepared.binning.codes, strict=True)
+    ]
+    effects += [codes * 1.0 for part, codes in parts if isinstance(part.bins, NumericBins)]
+    scaled = np.array([np.ones(len(p)), *effects]) * np.sqrt(weights * p * (1 - p))
+    residuals, found = (sample.bad - p) * np.sqrt(weights / (p * (1 - p))), []
+    for part, codes in parts:
+        regular, options = part.bins.regular, []
+        sides = (
+            [range(cut) for cut in range(1, regular)]
+            if isinstance(part.bins, NumericBins)
+            else [range(c, c + 1) for c in range(regular * (regular > 1))]
+        )
+        for side in sides:
+            if _SMALLEST_SHARE < part.shares[side].sum() < 1 - _SMALLEST_SHARE:
+                inside, gain = np.isin(codes, side), 0.0
+                for own in (inside, ~inside):
+                    pull = scaled[:, own] @ residuals[own]
+                    gain += float(
+                        pull @ np.linalg.lstsq(scaled[:, own] @ scaled[:, own].T, pull)[0]
+                    )
+                bins = joined(
+                    part, [list(side), [code for code in range(regular) if code not in side]]
+                ).bins
+                options.append((gain, replace(bins, missing=None if bins.missing is None else 1)))
+        found += [max(options, key=lambda option: option[0])] if options else []
+    return [bins for _, bins in sorted(found, key=lambda option: -option[0])[:count]]
+
+
+def find_segments(
+    model: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    candidates: Sequence[Any] = (),
+    from_data: int = 3,
+    cv: Any = 5,
+    seed: int = 0,
+    verbose: bool = False,
+) -> pd.DataFrame:
+    """Cross-validate a card for each segment against one for all, for each candidate split.
+
+    `candidates` are as `by` in `fit_segments`, and `from_data` more are looked for. `gain` is in
+    Gini, with a paired 95% interval. A split is `recommended` only if it wins after allowing for
+    the number of columns searched. Pass its `by` to `fit_segments`.
+    """
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
+    listed = (
+        list(candidates.items())
+        if isinstance(candidates, Mapping)
+        else [candidates]
+        if isinstance(candidates, str)
+        else candidates
+    )
+    splits, table = split(rows, cv, seed=seed), []
+    with reporting(verbose) as progress, quietly_unseen():
+        options = [_segment_bins(rows, by) for by in listed] + (
+            _from_the_data(model, rows, from_data) if from_data else []
+        )
+        doubt = (
+            NormalDist().inv_cdf(
+                1 - 0.025 / max(len(listed) + bool(from_data) * rows.frame.shape[1], 1)
+            )
+            / Z_95
+        )
+
+        def placed(card: Any, test: np.ndarray) -> Placed:
+            return Placed.of(*scored_sample(card, *rows.part(test), rows.bad_label)[:2])
+
+        single = [placed(refitted(model, *rows.part(train)), test) for train, test in splits]
+        for bins in options:
+            progress(f"Segments of {bins.name}")
+            row = {
+                "column": bins.name,
+                "segments": " | ".join(bins.labels()),
+                "recommended": False,
+                "note": "",
+                "by": bins,
+            }
+            try:
+                own = [placed(_fit(model, rows, bins, train), test) for train, test in splits]
+                gain, low, high = gini_interval(own, single, overlap_of(splits))
+                row |= {
+                    "gini": gini_interval(own)[0],
+                    "gain": gain,
+                    "low": low,
+                    "high": high,
+                    "recommended": gain > doubt * (gain - low),
+                }
+            except (DataError, DegenerateCardError, InfeasibleError) as error:
+                row["note"] = str(error)
+            table.append(row)
+    columns = ["column", "segments", "gini", "gain", "low", "high", "recommended", "note", "by"]
+    return (
+        pd.DataFrame(table)
+        .reindex(columns=columns)
+        .sort_values("gain", ascending=False, ignore_index=True)
+    )

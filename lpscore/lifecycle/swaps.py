@@ -1,0 +1,167 @@
+"""Who a new card lets in and turns away, against an incumbent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from lpscore.arrays import Floats
+from lpscore.checks import check_choice, check_number
+from lpscore.data.frames import Table, as_frame
+from lpscore.data.sample import amounts
+from lpscore.errors import DataError
+from lpscore.evaluation.scores import ScoreCounts, scored_sample, scores_of
+from lpscore.lifecycle.cutoffs import from_each_score
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_GROUPS = ["approved by both", "swapped in", "swapped out", "declined by both"]
+
+
+@dataclass(frozen=True, repr=False)
+class SwapSet:
+    """The four groups, then each card's approvals, with the cutoffs that were used."""
+
+    table: pd.DataFrame
+    old_cutoff: float
+    new_cutoff: float
+    note: str
+
+    @property
+    def bad_rate_fall(self) -> float:
+        """The old accepted bad rate less the new. 0.034 is 3.4 percentage points."""
+        return float(self.table.bad_rate["old approvals"] - self.table.bad_rate["new approvals"])
+
+    @property
+    def improvement(self) -> float:
+        """That fall as a share of the old rate, or 0 if the old approvals had no bads."""
+        return self.bad_rate_fall / (float(self.table.bad_rate["old approvals"]) or np.inf)
+
+    def summary(self) -> pd.DataFrame:
+        return self.table
+
+    def plot(self) -> "Figure":
+        """Goods and bads in each group."""
+        from lpscore.export.lifecycle_plots import plot_groups
+
+        return plot_groups(self.table[:4], "Swap set")
+
+    def __repr__(self) -> str:
+        change = f"{100 * abs(self.bad_rate_fall):.1f} percentage points, {abs(self.improvement):.0%} {'better' if self.bad_rate_fall >= 0 else 'worse'}"
+        return f"{self.table.round(4).to_string(na_rep='')}\nThe accepted bad rate changes by {change}.\n{self.note}"
+
+
+def swap_set(
+    card: Any,
+    incumbent: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    old_cutoff: float | None = None,
+    approval_rate: float | None = None,
+    new_cutoff: float | None = None,
+    same: str = "approval_rate",
+    rates: Mapping[str, Any] | None = None,
+    inferred: Any = None,
+    bad_label: object = None,
+) -> SwapSet:
+    """Compare approvals under two cards, score columns or sets of scores.
+
+    Args:
+        old_cutoff: The incumbent's cutoff. Or give its `approval_rate`.
+        new_cutoff: The new card's cutoff. Without it, the new card keeps the `same`
+            "approval_rate" or "bad_rate".
+        rates: Other columns to average in each group, such as {"activation": "activated"}.
+        inferred: Which rows' outcomes were inferred: a column's name or a flag for each row.
+    """
+    check_choice("same", same, ("approval_rate", "bad_rate"))
+    if (old_cutoff is None) == (approval_rate is None):
+        raise ValueError("swap_set needs either old_cutoff or approval_rate.")
+    sample, new_scores, _ = scored_sample(card, X, y, sample_weight, bad_label)
+    old_scores = scores_of(incumbent, as_frame(X), sample.bad_label)[0][sample.kept]
+    (old, old_place), (new, new_place) = (
+        ScoreCounts.of(s, sample.bad, sample.weights) for s in (old_scores, new_scores)
+    )
+    if approval_rate is not None:
+        check_number("approval_rate", approval_rate, 0, 1)
+    before = (
+        (old.scores >= old_cutoff) * 1.0
+        if approval_rate is None
+        else _top(old, approval_rate * old.total)
+    )
+    if not before.any():
+        raise DataError(f"The incumbent approves nobody: its highest score is {old.scores[-1]:g}.")
+    if new_cutoff is not None:
+        after = (new.scores >= new_cutoff) * 1.0
+    else:
+        after = _top(
+            new,
+            before @ old.rows
+            if same == "approval_rate"
+            else _most_at_rate(new, before @ old.bads / (before @ old.rows)),
+        )
+    if not after.any():
+        raise DataError("The new card approves nobody at that cutoff or bad rate.")
+
+    # Each row is declined, tied or approved by each card, so nine totals say it all.
+    states = [np.ceil(shares).astype(np.uint8) + (shares == 1) for shares in (before, after)]
+    cell = (3 * states[0]).take(old_place) + states[1].take(new_place)
+    ties = [float(shares[(shares > 0) & (shares < 1)].sum()) for shares in (before, after)]
+    a, b = np.array([0, ties[0], 1])[:, None], np.array([0, ties[1], 1])
+    # Those tied under both cards are taken in the same order, so a card swaps nobody with itself.
+    both, ones = np.minimum(a, b), np.ones((3, 3))
+    shares = np.reshape([both, b - both, a - both, 1 - a - b + both, a * ones, b * ones], (6, 9))
+    weights = 1 if sample.weights is None else sample.weights
+    goods, bads = (shares @ own for own in sample.count(cell, 9))
+    table = pd.DataFrame(
+        {"count": goods + bads, "share": (goods + bads) / sample.total, "bads": bads},
+        [*_GROUPS, "old approvals", "new approvals"],
+    )
+    table["bad_rate"] = table.bads / table["count"]
+    for name, values in {
+        **(rates or {}),
+        **({} if inferred is None else {"inferred": inferred}),
+    }.items():
+        table[name] = (
+            shares
+            @ np.bincount(cell, weights * amounts(X, sample, values, name) * np.ones(len(cell)), 9)
+            / table["count"]
+        )
+    cutoffs = [float(counts.scores[own > 0][0]) for counts, own in ((old, before), (new, after))]
+    notes = [
+        f"Of the rows tied at the {which} cutoff of {cutoff:g}, {tie:.1%} of each is counted as approved."
+        for which, cutoff, tie in zip(("old", "new"), cutoffs, ties, strict=True)
+        if tie
+    ]
+    notes = notes or ["No tied scores were split."]
+    notes.append(
+        "All outcomes are taken as observed."
+        if inferred is None
+        else "`inferred` is each group's share of inferred outcomes."
+    )
+    notes += [f"Nobody is {name}." for name in _GROUPS if table["count"][name] == 0]
+    return SwapSet(table, cutoffs[0], cutoffs[1], " ".join(notes))
+
+
+def _top(counts: ScoreCounts, approved: float) -> Floats:
+    """The share of each score's rows that is approved, for this many in all."""
+    return np.clip(
+        (approved - (from_each_score(counts.rows) - counts.rows)) / counts.rows, 0, 1
+    ).round(9)
+
+
+def _most_at_rate(counts: ScoreCounts, rate: float) -> float:
+    """The most that can be approved within a bad rate."""
+    surplus = np.append(from_each_score(counts.bads - rate * counts.rows), 0)
+    first = int(np.argmax(surplus <= 1e-9))
+    part = (
+        surplus[first] / (surplus[first] - surplus[first - 1]) * counts.rows[first - 1]
+        if first
+        else 0
+    )
+    return float(counts.rows[first:].sum() + part)

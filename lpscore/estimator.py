@@ -30,8 +30,8 @@ class TableEstimator(BaseEstimator):
         self.n_features_in_ = sample.frame.shape[1]
         if named:
             self.feature_names_in_ = np.asarray(sample.frame.columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _frame(self, X: Table) -> pd.DataFrame:
         """Named columns are found by name, and an array's by position."""

@@ -139,7 +139,7 @@ def max_characteristics(limit: int, *, name: str | None = None) -> Rule:
 
 
 def max_attributes(limit: int, column: str | None = None, *, name: str | None = None) -> Rule:
-    """A characteristic, or every one, has at most `limit` attributes, missing and special included."""
+    """One characteristic, or each, has at most `limit` attributes, missing and special too."""
     return selection.AttributeCap(
         _count(limit), None if column is None else (column,), False, name=name
     )

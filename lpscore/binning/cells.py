@@ -79,9 +79,7 @@ def joined(column: BinnedColumn, members: Sequence[Sequence[int]], **changes: An
     bins, renumbered = column.bins.regrouped(members)
     goods, bads = (np.bincount(renumbered, n, bins.size) for n in (column.goods, column.bads))
     locked = frozenset(new for new, run in enumerate(members) if run[0] in column.locked)
-    return replace(
-        column, **{"bins": bins, "goods": goods, "bads": bads, "locked": locked} | changes
-    )
+    return replace(replace(column, bins=bins, goods=goods, bads=bads, locked=locked), **changes)
 
 
 def runs(cuts: Sequence[int], size: int) -> list[range]:
@@ -182,8 +180,8 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
         missing=len(labels) + len(special) if has_gaps else None,
     )
     codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
-    counts = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
-    return BinnedColumn(bins, *counts, ordered=False)
+    goods, bads = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
+    return BinnedColumn(bins, goods, bads, ordered=False)
 
 
 def known_category(name: str, value: object, labels: dict[str, str]) -> str:

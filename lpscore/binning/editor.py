@@ -97,7 +97,7 @@ class BinEditor:
         return self.set_edges(column, sorted(new if edge == old else edge for edge in edges))
 
     def merge(self, column: str, first: Any, second: Any) -> pd.DataFrame:
-        """Join the attributes that hold two values, and any intervals between. One may be MISSING."""
+        """Join the attributes of two values, and any intervals between. One may be MISSING."""
         binned = self._column(column)
         bins = binned.bins
         if MISSING in (first, second):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 
 Value = TypeVar("Value")
-PerColumn = Value | Mapping[str, Value]
+PerColumn: TypeAlias = Value | Mapping[str, Value]
 
 MOST_CANDIDATES, MOST_PERIODS = 500, 120
 _SHARE, _COUNT = partial(check_number, low=0, high=1), partial(check_number, low=1, whole=True)

@@ -70,7 +70,7 @@ class Partition:
 def _spans(counts: Floats) -> Floats:
     """The total from each start up to each end."""
     running = np.concatenate([np.zeros((*counts.shape[:-1], 1)), np.cumsum(counts, axis=-1)], -1)
-    return np.maximum(running[..., None, :] - running[..., :, None], 0)
+    return np.asarray(np.maximum(running[..., None, :] - running[..., :, None], 0))
 
 
 class BinGraph:

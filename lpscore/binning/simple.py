@@ -115,7 +115,7 @@ class EqualSizeBinner(_CountedBinner):
 
 
 class EqualWidthBinner(_CountedBinner):
-    """Cuts the range of numbers into `bins` of equal width. Each category that is not rare is a bin."""
+    """Cuts numbers into `bins` of equal width. Each category that is not rare is a bin."""
 
     def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
         finite = column.values[np.isfinite(column.values)].astype(np.float64)

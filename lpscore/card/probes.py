@@ -19,8 +19,8 @@ def probe_values(bins: Bins) -> list[Any]:
     """Each edge and a hair under it, each code and category, a stranger, and a gap."""
     if isinstance(bins, NumericBins):
         edges = bins.edges or (0.0,)
-        # Far enough under to survive a spreadsheet's fifteen digits.
-        under = [float(f"{edge - max(abs(edge), 1e-3) * 1e-9:.13g}") for edge in edges]
+        # Far enough under to survive fifteen digits in a spreadsheet, or ten decimals in JSON.
+        under = [float(f"{edge - max(abs(edge), 1) * 1e-9:.13g}") for edge in edges]
         return [*sorted({*edges, *under}), *bins.special, None]
     assert isinstance(bins, CategoryBins)
     labels = [label for group in (*bins.groups, bins.special) for label in group]
@@ -53,4 +53,4 @@ def test_rows(card: "Scorecard") -> pd.DataFrame:
         c.bins.assign(frame) == c.bins.size for c in card.characteristics if c.unseen is None
     ]
     frame = frame[~np.any([np.zeros(len(frame), bool), *refused], axis=0)].reset_index(drop=True)
-    return frame.assign(expected_score=card.total(card.assigned(frame), len(frame)))
+    return pd.DataFrame(frame.assign(expected_score=card.total(card.assigned(frame), len(frame))))

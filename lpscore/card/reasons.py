@@ -27,7 +27,7 @@ def losses(c: Characteristic, against: str) -> Floats:
     lost = baseline(c, against) - np.array([*c.points, c.unseen or 0])
     if c.bins.idle is not None:
         lost[c.bins.idle] = 0
-    return lost.round(9)
+    return np.asarray(lost.round(9))
 
 
 def top_reasons(

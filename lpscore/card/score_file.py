@@ -46,7 +46,7 @@ def score_file(
                 ranked = top_reasons(
                     card.characteristics, codes, frame.index, reasons, "average", False
                 )
-                added |= {name: pa.array(ranked[name]).cast(pa.string()) for name in ranked}
+                added |= {str(name): pa.array(ranked[name]).cast(pa.string()) for name in ranked}
             taken = {*added, *batch.column_names}
             names = [
                 _free_name(name, taken) if name in added else name for name in batch.column_names

@@ -176,7 +176,7 @@ class Scorecard:
 
     def total(self, codes: list[Ints], rows: int) -> Floats:
         """The scores of rows whose attribute numbers are known."""
-        scores = np.zeros(rows, dtype=self._dtype)
+        scores: Floats = np.zeros(rows, dtype=self._dtype)
         lookups = self._lookups
 
         def add_up(block: slice) -> None:
@@ -204,7 +204,7 @@ class Scorecard:
         return edits.with_points(self, name, value, points, note)
 
     def with_reasons(self, reasons: Mapping[str, Any]) -> "Scorecard":
-        """A new card with a wording, or a (code, wording) pair, for each of these characteristics."""
+        """A new card with a wording, or a (code, wording) pair, for these characteristics."""
         return edits.with_reasons(self, reasons)
 
     def shifted_to_zero(self) -> "Scorecard":

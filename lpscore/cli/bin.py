@@ -57,9 +57,8 @@ def bin_file(
         ]
     print(opt.as_text(screened))
     for name, block in table.groupby("characteristic", sort=False) if len(table) else ():
-        print(
-            f"\n{name}\n{opt.as_text(block.drop(columns='characteristic').set_index('attribute').rename_axis(None))}"
-        )
+        rows = block.drop(columns="characteristic").set_index("attribute").rename_axis(None)
+        print(f"\n{name}\n{opt.as_text(rows)}")
         if column:
             print(f"\n{opt.as_text(editor.alternatives(str(name)))}")
     if out:

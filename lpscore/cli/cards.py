@@ -1,5 +1,6 @@
 """The commands that look at a saved card."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,7 @@ def export(
 
     opt.check_output(out, card)
     loaded, suffix = lp.Scorecard.load(card), out.suffix.lower()
-    texts = {
+    texts: dict[str, Callable[[], str]] = {
         ".sql": lambda: loaded.to_sql(table, dialect) + ";\n",
         ".py": loaded.to_python,
         ".csv": lambda: loaded.test_rows().to_csv(index=False, lineterminator="\n"),

@@ -16,6 +16,7 @@ from lpscore.errors import DataError, listing
 # With more distinct numbers than this, a stray word is a fault and not one more category.
 MOST_NUMBERED_CATEGORIES = 20
 _PEEK = 1000
+_SINGLE_PRECISION = (np.float32, "Float32", "float[pyarrow]")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|(19|20)\d\d-(0\d|1[0-2])"
@@ -50,10 +51,11 @@ Column: TypeAlias = Floats | Categories
 def as_categories(series: "pd.Series[Any]") -> Categories:
     """Read a column as categories."""
     try:
-        codes, values = series.factorize()
+        codes, distinct = series.factorize()
     except TypeError as error:
         raise DataError(f"Column {series.name!r} must hold text or numbers ({error}).") from None
-    if values.dtype in (np.float32, "Float32", "float[pyarrow]"):
+    values: Any = distinct
+    if values.dtype in _SINGLE_PRECISION:
         values = pd.Index([float(str(value)) for value in values.to_numpy(np.float32)])
     return Categories(codes, values)
 
@@ -64,7 +66,7 @@ def _typed_numbers(series: "pd.Series[Any]") -> Floats | None:
     if types.is_complex_dtype(series.dtype):
         raise DataError(f"Column {series.name!r} holds complex numbers.")
     # float32 stays float32: widened, its 0.7 would fall short of an edge at 0.7.
-    single = series.dtype in (np.float32, "Float32", "float[pyarrow]")
+    single = series.dtype in _SINGLE_PRECISION
     if isinstance(series.dtype, np.dtype):
         return np.asarray(series, dtype=np.float32 if single else np.float64)
     return series.to_numpy(dtype=np.float32 if single else np.float64, na_value=np.nan)

@@ -80,7 +80,7 @@ class _TextColumn:
             codes = pc.any(pc.starts_with(self.cells, "0")).as_py() and _any(self.cells, r"^0\d")
             return (
                 set()
-                if codes or self.cells.null_count and _any(self.cells, _TOO_LONG_FOR_FLOAT)
+                if codes or (self.cells.null_count and _any(self.cells, _TOO_LONG_FOR_FLOAT))
                 else set(".,")
             )
         if self.plain is not None and not pc.all(readable[","], min_count=0).as_py():

@@ -60,12 +60,10 @@ def diff(
     *,
     rules: Sequence[Any] | None = None,
 ) -> Difference:
-    """Two cards side by side. With data, also the change in Gini and the `rules` that `new` breaks."""
-    shown = (
-        new
-        if None in (old.scale, new.scale) or old.scale == new.scale
-        else new.rescaled(old.scale, None)
-    )
+    """Two cards side by side. With data, also the change in Gini and the `rules` now broken."""
+    shown = new
+    if old.scale and new.scale and old.scale != new.scale:
+        shown = new.rescaled(old.scale, None)
     rows = [("(base)", "", "", old.base, shown.base)]
     for name in dict.fromkeys(old.names + new.names):
         rows += _paired(

@@ -44,7 +44,8 @@ class _Fold:
 
     def place(self, fitted: Any) -> Placed:
         assert self.test is not None
-        return Placed.of(*scored_sample(fitted, *self.test, self.bad_label)[:2])
+        X, y, weights = self.test
+        return Placed.of(*scored_sample(fitted, X, y, weights, self.bad_label)[:2])
 
 
 def _folds(

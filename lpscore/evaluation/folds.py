@@ -97,11 +97,11 @@ def _latest(rows: Rowset, times: Any, test_share: float) -> tuple[Ints, Ints]:
     if times is None:
         raise ValueError('cv="out_of_time" needs times=: a column of dates or periods.')
     when = rows.column(times, "times")
-    if when.dtype == object or pd.api.types.is_string_dtype(when):
-        if not when.astype(str).str.match(r"\d{4}").all():
-            raise DataError(
-                f"The times {when.name!r} must be dates, numbers, or text that starts with the year."
-            )
+    is_text = when.dtype == object or pd.api.types.is_string_dtype(when)
+    if is_text and not when.astype(str).str.match(r"\d{4}").all():
+        raise DataError(
+            f"The times {when.name!r} must be dates, numbers, or text that starts with the year."
+        )
     ranks = when.factorize(sort=True)[0]
     if ranks.min() < 0 or ranks.max() == 0:
         raise DataError(f"The times {when.name!r} must have no gaps, and more than one value.")

@@ -137,7 +137,7 @@ class Evaluation:
         )
 
     def bands(self, count: int = 10) -> pd.DataFrame:
-        """Gains, lift and calibration by band of about equal size, lowest first. Ties stay together."""
+        """Gains, lift and calibration in bands of about equal size. Ties stay together."""
         counts = self.counts
         starts = counts.band_starts(count)
         goods, bads = np.add.reduceat(counts.goods, starts), np.add.reduceat(counts.bads, starts)
@@ -170,7 +170,7 @@ class Evaluation:
         return self.bands(bands).bad_rate.is_monotonic_decreasing
 
     def hosmer_lemeshow(self, bands: int = 10, in_sample: bool = False) -> tuple[float, float]:
-        """The statistic and its p-value. On the training rows it has two degrees of freedom fewer."""
+        """The statistic and its p-value. `in_sample` takes away two degrees of freedom."""
         _ = self._predicted
         table = self.bands(bands)
         expected = table["count"] * table.predicted

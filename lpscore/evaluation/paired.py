@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def gini_interval(
 
     The interval covers the chance in the test rows. `overlap` is how often each is tested.
     """
-    pairs = list(zip(folds, others or [None] * len(folds), strict=True))
+    pairs = list(zip_longest(folds, others or ()))
     value = 2 * float(
         np.mean([own.auc - (0.5 if other is None else other.auc) for own, other in pairs])
     )

@@ -55,12 +55,12 @@ class ScoreCounts:
     @cached_property
     def goods_up_to(self) -> Floats:
         """The share of goods at or below each score."""
-        return self.goods.cumsum() / self.all_goods
+        return np.asarray(self.goods.cumsum() / self.all_goods)
 
     @cached_property
     def bads_up_to(self) -> Floats:
         """The share of bads at or below each score."""
-        return self.bads.cumsum() / self.all_bads
+        return np.asarray(self.bads.cumsum() / self.all_bads)
 
     @cached_property
     def bads_outranked(self) -> Floats:
@@ -70,7 +70,7 @@ class ScoreCounts:
     @cached_property
     def goods_outranking(self) -> Floats:
         """The share of goods that beat a bad with each score, a tie counting half."""
-        return 1 - self.goods_up_to + self.goods * (0.5 / self.all_goods)
+        return np.asarray(1 - self.goods_up_to + self.goods * (0.5 / self.all_goods))
 
     @cached_property
     def auc(self) -> float:
@@ -133,7 +133,7 @@ def card_of(model: Any) -> Any:
 def scores_of(
     model: Any, frame: pd.DataFrame, bad_label: object = None
 ) -> tuple[Floats, Scale | None]:
-    """Scores, higher being safer, from a card, a classifier, a column's name or the scores themselves."""
+    """Scores, higher being safer, from a card, a classifier, a column's name or values."""
     if (card := card_of(model)) is not None:
         return card.score(frame).to_numpy(), card.scale
     if hasattr(model, "fit"):

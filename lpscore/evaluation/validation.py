@@ -123,6 +123,8 @@ def bootstrap_points(
             draws.append(np.concatenate([[], *sums]))
             used.append([c.name in points for c in card.characteristics for _ in c.points])
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    return card.table()[["characteristic", "attribute", "points"]].assign(
-        low=low, high=high, used=np.mean(used, axis=0)
+    return pd.DataFrame(
+        card.table()[["characteristic", "attribute", "points"]].assign(
+            low=low, high=high, used=np.mean(used, axis=0)
+        )
     )

@@ -11,7 +11,7 @@ from lpscore.card.crossed import CrossedBins
 
 @dataclass(frozen=True)
 class Test:
-    """A test of one column. "among" tests its text, trimmed and in lower case; a blank is missing."""
+    """A test of one column. "among" tests trimmed, lower-case text; a blank is missing."""
 
     part: Bins
     kind: Literal["missing", "equals", "below", "among"]
@@ -50,7 +50,7 @@ def _tests(bins: Bins) -> list[tuple[tuple[Test, ...], int]]:
 
 
 def branches(c: Characteristic) -> list[tuple[tuple[Test, ...], float | None]]:
-    """Tests that must all pass, and their points. The last has no tests. None is a refused value."""
+    """Tests that must all pass, and their points. The last has no tests. None is a refusal."""
     bins, points = c.bins, [*c.points, c.unseen]
     if not isinstance(bins, CrossedBins):
         return [(tests, points[code]) for tests, code in _tests(bins)]

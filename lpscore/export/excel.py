@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.crossed import CrossedBins
@@ -36,30 +36,28 @@ class _Lookups:
         """The attribute number, with {0} and {1} for the cells of the parts."""
         if isinstance(bins, CrossedBins):
             first, second = self.formula(bins.first), self.formula(bins.second).format("{1}")
-            return f"INDEX({self.listed(f'{bins.name}: cells', bins.grid.ravel().tolist())},({first})*{bins.second.size + 1}+{second}+1)"
-        if isinstance(bins, NumericBins):
-            found = (
-                f"SUMPRODUCT(--({self.listed(f'{bins.name}: edges', bins.edges)}<={{0}}*1))"
-                if bins.edges
-                else f"{0 if bins.regular else bins.size}+0*{{0}}"
-            )
-            if bins.special:
-                found = f"IFERROR({bins.regular - 1}+MATCH({{0}}*1,{self.listed(f'{bins.name}: special', bins.special)},0),{found})"
-        else:
-            assert isinstance(bins, CategoryBins)
-            # TRIM also closes up inner spaces. EXACT, unlike MATCH, knows no wildcards.
-            keys = {
-                " ".join(filter(None, text.split(" "))): code
-                for text, code in spellings(bins).items()
-            } or {"": bins.size}
-            texts, codes = (
-                self.listed(f"{bins.name}: categories", list(keys)),
-                self.listed("attribute", list(keys.values())),
-            )
-            found = (
-                f"{bins.size}+SUMPRODUCT(EXACT({texts},LOWER(TRIM({{0}})))*({codes}-{bins.size}))"
-            )
+            cells = self.listed(f"{bins.name}: cells", bins.grid.ravel().tolist())
+            return f"INDEX({cells},({first})*{bins.second.size + 1}+{second}+1)"
+        found = self._category(bins) if isinstance(bins, CategoryBins) else self._number(bins)
         return f'IF(TRIM({{0}})="",{bins.gap_code},{found})'
+
+    def _number(self, bins: Bins) -> str:
+        assert isinstance(bins, NumericBins)
+        found = f"{0 if bins.regular else bins.size}+0*{{0}}"
+        if bins.edges:
+            found = f"SUMPRODUCT(--({self.listed(f'{bins.name}: edges', bins.edges)}<={{0}}*1))"
+        if not bins.special:
+            return found
+        special = self.listed(f"{bins.name}: special", bins.special)
+        return f"IFERROR({bins.regular - 1}+MATCH({{0}}*1,{special},0),{found})"
+
+    def _category(self, bins: CategoryBins) -> str:
+        # TRIM also closes up inner spaces. EXACT, unlike MATCH, knows no wildcards.
+        spelt = spellings(bins) or {"": bins.size}
+        keys = {" ".join(filter(None, text.split(" "))): code for text, code in spelt.items()}
+        texts = self.listed(f"{bins.name}: categories", list(keys))
+        codes = self.listed("attribute", list(keys.values()))
+        return f"{bins.size}+SUMPRODUCT(EXACT({texts},LOWER(TRIM({{0}})))*({codes}-{bins.size}))"
 
 
 def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) -> None:
@@ -112,11 +110,7 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
                 cells = [xl_rowcol_to_cell(row, inputs[part.name]) for part in c.bins.parts]
                 calculator.write_formula(row, column, formula.format(*cells), None, cached[code])
         for row, score in enumerate(scores, start=1):
-            own = (
-                f"+SUM({xl_rowcol_to_cell(row, first)}:{xl_rowcol_to_cell(row, first + len(codes) - 1)})"
-                if codes
-                else ""
-            )
+            own = f"+SUM({xl_range(row, first, row, first + len(codes) - 1)})" if codes else ""
             calculator.write_formula(row, 0, f"=Card!$B$1{own}", None, score)
             if card.scale is not None:
                 odds = f"Card!$B$3*2^(({xl_rowcol_to_cell(row, 0)}-Card!$B$2)/Card!$B$4)"

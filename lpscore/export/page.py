@@ -105,7 +105,11 @@ class Section:
         detail = "; ".join(
             filter(
                 None,
-                (c.goods and f"IV {table.iv.sum():.3f}", unseen, reason and f"reason: {reason}"),
+                (
+                    f"IV {table.iv.sum():.3f}" if c.goods else "",
+                    unseen,
+                    reason and f"reason: {reason}",
+                ),
             )
         )
         rows = list(

@@ -83,7 +83,8 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
         for tests, points in branches(c):
             if points is None:
                 raise DataError(
-                    f"PMML cannot refuse unseen values, as {c.name!r} does. Fit with unseen='worst'."
+                    f"PMML cannot refuse unseen values, as {c.name!r} does. Fit with "
+                    "unseen='worst'."
                 )
             attribute = SubElement(block, "Attribute", partialScore=number_text(points))
             parent = (

@@ -9,7 +9,8 @@ _HELPERS = f'''"""A scorecard. `score(row)` takes a mapping of column names to v
 
 
 def _text(value):
-    return "" if value is None or str(value) == "<NA>" or value != value else str(value).strip().lower()
+    is_gap = value is None or str(value) == "<NA>" or value != value
+    return "" if is_gap else str(value).strip().lower()
 
 
 def _number(value):

@@ -41,7 +41,7 @@ def report(
         card: A card or a fitted estimator.
         path: Where to write.
         samples: {name: (X, y)} or (X, y, weights). The first should be the training sample: the
-            logistic baseline is fitted to it, on the card's bins, and stability is measured from it.
+            logistic baseline is fitted to it, on the card's bins, and it is stability's reference.
         title: The page's heading.
         sections: Further sections by title: frames, or results of `infer_rejects`, `choose_cutoff`,
             `swap_set` and the like.
@@ -51,7 +51,8 @@ def report(
     parts = _measured(card, samples) if samples else []
     points, table = (
         Section("The card").note(
-            "A score is the base plus the points of the applicant's attributes. Counts are from the training sample."
+            "A score is the base plus the points of the applicant's attributes. Counts are "
+            "from the training sample."
         ),
         card.table(),
     )
@@ -84,7 +85,8 @@ def _measured(card: Scorecard, samples: Mapping[str, tuple[Any, ...]]) -> list[S
     ]
     performance = Section("Performance").table(pd.DataFrame(rows))
     performance.note(
-        f"The logistic baseline is a WoE regression on this card's bins, fitted to {first} without its rules. Intervals are 95%."
+        f"The logistic baseline is a WoE regression on this card's bins, fitted to {first} "
+        "without its rules. Intervals are 95%."
     )
     last = list(samples)[-1]
     performance.figure(
@@ -131,23 +133,31 @@ def _headline(sample: str, model: str, result: Evaluation) -> dict[str, Any]:
 
 
 def _calibration_note(result: Evaluation, in_sample: bool) -> str:
-    text = f"The odds {'rise' if result.odds_rise() else 'do not always rise'} from band to band, and double every {result.pdo:.3g} points."
+    text = (
+        f"The odds {'rise' if result.odds_rise() else 'do not always rise'} from band to "
+        f"band, and double every {result.pdo:.3g} points."
+    )
     if result.scale is None:
         return text
     statistic, p = result.hosmer_lemeshow(in_sample=in_sample)
-    return f"{text} Hosmer-Lemeshow: {statistic:.1f}, p = {p:.3f}. Each band's p value is a two-sided binomial test."
+    return (
+        f"{text} Hosmer-Lemeshow: {statistic:.1f}, p = {p:.3f}. Each band's p value is a "
+        "two-sided binomial test."
+    )
 
 
 def _history(card: Scorecard) -> tuple[list[Section], Section]:
     history, solver, record = card.history, Section("Rules and solver"), Section("How it was made")
     if history.get("edits"):
         solver.note(
-            "The card was changed after it was fitted; see the last section. What follows describes the fit."
+            "The card was changed after it was fitted; see the last section. What follows "
+            "describes the fit."
         )
     if history.get("result"):
         solver.table(pd.DataFrame([history["result"]]))
         solver.note(
-            'No card that obeys the rules has an objective under the bound. "optimal" means that the gap is closed; any other status says what ended the search.'
+            'No card that obeys the rules has an objective under the bound. "optimal" means '
+            "that the gap is closed; any other status says what ended the search."
         )
     if history.get("rules"):
         solver.table(pd.DataFrame(history["rules"]).infer_objects()).note(
@@ -176,7 +186,8 @@ def _extra(title: str, result: Any) -> Section:
         return section.table(pd.DataFrame(result))
     if not hasattr(result, "summary"):
         raise DataError(
-            f"The section {title!r} must be a frame or one of lpscore's results; got {type(result).__name__}."
+            f"The section {title!r} must be a frame or one of lpscore's results; got "
+            f"{type(result).__name__}."
         )
     if note := getattr(result, "note", None):
         section.note(note)
@@ -197,7 +208,9 @@ def monitoring_page(
     sections = [
         stable.table(indices)
         if wide is None
-        else stable.table(wide).heading("The score").table(indices.xs("score", level=1))
+        else stable.table(wide)
+        .heading("The score")
+        .table(pd.DataFrame(indices.xs("score", level=1)))
     ]
     if performance is not None:
         sections.append(Section("Performance").table(performance))

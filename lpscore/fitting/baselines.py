@@ -85,7 +85,7 @@ class _Regression(CardClassifier):
         layout = book.space.layout
         terms = Terms.of(layout, features)
         design = terms.design(rows, np.arange(len(terms.names)))
-        gram = sum(
+        gram: Any = sum(
             (part.T * rows.weights[b]) @ part for b in blocks(len(rows)) for part in [design(b)]
         )
 
@@ -93,7 +93,8 @@ class _Regression(CardClassifier):
         def fit(chosen: frozenset[int]) -> _Fit:
             return fitter(terms, terms.independent(gram, sorted(chosen)), gram)
 
-        chosen, steps = list(range(len(layout.columns))), []
+        chosen = list(range(len(layout.columns)))
+        steps: list[tuple[str, int, float]] = []
         if self.selection is not None:
             chosen, steps = stepwise(
                 len(chosen), self.selection, self.significance, lambda a, b: _log_p(fit(a), fit(b))
@@ -211,7 +212,7 @@ class LogisticScorecard(_Regression):
 
 
 class LinearScorecard(_Regression):
-    """Least squares on attribute indicators, aiming at `good_score` for goods and `bad_score` for bads.
+    """Least squares on attribute indicators, aiming at `good_score` or `bad_score`.
 
     `summary_` has the coefficients in points, with 95% intervals, and `r_squared_` the fit. The
     probability comes from a calibration of the score. Arguments are as for `LogisticScorecard`.
@@ -275,4 +276,6 @@ class LinearScorecard(_Regression):
         """Each row's target less its score. With `step=None` these are the regression's own."""
         sample = read_sample(self._frame(X), y, None, self.card_.bad_label)
         scores = self.card_.score(sample.frame)
-        return (np.where(sample.bad, self.bad_score, self.good_score) - scores).rename("residual")
+        return pd.Series(
+            (np.where(sample.bad, self.bad_score, self.good_score) - scores).rename("residual")
+        )

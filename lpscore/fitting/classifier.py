@@ -172,7 +172,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
     def predict(self, X: Table) -> NDArray[Any]:
         """The likelier class."""
         likelier = (self.decision_function(X) > 0).astype(int)
-        return self.classes_[likelier]
+        return np.asarray(self.classes_[likelier])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

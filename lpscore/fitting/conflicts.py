@@ -73,8 +73,8 @@ def conflict_error(search: Search) -> InfeasibleError:
         )
     causes = {
         "step": f"Real-valued points could, but not multiples of {space.step:g}.",
-        "order": "It would be possible against the order of the bins' risk; rules.free(column) lifts that.",
-        "zero": "It would be possible if zero points were not the average applicant; see rules.reference.",
+        "order": "A card against the order of the bins' risk could; see rules.free.",
+        "zero": "A card whose zero is not the average applicant could; see rules.reference.",
     }
     lines += [
         text

@@ -263,14 +263,14 @@ class Quadratic(Smooth):
     constant: float = 0.0
 
     def _moves(self, x: Floats) -> Floats:
-        return (x[: self.rows.width] - self.origin(self.rows.width)) / self.loss.unit
+        return np.asarray((x[: self.rows.width] - self.origin(self.rows.width)) / self.loss.unit)
 
     def error(self, x: Floats) -> float:
         moves = self._moves(x)
         return self.constant + float(moves @ (self.linear + self.curvature @ moves / 2))
 
     def gradient(self, x: Floats) -> Floats:
-        return (self.linear + self.curvature @ self._moves(x)) / self.loss.unit
+        return np.asarray((self.linear + self.curvature @ self._moves(x)) / self.loss.unit)
 
     def hessian(self, x: Floats) -> Floats:
         return self.curvature / self.loss.unit**2

@@ -46,7 +46,7 @@ class _Hinges:
         return _Hinges(self.row[which], self.knot[which], self.side[which], self.size[which])
 
     def excess(self, scores: Floats) -> Floats:
-        return self.side * (scores.take(self.row) - self.knot)
+        return np.asarray(self.side * (scores.take(self.row) - self.knot))
 
 
 class _SmallLP:

@@ -83,7 +83,7 @@ class Layout:
         )
 
     def centred(self, x: Floats, whole: bool) -> Floats:
-        """The same scores with each characteristic moved to its zero. Takes a card on each line too."""
+        """The same scores with each characteristic at its zero. Takes a card on each line too."""
         shifts = (self.zeros @ x[..., : self.width].T).T - self.levels_array
         shifts = np.rint(shifts) if whole else shifts
         moved = x.copy()

@@ -32,7 +32,9 @@ class Curve:
 
     @cached_property
     def heights(self) -> Floats:
-        return self.start + self.spacing * np.concatenate([[0], np.cumsum(self.slopes[1:-1])])
+        return np.asarray(
+            self.start + self.spacing * np.concatenate([[0], np.cumsum(self.slopes[1:-1])])
+        )
 
     def nearest(self, scores: Floats) -> tuple[Ints, Floats]:
         """Each score's nearest knot, and how far above it the score is."""
@@ -48,7 +50,7 @@ class Curve:
     def value(self, scores: Floats) -> Floats:
         """The loss at each score."""
         knot, above = self.nearest(scores)
-        return self.heights.take(knot) + self.slopes.take(knot + (above > 0)) * above
+        return np.asarray(self.heights.take(knot) + self.slopes.take(knot + (above > 0)) * above)
 
     def smoothed(self, scores: Floats, width: float) -> tuple[Floats, Floats, Floats]:
         """Loss, slope and curvature with each knot rounded off over `width`.

@@ -120,7 +120,8 @@ class LPScorecard(CardClassifier):
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:
         search, interrupted = self._search(prepared, progress), False
         progress(
-            f"Solving the LP: {prepared.rows.width:,} variables, {len(prepared.rows):,} distinct rows"
+            f"Solving the LP: {prepared.rows.width:,} variables, {len(prepared.rows):,} "
+            "distinct rows"
         )
         try:
             starts = {} if prepared.warm_starts is None else prepared.warm_starts
@@ -159,7 +160,8 @@ class LPScorecard(CardClassifier):
         if tied or not search.space.used(x[None]).any():
             raise DegenerateCardError(
                 f"Under {objective} no card does better than giving everyone "
-                f"{(tied or x)[0] * search.space.step:g} points: {objective.why_constant} Use Ladder(), "
+                f"{(tied or x)[0] * search.space.step:g} points: {objective.why_constant} Use "
+                "Ladder(), "
                 "which asks the same at many cutoffs, or try bad_cost='balanced' or penalty=0."
             )
 
@@ -172,8 +174,10 @@ class LPScorecard(CardClassifier):
             predicted = float(scale.probability(rows.scores(points)) @ rows.weights)
             if abs(np.log(max(predicted, 1e-300) / prepared.sample.bads)) > 0.2:
                 warnings.warn(
-                    f"The rules pull the scores off the scale: it predicts {predicted:,.0f} bads where "
-                    f'there are {prepared.sample.bads:,.0f}. For true probabilities use scale="fit".',
+                    f"The rules pull the scores off the scale: it predicts {predicted:,.0f} "
+                    "bads where "
+                    f"there are {prepared.sample.bads:,.0f}. For true probabilities use "
+                    'scale="fit".',
                     stacklevel=5,
                 )
         return self._card(prepared.sample, search.book, x, scale)

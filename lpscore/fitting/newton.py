@@ -59,7 +59,9 @@ class Newton:
         """The curvature at the point last measured."""
         rows = self.problem.rows
         gram = rows.gram(self.curvature, max(_HESSIAN_ROWS, 20 * rows.width))
-        return np.pad(gram, (0, self.problem.width - rows.width)) + np.diag(self.damping)
+        return np.asarray(
+            np.pad(gram, (0, self.problem.width - rows.width)) + np.diag(self.damping)
+        )
 
     def _typical_move(self, step: Floats, hessian: Floats) -> float:
         """How far a step moves the scores, of rows near a knot or of any attribute's rows."""

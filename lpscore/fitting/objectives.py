@@ -92,7 +92,7 @@ class Ladder(Objective):
 
 @dataclass(frozen=True)
 class Margin(Objective):
-    """The textbook LP: goods' total shortfall under `good_above`, plus bads' excess over `bad_below`."""
+    """The textbook LP: goods' shortfall under `good_above` plus bads' excess over `bad_below`."""
 
     bad_below: float = 80
     good_above: float = 100
@@ -129,7 +129,7 @@ class MaxError(Margin):
 
 @dataclass(frozen=True)
 class Hybrid(Objective):
-    """Glover's model: distance on the wrong side of the cutoff, less `reward` times that on the right.
+    """Glover's model: distance on the wrong side, less `reward` times that on the right.
 
     The goods' mean score is held `separation` above the bads', which sets the card's size.
     """
@@ -187,7 +187,7 @@ class Misclassification(Objective):
 
 @dataclass(frozen=True)
 class Divergence(Objective):
-    """Maximum divergence: the squared gap between the classes' mean scores over their mean variance.
+    """The most squared gap between the classes' mean scores for their mean variance.
 
     As a QP in log-odds it minimises variance / 2 - gap, times the effective sample size. Without
     rules or penalty, gap and variance then both equal the divergence.

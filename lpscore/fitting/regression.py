@@ -28,23 +28,23 @@ class Regression:
 
 def fit_logistic(
     design: Callable[[slice], Floats],
-    good: Floats,
+    outcome: Floats,
     weights: Floats,
     start: Floats,
     ridge: Floats | float = 0.0,
     accuracy: float = 1e-9,
 ) -> Regression:
-    """Maximum likelihood. `design` gives a block of rows, and the outcome `good` may hold fractions."""
+    """Maximum likelihood. `design` gives a block of rows, and `outcome` may hold fractions."""
 
     def measure(coefficients: Floats) -> tuple[float, Floats, Floats]:
         loss, gradient = float((ridge * coefficients) @ coefficients) / 2, ridge * coefficients
         information = np.diag(np.broadcast_to(ridge, len(coefficients))).astype(float)
-        for block in blocks(len(good)):
+        for block in blocks(len(outcome)):
             terms, weight = design(block), weights[block]
             log_odds = terms @ coefficients
             p = expit(log_odds)
-            loss += float(weight @ (np.logaddexp(0, log_odds) - good[block] * log_odds))
-            gradient = gradient + (weight * (p - good[block])) @ terms
+            loss += float(weight @ (np.logaddexp(0, log_odds) - outcome[block] * log_odds))
+            gradient = gradient + (weight * (p - outcome[block])) @ terms
             scaled = terms * np.sqrt(weight * p * (1 - p))[:, None]
             information += scaled.T @ scaled
         return loss, gradient, information

@@ -28,7 +28,10 @@ class Result:
         return relative_gap(self.objective, self.bound)
 
     def __repr__(self) -> str:
-        line = f"{self.status}: objective {self.objective:.8g}, bound {self.bound:.8g}, gap {self.gap:.3%}"
+        line = (
+            f"{self.status}: objective {self.objective:.8g}, bound {self.bound:.8g}, gap "
+            f"{self.gap:.3%}"
+        )
         if self.rules.empty:
             return line
         return f"{line}\n{self.rules.to_string(float_format='{:.4g}'.format, na_rep='')}"

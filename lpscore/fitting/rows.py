@@ -57,7 +57,6 @@ class Rows:
 
         in_threads(scramble, blocks(len(bad)), len(bad))
         order = np.argsort(key)
-        del key
         packs = in_threads(lambda pack: pack.take(order), packs, len(bad))
         differs = np.zeros(len(bad), bool)
         goods = len(bad) - int(bad.sum())

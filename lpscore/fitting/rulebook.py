@@ -103,7 +103,7 @@ class Rulebook:
         ]
 
     def box(self, x: Floats, unit: float) -> float:
-        """A size that no attribute's points need pass, given the best card under the convex rules."""
+        """A size that no attribute's points need pass, given the best card under convex rules."""
         space, layout = self.space, self.space.layout
         offset = np.abs(layout.levels_array).max(initial=0) + 1
         sizes = [max(15 * unit, 4 * np.abs(x[1 : layout.width]).max(initial=0))]
@@ -116,7 +116,7 @@ class Rulebook:
         return float(np.ceil(min(sizes)))
 
     def centring(self, leeway: bool = True) -> Kinks:
-        """Half a step of leeway matters only to rules, since otherwise the base can make up for it."""
+        """Half a step of leeway matters only to rules, as otherwise the base makes up for it."""
         return self.space.layout.centring(0.5 if leeway and self.space.whole and self.rules else 0)
 
     def model(

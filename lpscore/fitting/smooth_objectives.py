@@ -78,7 +78,7 @@ class Logistic(Objective):
 
 @dataclass(frozen=True)
 class LeastSquares(Margin):
-    """Half the squared distance from `bad_below` for bads and `good_above` for goods, over their gap."""
+    """Half the squared distance from `bad_below` or `good_above`, over their gap."""
 
     def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
         guide = super().criterion(book, scale, step, penalty)

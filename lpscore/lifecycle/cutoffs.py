@@ -110,7 +110,8 @@ def choose_cutoff(
             within = "" if open_rows is table else " with the other targets"
             best = values.min() if name == "bad_rate" else values.max()
             raise DataError(
-                f"No cutoff that approves anyone gives a {name} of {target:g}{within}. The nearest is {best:.4g}."
+                f"No cutoff that approves anyone gives a {name} of {target:g}{within}. The "
+                f"nearest is {best:.4g}."
             )
         open_rows = open_rows[met]
     if gain is None:

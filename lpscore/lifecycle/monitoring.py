@@ -87,7 +87,7 @@ def _shifts(
     period: Any,
     bands: int,
 ) -> Iterator[tuple[Any, str, list[str], Floats, Floats, Floats]]:
-    """By period and name: the labels, both samples' counts, and each attribute's move in mean points."""
+    """By period and name: the labels, both samples' counts, and the moves in mean points."""
     frames = as_frame(reference), as_frame(recent)
     if not all(map(len, frames)):
         raise DataError("Stability needs rows in both the reference and the recent sample.")
@@ -105,7 +105,7 @@ def _shifts(
     )
     score_bins = NumericBins(name="score", edges=tuple(map(float, edges)))
     when, names = (0, [None]) if period is None else _periods(frames[1], period)
-    blocks = [
+    blocks: list[Any] = [
         (
             "score",
             score_bins.labels(),
@@ -198,7 +198,7 @@ def attribute_shifts(
     *,
     bands: int = 10,
 ) -> pd.DataFrame:
-    """Each attribute's two shares, its part of the PSI, and the mean points that its shift moved."""
+    """Each attribute's two shares, its part of the PSI, and the mean points that it moved."""
     tables = [
         pd.DataFrame(
             {

@@ -26,7 +26,7 @@ METHODS = ("fuzzy", "hard_cutoff", "parcelling", "reweighting")
 
 @dataclass(frozen=True, repr=False)
 class RejectInference:
-    """The final card, the augmented sample that it was fitted to, and the through-the-door table."""
+    """The final card, the augmented sample behind it, and the through-the-door table."""
 
     card: Scorecard
     X: pd.DataFrame
@@ -70,7 +70,7 @@ def infer_rejects(
         method: "fuzzy" counts each reject as part bad and part good. "hard_cutoff" calls the
             riskiest bad. "parcelling" gives rejects their band's bad rate among accepts.
             "reweighting" lets the accepts stand for the rejects in their band.
-        factor: Multiplies the rejects' odds of bad. One number, or one for each band, riskiest first.
+        factor: Multiplies the rejects' odds of bad. One number, or one a band, riskiest first.
         bands: Bands of about equal weight among the accepts, by the inferring model's score.
         bad_from: For "hard_cutoff", the probability from which a reject is bad. By default, as
             many are bad as the probabilities add up to.
@@ -86,7 +86,7 @@ def infer_rejects(
         for name in ([later] if isinstance(later, str) else later)
     ]
     try:
-        refused = pd.DataFrame({name: find_column(refused, name) for name in accepts.frame})
+        refused = pd.DataFrame({name: find_column(refused, str(name)) for name in accepts.frame})
     except DataError as error:
         raise DataError(
             f"The rejects must have every column that the accepts have. {error}"
@@ -168,8 +168,6 @@ def _factors(factor: float | Sequence[float], bands: int, method: str) -> Floats
 def _hardened(p: Floats, weights: Floats, bad_from: float | None) -> Floats:
     if bad_from is None:
         order = np.argsort(-p)
-        bad_from = float(
-            p[order][min(np.searchsorted(weights[order].cumsum(), weights @ p), len(p) - 1)]
-        )
+        bad_from = float(p[order][int(np.searchsorted(weights[order].cumsum()[:-1], weights @ p))])
     check_number("bad_from", bad_from, 0, 1)
     return (p >= bad_from).astype(float)

@@ -15,7 +15,7 @@ from lpscore.data.sample import each_weight
 from lpscore.errors import DataError, listing
 
 
-def _worst(arrears: Any) -> "pd.Series[float]":
+def _worst(arrears: Any) -> "pd.Series[Any]":
     frame = as_frame(arrears) if np.ndim(arrears) == 2 else pd.Series(arrears).to_frame("arrears")
     return pd.Series(np.fmax.reduce([as_numbers(frame[name]) for name in frame]), frame.index)
 
@@ -39,7 +39,7 @@ def define_outcome(arrears: Any, *, bad_from: float, good_up_to: float) -> "pd.S
 def roll_rates(
     before: Any, after: Any, edges: Sequence[float], sample_weight: ArrayLike | None = None
 ) -> pd.DataFrame:
-    """For each band of earlier worst arrears: its rows, the share in each later band, and the share that cured.
+    """By band of earlier worst arrears: its rows, where they went, and the share that cured.
 
     Bad is usually defined from the first band that seldom cures.
     """

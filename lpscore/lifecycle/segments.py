@@ -32,7 +32,7 @@ _FEWEST_OF_A_CLASS, _SMALLEST_SHARE = 10, 0.1
 
 
 def _segment_bins(rows: Rowset, by: Any) -> Bins:
-    """Bins from a column's name (a segment for each value), a (name, edges or groups) pair, or bins."""
+    """The bins that `by` describes."""
     if isinstance(by, Bins):
         return by
     name, cuts = (by, None) if isinstance(by, str) else by
@@ -57,7 +57,7 @@ def fit_segments(
 
     `by` is a column's name, for a segment for each value, or (name, edges) or (name, groups). The
     result is an ordinary card: the split carries each segment's base, and every other
-    characteristic has points in one segment only. A value that fits no segment gets the lowest base.
+    characteristic has points in one segment only. A value in no segment gets the lowest base.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
     return _fit(model, rows, _segment_bins(rows, by), np.arange(len(rows.bad)))
@@ -77,14 +77,21 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
     for code, label in enumerate(labels):
         if min(counts[0][code], counts[1][code]) < _FEWEST_OF_A_CLASS:
             raise DataError(
-                f"The segment {bins.name} {label} has {counts[0][code]:g} goods and {counts[1][code]:g} bads; each needs {_FEWEST_OF_A_CLASS}."
+                f"The segment {bins.name} {label} has {counts[0][code]:g} goods and "
+                f"{counts[1][code]:g} bads; each needs {_FEWEST_OF_A_CLASS}."
             )
         cards.append(refitted(model, *rows.part(train[segment == code])).card_)
     scale = cards[0].scale
     cards = [card if card.scale == scale else card.rescaled(scale, model.step) for card in cards]
     lowest, totals = min(card.base for card in cards), [own.sum() for own in counts]
     blocks = [
-        Characteristic(bins, tuple(card.base - lowest for card in cards), 0.0, *map(tuple, counts))
+        Characteristic(
+            bins,
+            tuple(card.base - lowest for card in cards),
+            0.0,
+            tuple(counts[0]),
+            tuple(counts[1]),
+        )
     ]
     for code, (label, card) in enumerate(zip(labels, cards, strict=True)):
         for c in card.characteristics:

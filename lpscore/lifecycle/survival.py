@@ -53,7 +53,8 @@ def fit_survival(
         or periods.sum() > MOST_ACCOUNT_PERIODS
     ):
         raise DataError(
-            f"Durations must be whole numbers from 1 to {MOST_PERIODS}, adding up to at most {MOST_ACCOUNT_PERIODS:,}. Use longer periods."
+            f"Durations must be whole numbers from 1 to {MOST_PERIODS}, adding up to at most "
+            f"{MOST_ACCOUNT_PERIODS:,}. Use longer periods."
         )
     frame = frame.drop(
         columns=[

@@ -51,8 +51,14 @@ class SwapSet:
         return plot_groups(self.table[:4], "Swap set")
 
     def __repr__(self) -> str:
-        change = f"{100 * abs(self.bad_rate_fall):.1f} percentage points, {abs(self.improvement):.0%} {'better' if self.bad_rate_fall >= 0 else 'worse'}"
-        return f"{self.table.round(4).to_string(na_rep='')}\nThe accepted bad rate changes by {change}.\n{self.note}"
+        change = (
+            f"{100 * abs(self.bad_rate_fall):.1f} percentage points, "
+            f"{abs(self.improvement):.0%} {'better' if self.bad_rate_fall >= 0 else 'worse'}"
+        )
+        return (
+            f"{self.table.round(4).to_string(na_rep='')}\nThe accepted bad rate changes by "
+            f"{change}.\n{self.note}"
+        )
 
 
 def swap_set(
@@ -101,7 +107,7 @@ def swap_set(
     else:
         after = _top(
             new,
-            before @ old.rows
+            float(before @ old.rows)
             if same == "approval_rate"
             else _most_at_rate(new, before @ old.bads / (before @ old.rows)),
         )
@@ -134,7 +140,8 @@ def swap_set(
         )
     cutoffs = [float(counts.scores[own > 0][0]) for counts, own in ((old, before), (new, after))]
     notes = [
-        f"Of the rows tied at the {which} cutoff of {cutoff:g}, {tie:.1%} of each is counted as approved."
+        f"Of the rows tied at the {which} cutoff of {cutoff:g}, {tie:.1%} of each is counted "
+        "as approved."
         for which, cutoff, tie in zip(("old", "new"), cutoffs, ties, strict=True)
         if tie
     ]
@@ -150,9 +157,11 @@ def swap_set(
 
 def _top(counts: ScoreCounts, approved: float) -> Floats:
     """The share of each score's rows that is approved, for this many in all."""
-    return np.clip(
-        (approved - (from_each_score(counts.rows) - counts.rows)) / counts.rows, 0, 1
-    ).round(9)
+    return np.asarray(
+        np.clip(
+            (approved - (from_each_score(counts.rows) - counts.rows)) / counts.rows, 0, 1
+        ).round(9)
+    )
 
 
 def _most_at_rate(counts: ScoreCounts, rate: float) -> float:

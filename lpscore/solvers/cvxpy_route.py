@@ -40,7 +40,7 @@ def solve_with_cvxpy(program: Program, solver: str) -> Solution:
     """Solve with one of CVXPY's solvers."""
     x, cost, constraints = to_cvxpy(program)
     problem = cp.Problem(cp.Minimize(cost), constraints)
-    exact = {"HIGHS": {"mip_rel_gap": 0}, "SCIPY": {"scipy_options": {"mip_rel_gap": 0}}}.get(
+    exact: Any = {"HIGHS": {"mip_rel_gap": 0}, "SCIPY": {"scipy_options": {"mip_rel_gap": 0}}}.get(
         solver.upper(), {}
     )
     try:

@@ -41,7 +41,8 @@ def test_fit_then_score_as_the_api_does(run, book, card):
     )
     assert (
         run(
-            "fit book.csv --target outcome --bad bad --special months_since_arrears=-7,-8 --out card.json"
+            "fit book.csv --target outcome --bad bad --special months_since_arrears=-7,-8 "
+            "--out card.json"
         )[0]
         == 0
     )
@@ -132,7 +133,8 @@ def test_monitor_tells_a_scheduler(run, book, card):
     book.assign(income=None).to_csv("recent.csv", index=False)
     assert run("monitor card.json book.csv book.csv --out page.html")[0] == 0
     status, printed = run(
-        "monitor card.json book.csv recent.csv --period applied_on --target outcome --bad bad --out page.html"
+        "monitor card.json book.csv recent.csv --period applied_on --target outcome --bad "
+        "bad --out page.html"
     )
     assert status == 3
     assert "income has a PSI" in printed

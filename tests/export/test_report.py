@@ -28,4 +28,4 @@ def test_the_report_holds_its_sections_and_escapes_text(loans, tmp_path):
         f"{lp.evaluate(card, X[3000:], y[3000:]).gini:.3f}",
     ):
         assert expected in page
-    assert not any(raw in page for raw in ("<script>", "<img src=x>", "http"))
+    assert not any(raw in page for raw in ("<script>", "<img src=x>", "://"))

@@ -238,7 +238,10 @@ columns = ["region", "age"]
 [[rules]]
 rule = "linear"
 name = "no reward for silence"
-terms = [{ column = "income", value = { missing = true } }, { column = "age", value = 30, times = -1 }]
+terms = [
+  { column = "income", value = { missing = true } },
+  { column = "age", value = 30, times = -1 },
+]
 at_most = -10
 """)
     same = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -130,9 +131,7 @@ class Groups(Rule):
 
     def group_rows(self, space: Space) -> list[Rows]:
         return [
-            space.remember(
-                (self.column, key_of(value)), lambda value=value: _group(space, self.column, value)
-            )  # type: ignore[misc]
+            space.remember((self.column, key_of(value)), partial(_group, space, self.column, value))
             for value in (self.first, self.second)
         ]
 

@@ -34,8 +34,9 @@ class Expression:
     def __mul__(self, factor: float) -> "Expression":
         check_number("What multiplies points", factor, -np.inf)
         return Expression(
-            tuple((c * factor, *rest) for c, *rest in self.terms), self.constant * factor
-        )  # type: ignore[arg-type]
+            tuple((c * factor, column, value) for c, column, value in self.terms),
+            self.constant * factor,
+        )
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -95,7 +96,9 @@ class Relation(LinearRule):
         return f"{text.removeprefix(' +').strip()} {self.sense} {self.limit:g}"
 
     def steer(self) -> dict[str, dict[str, Any]]:
-        named = {column: {} for _, column, _ in self.terms if column is not None}
+        named: dict[str, dict[str, Any]] = {
+            column: {} for _, column, _ in self.terms if column is not None
+        }
         return named | {c: {"keep_missing": True} for _, c, v in self.terms if c and v is MISSING}
 
     def rows(self, space: Space) -> tuple[Any, float, float]:

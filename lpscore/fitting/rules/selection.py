@@ -175,7 +175,7 @@ class AttributeCap(Rule):
 def fewest_attributes(space: Space) -> Floats:
     """The attributes that each characteristic prints however many of its points agree."""
     joinable = np.bincount(space.layout.owner[space.joinable - 1], minlength=len(space.positions))
-    return np.array(space.layout.sizes, float) - joinable
+    return np.asarray(np.array(space.layout.sizes, float) - joinable)
 
 
 def printed_attributes(space: Space, cards: Floats) -> Floats:

@@ -71,7 +71,8 @@ def against_optbinning(arguments):
     tracemalloc.start()
     book.model().fit(book.X, book.y)
     print(
-        f"\nThe fit's peak allocation is {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB; the frame is {book.X.memory_usage(deep=True).sum() / 1e6:.0f} MB."
+        f"\nThe fit's peak allocation is {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB; "
+        f"the frame is {book.X.memory_usage(deep=True).sum() / 1e6:.0f} MB."
     )
     tracemalloc.stop()
 
@@ -205,7 +206,12 @@ def command_line(arguments):
         )
 
     book, card, _ = million()
-    peer = "import sys, pandas as pd; from optbinning import BinningProcess, Scorecard; from sklearn.linear_model import LogisticRegression as L; X = pd.read_csv(sys.argv[1]); y = X.pop('bad'); X = X.astype({c: object for c in X if X[c].dtype.kind not in 'if'}); Scorecard(BinningProcess(list(X)), L()).fit(X, y)"
+    peer = (
+        "import sys, pandas as pd; from optbinning import BinningProcess, Scorecard; from "
+        "sklearn.linear_model import LogisticRegression as L; X = pd.read_csv(sys.argv[1]); "
+        "y = X.pop('bad'); X = X.astype({c: object for c in X if X[c].dtype.kind not in "
+        "'if'}); Scorecard(BinningProcess(list(X)), L()).fit(X, y)"
+    )
     rows = [
         row(
             "--help",
@@ -244,7 +250,10 @@ def command_line(arguments):
             for _ in range(10):
                 writer.write_table(table)
         card.save(folder / "card.json")
-        peak = "import atexit, runpy; atexit.register(lambda: print(*(s for s in open('/proc/self/status') if 'VmHWM' in s))); runpy.run_module('lpscore')"
+        peak = (
+            "import atexit, runpy; atexit.register(lambda: print(*(s for s in "
+            "open('/proc/self/status') if 'VmHWM' in s))); runpy.run_module('lpscore')"
+        )
         seconds, done = timed(
             lambda: command(
                 "-c",
@@ -257,7 +266,8 @@ def command_line(arguments):
             )
         )
         print(
-            f"\n`lpscore score` on 10M rows took {seconds:.1f} s and {int(done.stdout.split()[-2]) / 1024:.0f} MB."
+            f"\n`lpscore score` on 10M rows took {seconds:.1f} s and "
+            f"{int(done.stdout.split()[-2]) / 1024:.0f} MB."
         )
 
 

@@ -103,7 +103,7 @@ def rule_costs(
                 else:
                     cost = full.result_.objective - freed.result_.objective
                     table.iloc[at, 0], table.iloc[at, 1] = (
-                        bool(state.binds or cost > 1e-4 * abs(full.result_.objective)),
+                        bool(cost > 1e-6 * abs(full.result_.objective)),
                         cost,
                     )
                     objective = full.result_.objective

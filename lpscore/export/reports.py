@@ -22,8 +22,8 @@ from lpscore.lifecycle.cutoffs import strategy_table
 from lpscore.lifecycle.monitoring import stability
 
 _STABILITY_NOTE = (
-    "The population stability index against the reference. `threshold` is what chance alone passes "
-    "one time in twenty at these sample sizes, and `points` is the move in mean points."
+    "The population stability index against the reference. The threshold is what chance alone passes "
+    "one time in twenty at these sample sizes, and points is the move in mean points."
 )
 
 

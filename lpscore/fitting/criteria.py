@@ -197,6 +197,10 @@ class WrongSide(Criterion):
             self._approval_costs @ (self.rows.scores(x) >= self.cutoff - 1e-9)
         )
 
+    def error_by_shift(self, x: Floats, shifts: Floats) -> Floats:
+        """The error with each of these rising numbers added to the base."""
+        return self._all_declined + self.rows.passing(x, self.cutoff, shifts, self._approval_costs)
+
     def relax(self, limits: Kinks, start: Estimate | None = None) -> Optimum:
         guide = super().relax(limits, start)
         return replace(guide, objective=self.value(guide.x), bound=0, prices=guide.prices * np.nan)

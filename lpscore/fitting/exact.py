@@ -167,6 +167,9 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
     estimate = newton.sharpened(smooth, columns)
     del newton
     small = _SmallLP(problem, estimate, columns)
+    if len(problem.rows) <= columns and len(problem.loss.curves[0].jumps) == 1:
+        # The LP is whole already. Without the box its answer is a vertex, as a textbook's is.
+        small.solver.drop(np.arange(2 * problem.width))
     centre, best = estimate.x, np.inf
     # A rare attribute's points are less certain, and moving them crosses fewer knots.
     counts = problem.rows.counts

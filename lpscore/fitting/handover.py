@@ -15,7 +15,7 @@ from lpscore.solvers.program import Program
 
 def whole_program(search: Search, with_error: bool = True) -> Program:
     """The program with every row's loss written out."""
-    model = card_model(search, None)
+    model = card_model(search)
     if model.is_relaxed:
         raise ValueError(
             "Outcome rules on this many rows do not fit in one program. Use fewer rows."

@@ -22,7 +22,7 @@ from lpscore.fitting import handover
 from lpscore.fitting.assemble import as_points
 from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
 from lpscore.fitting.conflicts import conflict_error
-from lpscore.fitting.criteria import Smooth
+from lpscore.fitting.criteria import Smooth, WrongSide
 from lpscore.fitting.fitted_scale import FittedScaleSearch
 from lpscore.fitting.objectives import Ladder, Objective
 from lpscore.fitting.proof import prove
@@ -155,7 +155,10 @@ class LPScorecard(CardClassifier):
         assert search.best is not None
         x = search.best[0]
         levels = [curve.first for curve in loss.curves]
+        if isinstance(search.criterion, WrongSide):
+            levels = [np.floor(search.criterion.cutoff) - 1, np.ceil(search.criterion.cutoff)]
         flat = np.outer([*levels, sum(levels) / 2], np.eye(1, len(x))[0])
+        flat = np.rint(flat) if search.space.whole else flat
         tied = [card[0] for card in flat if search.value(card) <= value + 1e-9 * abs(value)]
         if tied or not search.space.used(x[None]).any():
             raise DegenerateCardError(

@@ -164,20 +164,22 @@ class Hybrid(Objective):
 class Misclassification(Objective):
     """The goods under the cutoff, plus `bad_cost` times the bads at or above it.
 
-    The search starts from `Margin` with `margin` points either side. It takes no penalty.
+    The search starts from a `Ladder` that breaks even at the cutoff and has this `pdo`. It takes no
+    penalty.
     """
 
     cutoff: float = 100
-    margin: float = 20
+    pdo: float = 20
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number("cutoff", self.cutoff, -np.inf)
-        check_number("margin", self.margin, 1e-6)
+        check_number("pdo", self.pdo, 1e-6)
 
     def loss(self, goods: float, bads: float, scale: Scale, step: float) -> Loss:
-        guide = Margin(self.cutoff - self.margin, self.cutoff + self.margin, bad_cost=self.bad_cost)
-        return guide.loss(goods, bads, scale, step)
+        return Ladder().loss(
+            goods, bads, Scale(self.cutoff, self.cost(goods, bads), self.pdo), step
+        )
 
     def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
         guide, sample = super().criterion(book, scale, step, 0), book.space.sample

@@ -163,6 +163,11 @@ class Rows:
 
         return self.sweep(x, add_up)[0]
 
+    def passing(self, x: Floats, cutoff: float, shifts: Floats, numbers: Floats) -> Floats:
+        """The total over the rows that reach a cutoff, with each rising shift added to the base."""
+        first_to_pass = np.searchsorted(shifts, cutoff - self.scores(x).round(9))
+        return np.bincount(first_to_pass, numbers, len(shifts) + 1)[:-1].cumsum()
+
     def variables(self, rows: Ints) -> Ints:
         """The variables of some rows, a line each."""
         pairs = zip(self.members, self.packs, strict=True)

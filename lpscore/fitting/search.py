@@ -27,6 +27,7 @@ from lpscore.fitting.subsets import SubsetSearch
 from lpscore.progress import Progress
 
 _FINALISTS, _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_FIND = 4, 14, 20, 2000
+_COUNT_TRIALS, _COUNT_WORK = 1500, 20_000_000
 
 
 class Search:
@@ -77,6 +78,10 @@ class Search:
             self.report()
         return value
 
+    def raise_bound(self, bound: float) -> None:
+        self.bound = max(self.bound, bound)
+        self.report()
+
     def report(self) -> None:
         if self.best is not None:
             self.progress(
@@ -100,7 +105,9 @@ class Search:
                 break
         if self.best is None:
             self._project(root.x, None)
-        if self.best is not None and self.space.whole:
+        if self.best is not None and isinstance(self.criterion, WrongSide):
+            self._improve_count()
+        elif self.best is not None and self.space.whole:
             self._improve()
 
     def _fitted_to(self, restriction: Restriction, start: Estimate | None) -> Estimate | None:
@@ -221,27 +228,27 @@ class Search:
             self.offer_shifted(card)
 
     def offer_shifted(self, card: Floats) -> None:
-        """Offer a card, and the nearest changes to its base alone that meet the outcome rules."""
+        """Offer a card, and the changes to its base alone that suit the rules on outcomes best."""
         self.offer(card)
-        space, unit, base = self.space, self.criterion.loss.unit, np.eye(1, len(card))[0]
-        if isinstance(self.criterion, WrongSide):
-            for shift in np.linspace(-unit, unit, 41):
-                self.offer(card + shift * base)
-        if not (outcomes := self.book.having(Outcome)):
+        space, criterion, outcomes = self.space, self.criterion, self.book.having(Outcome)
+        cutoffs = [rule.cutoff / space.step for rule in outcomes]
+        cutoffs += [criterion.cutoff] if isinstance(criterion, WrongSide) else []
+        if not cutoffs:
             return
         lowest, highest = (card[0] + ends.sum() for ends in space.extremes(card[None]))
-        cutoffs = [rule.cutoff / space.step for rule in outcomes]
-        ends = (
+        first, last = (
             np.floor(min(min(cutoffs) - highest, 0)) - 1,
             np.ceil(max(max(cutoffs) - lowest, 0)) + 1,
         )
-        shifts = np.linspace(*ends, 20_000)
-        shifts = np.unique(np.rint(shifts)) if space.whole else shifts
-        slacks = [
-            rule.slack_by_shift(space, card * space.step, shifts * space.step) for rule in outcomes
-        ]
-        if len(met := shifts[np.min(slacks, axis=0) >= -1e-12]):
-            self.offer(card + met[np.abs(met).argmin()] * base)
+        shifts = np.arange(first, last + 1) if space.whole else np.linspace(first, last, 20_000)
+        met = np.ones(len(shifts), bool)
+        for rule in outcomes:
+            met &= rule.slack_by_shift(space, card * space.step, shifts * space.step) >= -1e-12
+        costs = [np.abs(shifts)] + (
+            [criterion.error_by_shift(card, shifts)] if isinstance(criterion, WrongSide) else []
+        )
+        for cost in costs if met.any() else ():
+            self.offer(card + shifts[met][cost[met].argmin()] * np.eye(1, len(card))[0])
 
     def _follow_tangents(self, restriction: Restriction, guide: Estimate) -> None:
         """Refit under the outcome rules' tangents, more cautiously while no card meets them."""
@@ -270,6 +277,27 @@ class Search:
                 return
             anchor = x if attempt < 2 else (anchor + x) / 2
             caution += 0.05 * attempt * (self.best is None and attempt > 3)
+
+    def _improve_count(self) -> None:
+        """A count has no slope to follow, so try moving each attribute and each tail in turn."""
+        layout, unit = self.space.layout, self.criterion.loss.unit
+        runs = [
+            (a, b)
+            for span in layout.spans
+            for a in range(span.start, span.stop)
+            for b in {a + 1, span.stop}
+        ]
+        sizes = dict.fromkeys(max(round(unit * share), 1) for share in (0.2, 0.05, 0.5))
+        trials = [(run, sign * size) for size in sizes for run in runs for sign in (1, -1)]
+        for (start, stop), move in trials[
+            : min(_COUNT_TRIALS, _COUNT_WORK // len(self.space.rows))
+        ]:
+            assert self.best is not None
+            card = self.best[0].copy()
+            card[start:stop] += move
+            card = layout.centred(card, self.space.whole)
+            if not self.is_out_of_time and self.order.violation(card) <= 1e-6:
+                self.offer_shifted(card)
 
     def _improve(self) -> None:
         assert self.best is not None

@@ -149,7 +149,7 @@ def swap_set(
     notes.append(
         "All outcomes are taken as observed."
         if inferred is None
-        else "`inferred` is each group's share of inferred outcomes."
+        else "The last column is each group's share of inferred outcomes."
     )
     notes += [f"Nobody is {name}." for name in _GROUPS if table["count"][name] == 0]
     return SwapSet(table, cutoffs[0], cutoffs[1], " ".join(notes))

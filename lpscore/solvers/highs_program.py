@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,16 +23,18 @@ _STATUSES = {
     "kUnboundedOrInfeasible": "infeasible",
     "kTimeLimit": "time_limit",
     "kSolutionLimit": "work_limit",
+    "kInterrupt": "work_limit",
 }
 
 
 @dataclass(frozen=True)
 class Effort:
-    """When a search may stop: after `seconds`, after `nodes`, or within `gap` of its bound."""
+    """When a search may stop: after `seconds` or `nodes`, within `gap`, or at bound `enough`."""
 
     seconds: float = np.inf
     nodes: int | None = None
     gap: float = 0.0
+    enough: float = np.inf
 
 
 def _load(program: Program, **options: object) -> Any:
@@ -68,7 +71,8 @@ def solve_with_highs(
     highs, is_mip = _load(program, **options), bool(program.integer.any())
     if start is not None and is_mip:
         highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-    _run(highs, watch or (lambda x, bound: None))
+    if not _run(highs, effort, watch or (lambda x, bound: None)):
+        return Solution("time_limit")
     reason = highs.getModelStatus()
     if reason.name not in _STATUSES:
         raise RuntimeError(f"HiGHS stopped with: {highs.modelStatusToString(reason)}.")
@@ -80,8 +84,9 @@ def solve_with_highs(
     return Solution(status, x, info.objective_function_value if status == "optimal" else -np.inf)
 
 
-def _run(highs: Any, watch: Callable[[Floats | None, float], None]) -> None:
-    """Run in a thread, because HiGHS itself ignores Ctrl-C."""
+def _run(highs: Any, effort: Effort, watch: Callable[[Floats | None, float], None]) -> bool:
+    """Run in a thread, as HiGHS ignores Ctrl-C and can overrun its time. False if it did."""
+    deadline = time.monotonic() + effort.seconds + 0.3
     stop, done = threading.Event(), threading.Event()
     points: list[Floats] = []
     bound = -np.inf
@@ -89,7 +94,7 @@ def _run(highs: Any, watch: Callable[[Floats | None, float], None]) -> None:
     def check(event: Any) -> None:
         nonlocal bound
         bound = event.data_out.mip_dual_bound
-        event.interrupt(stop.is_set())
+        event.interrupt(stop.is_set() or bound >= effort.enough)
 
     def work() -> None:
         try:
@@ -104,12 +109,13 @@ def _run(highs: Any, watch: Callable[[Floats | None, float], None]) -> None:
     highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
     threading.Thread(target=work).start()
     try:
-        while not done.wait(0.2):
+        while not done.wait(0.2) and time.monotonic() < deadline:
             watch(points.pop(0) if points else None, bound)
     finally:
         stop.set()
         for point in points[-3:]:
             watch(point, -np.inf)
+    return done.is_set()
 
 
 def write_program(program: Program, path: str | os.PathLike[str]) -> None:

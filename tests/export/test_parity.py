@@ -1,7 +1,7 @@
 """Every export, run in its own engine, against Python. No row may differ.
 
 PostgreSQL needs LPSCORE_TEST_POSTGRES, a connection string. LibreOffice and Java must be on PATH.
-Under CI, an engine that is absent is a failure and not a skip.
+With LPSCORE_TEST_ALL_ENGINES set, an engine that is absent is a failure.
 """
 
 import os

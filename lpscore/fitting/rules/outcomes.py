@@ -46,8 +46,7 @@ class Outcome(Rule):
         for parts, floor in self._conditions(space):
             total = np.full(len(shifts), -floor, float)
             for rows, gains in parts:
-                first_to_pass = np.searchsorted(shifts, self.cutoff - rows.scores(card).round(9))
-                total += np.bincount(first_to_pass, gains, len(shifts) + 1)[:-1].cumsum()
+                total += rows.passing(card, self.cutoff, shifts, gains)
             # No shortfall may hide in the tolerance that points have.
             slacks.append(np.where(total < -1e-12, np.minimum(total, -1e-5), total))
         return np.asarray(np.min(slacks, axis=0))

@@ -6,6 +6,7 @@ from common import gini, in_own_environment, optbinning_card, public_books, run,
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import lpscore as lp
 from lpscore import rules
@@ -154,13 +155,22 @@ def fraud(arguments):
             300,
             min_samples_leaf=5,
             class_weight="balanced",
-            oob_score=True,
             n_jobs=2,
             random_state=0,
         ).fit(seen, train.y)
         for name, model, p in (
             ("logistic regression", logistic, logistic.predict_proba(seen)),
-            ("balanced random forest", forest, forest.oob_decision_function_),
+            (
+                "balanced random forest",
+                forest,
+                cross_val_predict(
+                    forest,
+                    seen,
+                    train.y,
+                    cv=StratifiedKFold(3, shuffle=True, random_state=0),
+                    method="predict_proba",
+                ),
+            ),
         ):
             alarms[name] = model.predict_proba(unseen)[:, 1] >= np.quantile(
                 p[train.y == 1, 1], 0.1, method="lower"

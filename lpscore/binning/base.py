@@ -96,7 +96,7 @@ class Binner(TransformerMixin, TableEstimator):
         if plan.fixed is not None:
             return FineColumn(sorted_by_risk(in_groups(cells, plan.fixed, False)), source)
         if plan.ranking is not None:
-            return FineColumn(ranked(cells, plan.ranking), source)
+            return FineColumn(ranked(cells, plan.ranking, _RARE_ROWS), source)
         if plan.order is not None:
             return FineColumn(in_groups(cells, plan.order, True), source)
         return FineColumn(self._arrange(cells, sample), source)
@@ -107,11 +107,8 @@ class Binner(TransformerMixin, TableEstimator):
             return replace(cells, locked=frozenset(range(1, cells.bins.regular)), trend="fixed")
         if cells.bins.size == 1 and cells.bins.missing == 0:
             raise LeftOutError("all missing")
-        binned = (
-            self.join(fine, sample, plan)
-            if cells.bins.regular > 1 and cells.trend != "ranked"
-            else cells
-        )
+        can_be_cut = cells.bins.regular > 1 or (cells.bins.regular == 1 and not _is_constant(fine))
+        binned = self.join(fine, sample, plan) if can_be_cut and cells.trend != "ranked" else cells
         if np.count_nonzero(binned.counts) == 1:
             single = np.count_nonzero(cells.counts) == 1 and _is_constant(fine)
             raise LeftOutError("constant" if single else "no split meets the limits on bins")
@@ -149,9 +146,13 @@ class Binner(TransformerMixin, TableEstimator):
             "given", {b.name: b for b in given if len(b.parts) == 1}, sample
         )
         settings["given"] |= {bins.name: bins for bins in given if len(bins.parts) == 2}
+        if any(isinstance(pair, str) for pair in self.crosses or ()):
+            raise ValueError(f"crosses must be a list of pairs of columns; got {self.crosses!r}.")
         pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in self.crosses or ()]
         if any(len(pair) != 2 for pair in pairs):
-            raise ValueError(f"crosses must be a list of pairs of columns; got {self.crosses!r}.")
+            raise ValueError(
+                f"Each of crosses must be two different columns; got {self.crosses!r}."
+            )
         crossed = {" x ".join(pair): tuple(pair) for pair in pairs}
         names = list(dict.fromkeys([*columns, *crossed, *settings["given"]]))
         problem = "A rule names a column that the data lacks:"

@@ -90,8 +90,14 @@ def candidate_edges(
         alone = heavy_below | heavy_above
         low, high = np.where(alone, values[cuts - 1], low), np.where(alone, target, high)
     low, target, high = _as_decimals(low), _as_decimals(target), _as_decimals(high)
-    finite = np.isfinite(low) & np.isfinite(high)
-    return separating(column, shortest_between(low[finite], target[finite], high[finite]))
+    # Next to an infinity, any edge on the far side of the finite neighbour will do.
+    low = np.where(low == -np.inf, np.nextafter(np.minimum(target, 1e300), -np.inf), low)
+    past = np.minimum(np.abs(low), 1e300) * 3 + 1
+    target, high = (
+        np.where(target == np.inf, past, target),
+        np.where(high == np.inf, np.where(target == np.inf, past, target), high),
+    )
+    return separating(column, shortest_between(low, target, high))
 
 
 def on_grid(column: Distribution, edges: Floats, grid: float) -> Floats:

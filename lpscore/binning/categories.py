@@ -85,13 +85,15 @@ def in_groups(column: BinnedColumn, groups: Sequence[Any], complete: bool) -> Bi
     return BinnedColumn(regrouped, goods, bads)
 
 
-def ranked(column: BinnedColumn, ranking: Sequence[Any]) -> BinnedColumn:
-    """Each category on its own, the ranked ones first. They form a chain if all are ranked."""
+def ranked(column: BinnedColumn, ranking: Sequence[Any], rare: float) -> BinnedColumn:
+    """Categories by risk, except that the ranked ones take their places in the user's order."""
     bins = column.bins
     codes = [bins.locate(value) for value in ranking if value is not MISSING]
-    first = list(dict.fromkeys(code for code in codes if code < bins.regular))
-    rest = [code for code in range(bins.regular) if code not in first]
-    members = [[code] for code in first] + (
-        [[code] for code in rest] if len(rest) <= 30 else [rest]
-    )
-    return joined(column, members, ordered=not rest, trend="ranked")
+    named = list(dict.fromkeys(code for code in codes if code < bins.regular))
+    rest = [code for code in range(bins.regular) if code not in named]
+    pool = [code for code in rest if column.counts[code] < rare or len(rest) > MOST_CELLS]
+    members = [[code] for code in range(bins.regular) if code not in pool] + [pool] * bool(pool)
+    members.sort(key=lambda group: -column.bads[group].sum() / column.counts[group].sum())
+    in_order = iter(named)
+    members = [[next(in_order)] if group[0] in named else group for group in members]
+    return joined(column, members, ordered=True, trend="ranked")

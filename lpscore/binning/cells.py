@@ -27,6 +27,8 @@ from lpscore.data.values import MISSING, key_of, label_of, number_of, retyped_ke
 from lpscore.errors import DataError, nearest, unknown_name
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|ref))$|[a-z](Id|ID|Number|No)$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])date([\W_]|$)|[\W_](on|at|dt)$)|[a-z]Date")
+_DATE_REASON = "a date; turn it into a number, such as an age in months"
 _FEWEST_IDENTIFIERS = 50
 
 
@@ -93,7 +95,7 @@ def read_source(sample: Sample, plan: ColumnPlan) -> Column:
         raise LeftOutError(plan.left_out)
     series = sample.frame[plan.name]
     if holds_dates(series):
-        raise LeftOutError("a date; turn it into a number, such as an age in months")
+        raise LeftOutError(_DATE_REASON)
     grouped = plan.fixed is not None and any(isinstance(g, list | tuple | set) for g in plan.fixed)
     if plan.categorical or plan.order is not None or grouped:
         return as_categories(series)
@@ -101,7 +103,7 @@ def read_source(sample: Sample, plan: ColumnPlan) -> Column:
         return as_numbers(series)
     source = read_column(series)
     if holds_dates(series, source):
-        raise LeftOutError("a date; turn it into a number, such as an age in months")
+        raise LeftOutError(_DATE_REASON)
     if isinstance(source, Categories) and not plan.named:
         distinct = len(source.values)
         if distinct >= _FEWEST_IDENTIFIERS and distinct > sample.total / 2:
@@ -117,6 +119,14 @@ def _is_identifier(name: str, column: Distribution) -> bool:
     serial = column.distinct == rows and float(values[-1]) - float(values[0]) < rows**2 / 40
     called_so = bool(_IDENTIFIER_NAME.search(name)) and column.distinct > column.total / 10
     return (serial or called_so) and bool((np.rint(values) == values).all())
+
+
+def _is_day_number(name: str, column: Distribution) -> bool:
+    """Whether a column named like a date holds a spreadsheet's day numbers, or such as 20240131."""
+    if not column.total or not _DATE_NAME.search(name):
+        return False
+    low, high = column.values[[0, -1]]
+    return bool(10_000 < low <= high < 60_000 or 19_000_000 < low <= high < 21_000_000)
 
 
 def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
@@ -139,6 +149,8 @@ def numeric_cells(
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
     if not plan.named and _is_identifier(plan.name, everyone):
         raise LeftOutError("an identifier: whole numbers that do not repeat")
+    if not plan.named and _is_day_number(plan.name, everyone):
+        raise LeftOutError(_DATE_REASON)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
         edges = listed_numbers(plan.fixed, f"The fixed edges of {plan.name!r}")

@@ -85,7 +85,7 @@ class BinEditor:
 
     def split(self, column: str, at: float) -> pd.DataFrame:
         """Add an edge."""
-        return self.set_edges(column, sorted([*(self._numeric(column).edges or ()), at]))
+        return self.set_edges(column, sorted([*(self._numeric(column).edges or ()), float(at)]))
 
     def move_edge(self, column: str, old: float, new: float) -> pd.DataFrame:
         """Move an edge."""

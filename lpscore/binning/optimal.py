@@ -187,9 +187,14 @@ class OptimalBinner(Binner):
                 codes * column.bins.size + fine.codes(column), count * column.bins.size
             )
             periods = np.reshape(both, (2, count, -1))[..., :size]
+        max_bins = self._setting("max_bins", plan)
+        if "max_attributes" in plan.extra:
+            max_bins = max(
+                min(max_bins or size, plan.extra["max_attributes"] - (column.bins.size - size)), 1
+            )
         limits = Limits(
             min_bins=self._setting("min_bins", plan),
-            max_bins=self._setting("max_bins", plan),
+            max_bins=max_bins,
             min_rows=self._min_rows(sample, plan, size),
             max_rows=(self._setting("max_share", plan) or np.inf) * sample.total * (1 + 1e-12),
             min_bads=self._setting("min_bads", plan),

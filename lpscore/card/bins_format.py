@@ -10,7 +10,7 @@ from lpscore.card.crossed import CrossedBins
 from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
 from lpscore.errors import DataError
 
-BINS_FIELDS = ("name", "type", "parts", "only", "attributes")
+BINS_FIELDS = ("name", "type", "parts", "only", "or_unseen", "attributes")
 _BINS_FORMAT, _BINS_VERSION = "lpscore-bins", 1
 _REGULAR_FIELDS = {
     "numeric": ("from", "below"),
@@ -49,6 +49,7 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
     parts: dict[str, Any] = {}
     if isinstance(bins, CrossedBins):
         parts = {"parts": [bins_to_json(part, {}) for part in bins.parts], "only": bins.only}
+        parts |= {"or_unseen": True} if bins.or_unseen else {}
     return {"name": bins.name, "type": kind, **parts, "attributes": attributes}
 
 
@@ -120,6 +121,7 @@ def _crossed(fields: Fields, name: str, numbers: Sequence[str]) -> tuple[Bins, l
         second=second,
         groups=groups,
         only=None if only is None else int(only),
+        or_unseen=bool(fields.get("or_unseen", bool)),
     ), attributes
 
 

@@ -20,13 +20,14 @@ class CrossedBins(Bins):
     """Groups of cells. A cell is an attribute number of `first` and one of `second`.
 
     In a segmented card the groups lie in the one attribute `only` of `first`, and a last attribute
-    holds all other rows.
+    holds all other rows. With `or_unseen`, values that `first` lacks count as in `only`.
     """
 
     first: Bins
     second: Bins
     groups: tuple[tuple[Cell, ...], ...]
     only: int | None = None
+    or_unseen: bool = False
 
     def __post_init__(self) -> None:
         cells = [cell for group in self.groups for cell in group]
@@ -61,6 +62,8 @@ class CrossedBins(Bins):
             grid[np.arange(len(grid)) != self.only] = self.regular
         for code, group in enumerate(self.groups):
             grid[tuple(zip(*group, strict=True))] = code
+        if self.or_unseen:
+            grid[-1] = grid[self.only or 0]
         return grid
 
     def assign(self, frame: pd.DataFrame) -> Ints:

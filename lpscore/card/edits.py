@@ -44,6 +44,8 @@ def with_points(card: "Scorecard", name: str, value: Any, points: float, note: s
 def with_reasons(card: "Scorecard", reasons: Mapping[str, Any]) -> "Scorecard":
     new = {}
     for name, reason in reasons.items():
+        if not isinstance(reason, str | tuple | list):
+            raise ValueError(f"A reason is text or a (code, text) pair; got {reason!r}.")
         code, wording = (None, reason) if isinstance(reason, str) else reason
         new[card[name].name] = replace(
             card[name], reason_code=None if code is None else str(code), reason=str(wording)
@@ -67,6 +69,8 @@ def shifted_to_zero(card: "Scorecard") -> "Scorecard":
 
 
 def rescaled(card: "Scorecard", scale: Scale, step: float | None) -> "Scorecard":
+    if not isinstance(scale, Scale):
+        raise ValueError(f"scale must be an lpscore.Scale; got {scale!r}.")
     if card.scale is None:
         raise DataError(
             "This card has no scale to move from. Give it one with lpscore.recalibrate."

@@ -13,7 +13,7 @@ from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.scorecard import Scorecard, by_name
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table, as_frame
-from lpscore.data.values import label_of
+from lpscore.data.values import is_gap, label_of
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PASSES, _FAILS, _UNKNOWN = 0, 1, 2
@@ -44,9 +44,14 @@ class KnockOut:
                 name=self.column, edges=(float(self.value),), special=(float(self.value),)
             )
             return bins, np.array([compare(0, 1), compare(1, 0), compare(0, 0), _UNKNOWN])
-        listed = [self.value] if np.isscalar(self.value) else self.value
-        among = CategoryBins(name=self.column, groups=(tuple(map(label_of, listed)),), missing=1)
-        return among, np.array([self.comparison == "in", _UNKNOWN, self.comparison != "in"])
+        listed = list(self.value) if isinstance(self.value, list | tuple | set) else [self.value]
+        categories = tuple(label_of(value) for value in listed if not is_gap(value))
+        among = CategoryBins(
+            name=self.column, groups=(categories,) * bool(categories), missing=int(bool(categories))
+        )
+        inside, outside = self.comparison == "in", self.comparison != "in"
+        gap = _UNKNOWN if len(categories) == len(listed) else inside
+        return among, np.array([*[inside] * among.regular, gap, outside])
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Policy:
     knock_outs: Sequence[KnockOut] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "card", getattr(self.card, "card_", self.card))
         check_number("decline_below", self.decline_below, -np.inf)
         if self.accept_from is not None:
             check_number("accept_from", self.accept_from, self.decline_below)

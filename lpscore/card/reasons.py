@@ -12,13 +12,13 @@ from lpscore.threads import blocks, in_threads
 
 
 def baseline(c: Characteristic, against: str) -> float:
-    """The points from which a loss is measured. Without counts, the average is taken to be 0."""
+    """The points from which a loss is measured. Without counts, attributes weigh the same."""
     check_choice("against", against, ("average", "best"))
     active = slice(c.bins.idle)
     if against == "best":
         return max(c.points[active])
     if c.goods is None or c.bads is None or not sum(counts := np.add(c.goods, c.bads)[active]):
-        return 0.0
+        return round(float(np.mean(c.points[active])), 9)
     return round(float(np.average(c.points[active], weights=counts)), 9)
 
 

@@ -24,6 +24,7 @@ from lpscore.data.frames import Table, as_frame, find_column, find_name
 from lpscore.errors import DataError, UnseenValueWarning, listing
 from lpscore.threads import blocks, in_threads
 
+DECIMALS = 9
 _TABLE_COLUMNS = ["characteristic", "attribute", "points"]
 _COUNT_COLUMNS = ["count", "share", "goods", "bads", "bad_rate", "woe", "iv"]
 
@@ -129,7 +130,7 @@ class Scorecard:
             named = by_name(row, self.columns)
             score: float = self.score({name: [value] for name, value in named.items()}).item()
             return score
-        return int(total + self.base) if self._dtype is np.int64 else total + self.base
+        return int(total + self.base) if self.is_whole else round(total + self.base, DECIMALS)
 
     def reasons(
         self, X: Table, top: int = 4, *, against: str = "average", codes: bool = False
@@ -159,7 +160,8 @@ class Scorecard:
             if not strangers.any():
                 continue
             if c.unseen is None:
-                values = find_column(frame, c.bins.parts[0].name)[strangers].unique().tolist()
+                read = [find_column(frame, part.name)[strangers] for part in c.bins.parts]
+                values = list(dict.fromkeys(zip(*read, strict=True) if read[1:] else read[0]))
                 raise DataError(
                     f"{c.name!r} has no attribute for {listing(values, 3)}, "
                     "and this card refuses unseen values."
@@ -185,7 +187,13 @@ class Scorecard:
 
         in_threads(add_up, blocks(rows), rows)
         scores += scores.dtype.type(self.base)
-        return scores
+        # So that 0.1 + 0.7 reaches a cutoff of 0.8.
+        return scores if self.is_whole else scores.round(DECIMALS)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every score is a whole number."""
+        return self._dtype is np.int64
 
     @cached_property
     def _dtype(self) -> type[np.int64] | type[np.float64]:

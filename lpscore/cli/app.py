@@ -1,5 +1,6 @@
 """The `lpscore` command. Each command imports what it needs, so that --help starts quickly."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -52,6 +53,8 @@ def _options(
 def main() -> None:
     """Run a command. Bad input ends it with a message and status 1."""
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lpscore")
     except (ValueError, OSError) as error:

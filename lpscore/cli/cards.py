@@ -1,6 +1,7 @@
 """The commands that look at a saved card."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -83,6 +84,7 @@ def diff(
         Path | None, Option(help="A file with outcomes, for the change in Gini.")
     ] = None,
     target: Annotated[str | None, Option(help="Its outcome column.")] = None,
+    bad: opt.Bad = None,
     weight: opt.Weight = None,
     config: Annotated[
         Path | None, Option(help="A TOML file whose rules the new card is checked against.")
@@ -95,6 +97,14 @@ def diff(
 
     if (data is None) != (target is None):
         raise DataError("--data and --target go together.")
-    cards = lp.Scorecard.load(old), lp.Scorecard.load(new)
+    cards = [lp.Scorecard.load(path) for path in (old, new)]
+    cards = cards if bad is None else [replace(card, bad_label=bad) for card in cards]
     rows = read_for_card(cards[1], data, target, weight, reading) if data else ()
-    print(lp.diff(*cards, *rows, rules=None if config is None else lp.load_config(config).rules))
+    print(
+        lp.diff(
+            cards[0],
+            cards[1],
+            *rows,
+            rules=None if config is None else lp.load_config(config).rules,
+        )
+    )

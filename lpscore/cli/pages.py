@@ -98,6 +98,8 @@ def monitor(
             for name, gini in known.gini[known.high < min_gini].items()
         ]
     verdict = f"Limits passed: {'; '.join(alerts)}." if alerts else "No limit was passed."
+    if performance is not None and min_gini is not None and known.empty:
+        verdict += " Gini was not checked: no period has both goods and bads yet."
     monitoring_page(
         out,
         verdict,

@@ -3,6 +3,7 @@
 import enum
 import math
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Final
 
@@ -43,7 +44,7 @@ def number_text(number: float) -> str:
 
 def label_of(value: object) -> str:
     """A category as it is printed. 12, 12.0 and " 12.0 " are all "12"."""
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value).strip())
     if isinstance(value, float | np.floating | Decimal):
         # By way of text, so that float32 0.7 is 0.7.
         return number_text(float(text))

@@ -1,7 +1,7 @@
 """What differs between two cards, and what that does to ranking and to the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -13,11 +13,12 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.probes import probe_frame, probe_values
 from lpscore.card.scorecard import Scorecard
+from lpscore.card.segmented import segment_cards
 from lpscore.data.frames import Table
-from lpscore.data.sample import read_sample
+from lpscore.data.sample import each_weight, read_sample
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
-from lpscore.evaluation.scores import scored_sample
+from lpscore.evaluation.scores import needed_card, scored_sample
 from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.relations import NearIncumbent
@@ -35,6 +36,9 @@ class Difference:
     table: pd.DataFrame
     gini: "pd.Series[float] | None"
     broken: list[str]
+
+    def summary(self) -> pd.DataFrame:
+        return self.table
 
     def __repr__(self) -> str:
         changed = self.table[
@@ -61,6 +65,7 @@ def diff(
     rules: Sequence[Any] | None = None,
 ) -> Difference:
     """Two cards side by side. With data, also the change in Gini and the `rules` now broken."""
+    old, new = needed_card(old), needed_card(new)
     shown = new
     if old.scale and new.scale and old.scale != new.scale:
         shown = new.rescaled(old.scale, None)
@@ -145,8 +150,23 @@ def check_rules(
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """Each rule's slack on any card, and whether it holds."""
+    """Each rule's slack on any card, and whether it holds: in every segment, if it has them."""
+    card = needed_card(card)
     sample, listed = read_sample(X, y, sample_weight, card.bad_label), checked_rules(rules)
+    if segments := segment_cards(card):
+        codes, weights = segments[0].assign(sample.frame), each_weight(sample.frame, sample.weights)
+        tables = [
+            check_rules(
+                replace(own, bad_label=None),
+                listed,
+                sample.frame,
+                sample.bad,
+                weights * (codes == code),
+            )
+            for code, own in enumerate(segments[1])
+        ]
+        slack = np.min([table.slack for table in tables], axis=0)
+        return tables[0].assign(slack=slack, holds=slack >= -TOLERANCE)
     binner = OptimalBinner(given=[c.bins for c in card.characteristics])
     named = {
         name: {key: asked[key] for key in asked.keys() & {"keep_missing"}}

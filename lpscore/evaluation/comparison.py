@@ -36,6 +36,7 @@ def compare(
     """
     if not models:
         raise ValueError("compare needs at least one model.")
+    models = {str(name): model for name, model in models.items()}
     known = [bad_label, *map(bad_label_of, models.values())]
     rows = Rowset.of(
         X, y, sample_weight, next((label for label in known if label is not None), None)
@@ -54,7 +55,13 @@ def compare(
                 if hasattr(model, "fit") and cv is not None:
                     training = rows.part(train)
                     model, own = (
-                        refitted(model, training[0].drop(columns=outside), *training[1:]),
+                        refitted(
+                            model,
+                            training[0].drop(columns=outside),
+                            training[1],
+                            training[2],
+                            rows.bad_label,
+                        ),
                         frame.drop(columns=outside),
                     )
                 elif not (hasattr(model, "fit") or isinstance(model, str) or card_of(model)):

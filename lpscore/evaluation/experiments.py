@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from lpscore.data.frames import Table
-from lpscore.errors import DegenerateCardError, InfeasibleError, unknown_name
+from lpscore.errors import DataError, DegenerateCardError, InfeasibleError, unknown_name
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.fitting.classifier import Prepared
 from lpscore.fitting.objectives import Ladder
 from lpscore.fitting.rulebook import checked_rules
+from lpscore.fitting.warm import Warm
 from lpscore.progress import reporting
 
 
@@ -28,6 +29,7 @@ class _Fold:
     train: tuple[Any, ...]
     test: tuple[Any, ...] | None
     bad_label: Any
+    warm: Warm
     prepared: dict[str, Prepared] = field(default_factory=dict)
 
     def fit(self, model: Any) -> Any:
@@ -39,7 +41,7 @@ class _Fold:
         known = self.prepared.get(key)
         # A column that a rule names is binned even if it looks like an identifier.
         if known is None or named & {name.strip().lower() for name in known.binning.dropped}:
-            known = self.prepared[key] = replace(model.prepare(*self.train), warm_starts={})
+            known = self.prepared[key] = replace(model.prepare(*self.train), warm=self.warm)
         return model.fit_prepared(known)
 
     def place(self, fitted: Any) -> Placed:
@@ -56,7 +58,13 @@ def _folds(
     splits = [] if cv is None else split(rows, cv, seed=seed)
     parts = [(np.arange(len(rows.bad)), None), *splits]
     folds = (
-        _Fold(rows.part(a), None if b is None else rows.part(b), rows.bad_label) for a, b in parts
+        _Fold(
+            rows.part(a),
+            None if b is None else rows.part(b),
+            rows.bad_label,
+            Warm(rough=b is not None),
+        )
+        for a, b in parts
     )
     return folds, len(parts), overlap_of(splits) if splits else 1
 
@@ -159,11 +167,21 @@ def sweep(
 
     A key is a setting ("step", "penalty", "binner__max_bins"), a field of the objective
     ("bad_cost", "good_above"), or a rule's name, whose limit it varies. A combination that is
-    infeasible or degenerate gets a row that says so.
+    invalid, infeasible or degenerate gets a row that says so.
     """
+    if any(np.isscalar(values) for values in grid.values()):
+        raise ValueError("The grid needs a list of values for each key.")
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    models = [_with_settings(model, point) for point in points]
     rows: list[dict[str, Any]] = [{**point, "status": "ok"} for point in points]
+    models = []
+    for point, row in zip(points, rows, strict=True):
+        try:
+            models.append(_with_settings(model, point))
+        except DataError:
+            raise
+        except ValueError as error:
+            models.append(None)
+            row |= {"status": "invalid", "message": str(error)}
     placed: list[list[Placed]] = [[] for _ in points]
     folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed)
     with reporting(verbose) as progress, quietly_unseen():

@@ -8,8 +8,9 @@ import pandas as pd
 from sklearn import model_selection as splitters
 
 from lpscore.arrays import Flags, Floats, Ints
-from lpscore.checks import check_choice
+from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table, as_frame, beside, column_or_values
+from lpscore.data.periods import in_time_order
 from lpscore.data.sample import read_sample, read_weights
 from lpscore.errors import DataError
 
@@ -71,7 +72,10 @@ def split(
     labels = None if groups is None else rows.column(groups, "groups").factorize()[0]
     if isinstance(cv, str):
         check_choice("cv, unless a number or a splitter,", cv, METHODS)
+    if times is not None and cv != "out_of_time":
+        raise ValueError('times= is for cv="out_of_time".')
     if cv == "bootstrap":
+        check_number("repeats", repeats, 1, whole=True)
         units = every if labels is None else labels + 1
         draws = (
             np.bincount(
@@ -97,13 +101,8 @@ def _latest(rows: Rowset, times: Any, test_share: float) -> tuple[Ints, Ints]:
     if times is None:
         raise ValueError('cv="out_of_time" needs times=: a column of dates or periods.')
     when = rows.column(times, "times")
-    is_text = when.dtype == object or pd.api.types.is_string_dtype(when)
-    if is_text and not when.astype(str).str.match(r"\d{4}").all():
-        raise DataError(
-            f"The times {when.name!r} must be dates, numbers, or text that starts with the year."
-        )
-    ranks = when.factorize(sort=True)[0]
-    if ranks.min() < 0 or ranks.max() == 0:
-        raise DataError(f"The times {when.name!r} must have no gaps, and more than one value.")
+    ranks, names = in_time_order(when, by_month=False)
+    if len(names) < 2:
+        raise DataError(f"The times {when.name!r} must have more than one value.")
     late = ranks >= max(np.quantile(ranks, 1 - test_share, method="higher"), 1)
     return np.flatnonzero(~late), np.flatnonzero(late)

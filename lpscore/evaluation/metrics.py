@@ -12,6 +12,7 @@ from scipy import special
 
 from lpscore.arrays import Floats
 from lpscore.card.scale import Scale
+from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import ScoreCounts, scored_sample
@@ -115,11 +116,12 @@ class Evaluation:
 
     @property
     def pdo(self) -> float:
-        """The points that double the odds in this sample."""
-        return self.fitted_scale.pdo
+        """The points that double the odds in this sample; infinite if more points do not."""
+        return self.fitted_scale.pdo if self.auc > 0.5 else np.inf
 
     def at(self, cutoff: float) -> "pd.Series[float]":
         """The confusion matrix and its rates, when scores under the cutoff are declined."""
+        check_number("cutoff", cutoff, -np.inf)
         counts, under = self.counts, self.counts.scores < cutoff
         caught, alarms = float(counts.bads[under].sum()), float(counts.goods[under].sum())
         missed, passed = counts.all_bads - caught, counts.all_goods - alarms

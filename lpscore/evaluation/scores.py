@@ -130,6 +130,16 @@ def card_of(model: Any) -> Any:
     return card if isinstance(card, Scorecard) else None
 
 
+def needed_card(model: Any) -> Scorecard:
+    """The card, which this must be or have."""
+    card: Scorecard | None = card_of(model)
+    if card is None:
+        raise ValueError(
+            f"This needs a Scorecard or a fitted estimator; got {type(model).__name__}."
+        )
+    return card
+
+
 def scores_of(
     model: Any, frame: pd.DataFrame, bad_label: object = None
 ) -> tuple[Floats, Scale | None]:

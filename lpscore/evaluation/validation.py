@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
+from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
@@ -31,9 +34,24 @@ class Validation:
         return f"Test Gini {self.gini:.4f} ({low:.4f} to {high:.4f})\n{self.folds.round(4)}"
 
 
-def refitted(model: Any, X: Table, y: Any, weights: Any) -> Any:
-    """A fresh copy of any estimator, fitted."""
-    return clone(model).fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+def refitted(model: Any, X: Table, y: Any, weights: Any, bad_label: object = None) -> Any:
+    """A fresh copy of any estimator, fitted. One that takes a bad label is given this one."""
+    if not hasattr(model, "fit"):
+        raise ValueError(
+            f"This needs an estimator to refit, such as LPScorecard(); got {type(model).__name__}."
+        )
+    copy = clone(model)
+    last, prefix = (
+        (copy[-1], f"{copy.steps[-1][0]}__") if isinstance(copy, Pipeline) else (copy, "")
+    )
+    if bad_label is not None and isinstance(last, CardClassifier):
+        last.bad_label = bad_label
+    if weights is not None and not has_fit_parameter(last, "sample_weight"):
+        raise ValueError(
+            f"{type(last).__name__} cannot be fitted with weights. Fit it yourself, and pass "
+            "it without cv."
+        )
+    return copy.fit(X, y, **({} if weights is None else {f"{prefix}sample_weight": weights}))
 
 
 def validate(
@@ -105,6 +123,7 @@ def bootstrap_points(
     Every resample is binned and fitted afresh, so an attribute's points there are the mean points
     of its rows. `used` is the share of resamples in which the characteristic had points.
     """
+    check_number("repeats", repeats, 2, whole=True)
     prepared = clone(model).prepare(X, y, sample_weight)
     sample, card = prepared.sample, clone(model).fit_prepared(prepared).card_
     weights = np.ones(len(sample.bad)) if sample.weights is None else sample.weights

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal
+from unicodedata import normalize
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.characteristic import Characteristic
@@ -24,8 +25,10 @@ def spellings(bins: CategoryBins) -> dict[str, int]:
     others = [f"{key}.0" for key in found if key.lstrip("-").isdigit()] + ["true", "false"]
     for label in (label for group in (*bins.groups, bins.special) for label in group):
         # Some engines put only the letters A to Z in lower case.
-        cased = (label, label.upper(), label.title(), label.capitalize())
-        others += [label.lower(), *(text.encode().lower().decode() for text in cased)]
+        cased = (label, label.upper(), label.title(), label.capitalize(), normalize("NFD", label))
+        others += [
+            lower for text in cased for lower in (text.lower(), text.encode().lower().decode())
+        ]
     return found | {
         text: code for text in others if (code := bins.assign_one({bins.name: text})) < bins.size
     }

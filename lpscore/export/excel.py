@@ -10,7 +10,7 @@ from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.crossed import CrossedBins
-from lpscore.card.scorecard import Scorecard
+from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.data.atomic import replacing
 from lpscore.data.frames import find_column
 from lpscore.data.values import label_of
@@ -111,7 +111,7 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
                 calculator.write_formula(row, column, formula.format(*cells), None, cached[code])
         for row, score in enumerate(scores, start=1):
             own = f"+SUM({xl_range(row, first, row, first + len(codes) - 1)})" if codes else ""
-            calculator.write_formula(row, 0, f"=Card!$B$1{own}", None, score)
+            calculator.write_formula(row, 0, f"=ROUND(Card!$B$1{own},{DECIMALS})", None, score)
             if card.scale is not None:
                 odds = f"Card!$B$3*2^(({xl_rowcol_to_cell(row, 0)}-Card!$B$2)/Card!$B$4)"
                 calculator.write_formula(

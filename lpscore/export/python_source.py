@@ -1,7 +1,7 @@
 """A card as a stand-alone Python function."""
 
 from lpscore.card.bins import NumericBins
-from lpscore.card.scorecard import Scorecard
+from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.data.values import GAP_WORDS, TRUTH_VALUES, number_text
 from lpscore.export.branches import Test, branches
 
@@ -39,7 +39,7 @@ def to_python(card: Scorecard) -> str:
             lines.append(
                 f"        {refusal if points is None else f'total += {number_text(points)}'}"
             )
-    return "\n".join([*lines, "", "    return total", ""])
+    return "\n".join([*lines, "", f"    return round(total, {DECIMALS})", ""])
 
 
 def _condition(test: Test, variable: str) -> str:

@@ -13,7 +13,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import as_frame
 from lpscore.errors import DataError
 from lpscore.evaluation.metrics import Evaluation, evaluate
-from lpscore.evaluation.scores import card_of, quietly_unseen
+from lpscore.evaluation.scores import needed_card, quietly_unseen
 from lpscore.export.lifecycle_plots import plot_stability
 from lpscore.export.page import Section, write_page
 from lpscore.export.performance_plots import plot_performance
@@ -22,7 +22,8 @@ from lpscore.lifecycle.cutoffs import strategy_table
 from lpscore.lifecycle.monitoring import stability
 
 _STABILITY_NOTE = (
-    "The population stability index against the reference. The threshold is what chance alone passes "
+    "The population stability index against the reference. The threshold is what chance "
+    "alone passes "
     "one time in twenty at these sample sizes, and points is the move in mean points."
 )
 
@@ -46,8 +47,11 @@ def report(
         sections: Further sections by title: frames, or results of `infer_rejects`, `choose_cutoff`,
             `swap_set` and the like.
     """
-    if (card := card_of(card)) is None:
-        raise ValueError("report needs a Scorecard or a fitted estimator.")
+    card = needed_card(card)
+    if not all(
+        isinstance(data, tuple | list) and len(data) in (2, 3) for data in (samples or {}).values()
+    ):
+        raise ValueError("Each sample must be (X, y) or (X, y, weights).")
     parts = _measured(card, samples) if samples else []
     points, table = (
         Section("The card").note(
@@ -153,15 +157,20 @@ def _history(card: Scorecard) -> tuple[list[Section], Section]:
             "The card was changed after it was fitted; see the last section. What follows "
             "describes the fit."
         )
-    if history.get("result"):
-        solver.table(pd.DataFrame([history["result"]]))
+    for label, fit in history.get("segments", {"": history}).items():
+        if label:
+            solver.heading(f"Segment {label}")
+        if fit.get("result"):
+            solver.table(pd.DataFrame([fit["result"]]))
+        if fit.get("rules"):
+            solver.table(pd.DataFrame(fit["rules"]).infer_objects())
+    if any(kind == "table" for kind, _ in solver.items):
         solver.note(
             'No card that obeys the rules has an objective under the bound. "optimal" means '
-            "that the gap is closed; any other status says what ended the search."
-        )
-    if history.get("rules"):
-        solver.table(pd.DataFrame(history["rules"]).infer_objects()).note(
-            "A shadow price is what the objective would gain if the rule gave one point."
+            "that the "
+            "gap is closed; any other status says what ended the search. A shadow price is "
+            "what the "
+            "objective would gain if the rule gave one point."
         )
     for key in ("data", "settings", "left_out"):
         if history.get(key):

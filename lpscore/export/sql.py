@@ -6,9 +6,10 @@ from typing import Any
 from sqlglot import exp
 
 from lpscore.card.bins import NumericBins
-from lpscore.card.scorecard import Scorecard
+from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.checks import check_choice
 from lpscore.data.values import number_text
+from lpscore.errors import DataError
 from lpscore.export.branches import Test, branches
 
 DIALECTS = {
@@ -25,6 +26,8 @@ DIALECTS = {
 def to_sql(card: Scorecard, table: str, dialect: str) -> str:
     """Every column of the table, and `score`. A value that the card refuses makes it NULL."""
     check_choice("dialect", dialect, DIALECTS)
+    if "score" in map(str.lower, card.columns):
+        raise DataError("The query needs the name 'score' for its output. Rename that column.")
     dialect = DIALECTS[dialect]
     terms = [_number(card.base)]
     for c in card.characteristics:
@@ -38,6 +41,8 @@ def to_sql(card: Scorecard, table: str, dialect: str) -> str:
         ]
         terms.append(exp.Case(ifs=whens, default=_number(otherwise)))
     total = reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
+    if not card.is_whole:
+        total = exp.Round(this=total, decimals=_number(DECIMALS))
     names = [exp.to_identifier(name, quoted=True) for name in table.rsplit(".", 2)]
     source = exp.Table(**dict(zip(("this", "db", "catalog"), names[::-1], strict=False)))
     query = exp.select(exp.Star(), exp.alias_(total, "score", copy=False), copy=False).from_(

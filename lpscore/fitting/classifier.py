@@ -1,5 +1,6 @@
 """What every scorecard estimator shares: binning, the card, and scikit-learn's predictions."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -27,12 +28,13 @@ from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
 from lpscore.fitting.layout import Layout
-from lpscore.fitting.newton import Estimate
 from lpscore.fitting.record import fit_record
 from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection
+from lpscore.fitting.rules.shapes import LeastGap
+from lpscore.fitting.warm import Warm
 from lpscore.progress import Progress, reporting
 
 MOST_ATTRIBUTES = 5000
@@ -40,13 +42,13 @@ MOST_ATTRIBUTES = 5000
 
 @dataclass(frozen=True)
 class Prepared:
-    """A binned sample, ready for any number of fits. They share `warm_starts`, if it is given."""
+    """A binned sample, ready for any number of fits. They share `warm`, if it is given."""
 
     sample: Sample
     binner: Binner
     binning: Binning
     rows: Rows
-    warm_starts: dict[Any, Estimate] | None = None
+    warm: Warm | None = None
 
 
 @cache
@@ -113,6 +115,11 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         for column in prepared.binning.columns:
             if column.name not in self.card_.names:
                 self.dropped_[column.name] = "earned no points"
+        if not self.card_.characteristics:
+            warnings.warn(
+                "No column earned points, so everyone gets the same score. See dropped_.",
+                stacklevel=3,
+            )
         self.card_ = replace(
             self.card_, record=fit_record(self, sample, prepared.binning, prepared.rows)
         )
@@ -124,9 +131,14 @@ class CardClassifier(ClassifierMixin, TableEstimator):
     def steering(self) -> Steering:
         """What the rules ask of each column's bins."""
         steering: dict[str, dict[str, Any]] = {}
-        for rule in checked_rules(self.rules):
+        for rule in (rules := checked_rules(self.rules)):
             for name, asked in rule.steer().items():
                 steering[name] = asked | steering.get(name, {})
+        # A least gap keeps every bin apart, so only the binner can meet a cap on that column.
+        caps = [rule for rule in rules if isinstance(rule, AttributeCap) and not rule.in_all]
+        for name in (rule.column for rule in rules if isinstance(rule, LeastGap)):
+            if limits := [cap.limit for cap in caps if name in (cap.columns or [name])]:
+                steering[name]["max_attributes"] = min(limits)
         return steering
 
     def _check_settings(self) -> None:

@@ -1,5 +1,6 @@
 """Say which rules cannot hold together, and how far one would have to give."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,18 +12,21 @@ from lpscore.fitting.search import Search
 from lpscore.solvers.highs_program import Effort, solve_with_highs
 from lpscore.solvers.kinks import Kinks
 
-_NODES, _MOST_DOUBLINGS, _MOST_LIMITS = 2000, 24, 4
+_NODES, _MOST_DOUBLINGS, _MOST_LIMITS = 300, 24, 4
 
 
 class _Oracle:
     """Whether a card exists under some of the rules."""
 
     def __init__(self, search: Search) -> None:
-        self.search, self.is_proof = search, True
+        self.search, self.is_proof, self.undecided = search, True, 0
 
     def __call__(self, rules: Sequence[Rule], without: str = "") -> bool:
         search = self.search
         book, centre = search.book, search.criterion.loss.centre
+        flat = np.rint(centre) * np.eye(1, book.space.layout.width)[0]
+        if not replace(book, rules=rules).broken(flat) and not book.space.layout.levels:
+            return True
         box = search.box if search.box < np.inf else 15 * search.criterion.loss.unit
         # The box that one rule gave must not stand in for that rule.
         box = max(box, 15 * search.criterion.loss.unit)
@@ -35,9 +39,12 @@ class _Oracle:
             Kinks.join([k for name, k in defaults.items() if name != without]),
             priced=False,
         )
-        solution = solve_with_highs(model.build(), Effort(nodes=_NODES))
+        solution = solve_with_highs(
+            model.build(), Effort(max(search.deadline - time.monotonic(), 0.2), _NODES)
+        )
         if solution.x is None or not model.is_relaxed:
-            self.is_proof &= solution.x is not None or solution.status == "infeasible"
+            if solution.x is None and solution.status != "infeasible":
+                self.is_proof, self.undecided = False, self.undecided + 1
             return solution.x is not None
         if without:
             return False
@@ -61,12 +68,21 @@ def conflict_error(search: Search) -> InfeasibleError:
             map(str, rules),
         )
     for rule in rules[::-1]:
-        if not possible(others := [other for other in rules if other is not rule]):
+        others, before = [other for other in rules if other is not rule], possible.undecided
+        if not possible(others) and possible.undecided == before:
             rules = others
-    opening = "No card can obey" if possible.is_proof else "The search found no card that obeys"
+    opening = (
+        "On these bins, no card can obey"
+        if possible.is_proof
+        else "The search found no card that obeys"
+    )
     lines = [f"{opening} {'this rule' if len(rules) == 1 else 'these rules together'}:"]
     for position, rule in enumerate(rules):
-        limit = _reachable(possible, rules, rule) if position < _MOST_LIMITS else None
+        limit = (
+            _reachable(possible, rules, rule)
+            if position < _MOST_LIMITS and not possible.undecided
+            else None
+        )
         words = f"{rule.name}: {rule.describe()}" if rule.name else rule.describe()
         lines.append(
             f"  - {words}" + ("" if limit is None else f" (a limit of {limit:.10g} can be reached)")
@@ -79,7 +95,7 @@ def conflict_error(search: Search) -> InfeasibleError:
     lines += [
         text
         for cause, text in causes.items()
-        if (cause != "step" or space.whole) and possible(rules, cause)
+        if (cause != "step" or space.whole) and not possible.undecided and possible(rules, cause)
     ]
     return InfeasibleError("\n".join(lines), map(str, rules))
 

@@ -55,6 +55,15 @@ class Criterion:
         """The slope of a smooth stand-in for the error."""
         return self._newton.measure(x, min(self.loss.smoothest, 2))[1]
 
+    def narrowed(self, rows: Rows, variables: Ints) -> "Criterion":
+        """The criterion on some characteristics' variables, for rows that have only those."""
+        matrix = self.shape.matrix[:, variables]
+        return replace(
+            self,
+            rows=rows,
+            shape=replace(self.shape, matrix=matrix).select(np.diff(matrix.indptr) > 0),
+        )
+
     def _under(self, limits: Kinks) -> Problem:
         return Problem(self.rows, self.loss, Kinks.join([limits, self.shape]))
 
@@ -265,6 +274,14 @@ class Quadratic(Smooth):
     curvature: Floats
     linear: Floats
     constant: float = 0.0
+
+    def narrowed(self, rows: Rows, variables: Ints) -> Criterion:
+        own = replace(
+            self,
+            curvature=self.curvature[np.ix_(variables, variables)],
+            linear=self.linear[variables],
+        )
+        return Criterion.narrowed(own, rows, variables)
 
     def _moves(self, x: Floats) -> Floats:
         return np.asarray((x[: self.rows.width] - self.origin(self.rows.width)) / self.loss.unit)

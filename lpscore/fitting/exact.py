@@ -167,7 +167,7 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
     estimate = newton.sharpened(smooth, columns)
     del newton
     small = _SmallLP(problem, estimate, columns)
-    if len(problem.rows) <= columns and len(problem.loss.curves[0].jumps) == 1:
+    if len(problem.rows) <= columns and not problem.loss.is_ladder:
         # The LP is whole already. Without the box its answer is a vertex, as a textbook's is.
         small.solver.drop(np.arange(2 * problem.width))
     centre, best = estimate.x, np.inf

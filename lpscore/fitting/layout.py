@@ -27,7 +27,7 @@ class Layout:
     """Variable 0 is the base, and each column's attributes follow in turn.
 
     `references` gives the attribute that scores zero, where that is not the average applicant.
-    `levels` gives the average applicant's points, where those are not zero.
+    `levels` gives the points of that attribute or applicant, where they are not zero.
     """
 
     columns: Sequence[BinnedColumn]
@@ -72,7 +72,7 @@ class Layout:
     @cached_property
     def levels_array(self) -> Floats:
         return np.array(
-            [0 if c.name in self.references else self.levels.get(c.name, 0) for c in self.columns],
+            [self.levels.get(c.name, 0) for c in self.columns],
             float,
         )
 

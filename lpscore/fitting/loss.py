@@ -79,3 +79,8 @@ class Loss:
     centre: float
     spread: float
     smoothest: float
+
+    @property
+    def is_ladder(self) -> bool:
+        """Whether the knots are many, so that the loss is nearly smooth."""
+        return len(self.curves[0].jumps) > 1

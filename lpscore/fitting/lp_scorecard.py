@@ -112,7 +112,9 @@ class LPScorecard(CardClassifier):
         scale, step = (Scale(), 1.0) if fits_scale else (self._stated_scale(), book.space.step)
         criterion = objective.criterion(book, scale, step, self.penalty)
         deadline = np.inf if self.time_limit is None else time.monotonic() + self.time_limit
-        return (FittedScaleSearch if fits_scale else Search)(book, criterion, progress, deadline)
+        return (FittedScaleSearch if fits_scale else Search)(
+            book, criterion, progress, deadline, prepared.warm
+        )
 
     def _stated_scale(self) -> Scale:
         return stated_scale(None if self.scale == "fit" else self.scale)
@@ -124,9 +126,9 @@ class LPScorecard(CardClassifier):
             "distinct rows"
         )
         try:
-            starts = {} if prepared.warm_starts is None else prepared.warm_starts
-            units = (type(self._objective), self.scale, self.step)
-            search.run(starts.get(units) if self._objective.is_calibrated else None)
+            units = (id(prepared.rows), type(self._objective), self.scale, self.step)
+            starts = search.warm.starts if self._objective.is_calibrated else {}
+            search.run(starts.get(units))
             if search.root is not None:
                 starts[units] = search.root
             if search.best is None:
@@ -165,7 +167,7 @@ class LPScorecard(CardClassifier):
                 f"Under {objective} no card does better than giving everyone "
                 f"{(tied or x)[0] * search.space.step:g} points: {objective.why_constant} Use "
                 "Ladder(), "
-                "which asks the same at many cutoffs, or try bad_cost='balanced' or penalty=0."
+                "which asks the same at many cutoffs, or try bad_cost='balanced'."
             )
 
     def _card_of(self, prepared: Prepared, search: Search, x: Floats) -> Scorecard:

@@ -78,7 +78,7 @@ class Newton:
         """
         problem = self.problem
         value, gradient = self.measure(x, width)
-        unit, single_knot = problem.loss.unit, len(problem.loss.curves[0].jumps) == 1
+        unit, single_knot = problem.loss.unit, not problem.loss.is_ladder
         accuracy, last = min(width, unit) / 8, np.zeros(len(x))
         # An attribute whose rows are all far from a knot has no curvature to stop it.
         radius = np.full(len(x), 1.5 * min(unit, reach))
@@ -121,7 +121,7 @@ class Newton:
         loss, inside, wider = self.problem.loss, np.count_nonzero(self.curvature), None
         while inside > 2 * rows_wanted and estimate.width > _NARROWEST * loss.unit:
             x, hessian, before = estimate.x, None, inside
-            if len(loss.curves[0].jumps) > 1:
+            if loss.is_ladder:
                 # Where knots are dense, narrowing them leaves the average curvature as it was.
                 hessian = estimate.hessian if inside > 16 * rows_wanted else None
             elif wider is not None:

@@ -219,6 +219,12 @@ class Rows:
 
     def merged_over(self, kept: Flags, sizes: Sequence[int]) -> "Rows":
         """The rows as cards see them if only the `kept` characteristics have points."""
+        merged = self.narrowed(kept, sizes)
+        renumbered = np.append(0, 1 + np.flatnonzero(np.repeat(kept, sizes))).astype(np.int32)
+        return replace(merged, members=[renumbered[m] for m in merged.members], width=self.width)
+
+    def narrowed(self, kept: Flags, sizes: Sequence[int]) -> "Rows":
+        """The same, without the others' variables."""
         firsts = np.cumsum([1, *sizes])[:-1]
         lookups = [
             (pack, column)
@@ -229,9 +235,7 @@ class Rows:
         codes = [
             (lookups[at][1] - firsts[at]).astype(np.uint16).take(lookups[at][0]) for at in chosen
         ]
-        merged = Rows.of(codes, [sizes[at] for at in chosen], self.bad, self.weights)
-        renumbered = np.append(0, 1 + np.flatnonzero(np.repeat(kept, sizes))).astype(np.int32)
-        return replace(merged, members=[renumbered[m] for m in merged.members], width=self.width)
+        return Rows.of(codes, [sizes[at] for at in chosen], self.bad, self.weights)
 
     def thinned(self, most: int) -> "Rows":
         """About `most` rows that stand for all. The order is scrambled, so any will do."""

@@ -61,6 +61,20 @@ class Rulebook:
                     c.name: float(c.shares @ rule.old_points(c)) / space.step
                     for c in binning.columns
                 }
+        levels = {name: level for name, level in levels.items() if name not in references}
+        for rule in rules:
+            # Points that are all of one sign cannot average zero, so one end is held instead.
+            for at in (
+                space.chosen(rule.names)
+                if isinstance(rule, PointsRange) and rule.low * rule.high >= 0
+                else ()
+            ):
+                column, way = binning.columns[at], 1 if vars(rule)["low"] >= 0 else -1
+                if column.name not in references | levels:
+                    references[column.name] = int((way * column.woe).argmin())
+                    levels[column.name] = -way * space.in_steps(
+                        -abs(vars(rule)["low" if way > 0 else "high"])
+                    )
         required = {space.spelt(c) for r in rules if isinstance(r, AtLeast) for c in r.columns}
         groups = {space.spelt(rule.column) for rule in rules if isinstance(rule, Groups)} - required
         implied = [

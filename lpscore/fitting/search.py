@@ -8,10 +8,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
-from lpscore.arrays import Flags, Floats
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.binning.binned import Binning
 from lpscore.fitting.criteria import Criterion, WrongSide
 from lpscore.fitting.exact import Optimum
 from lpscore.fitting.fusing import attributes_to_join
@@ -23,7 +26,9 @@ from lpscore.fitting.rulebook import Rulebook
 from lpscore.fitting.rules.outcomes import Outcome
 from lpscore.fitting.rules.ranges import RangeShare
 from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection, fewest_attributes
+from lpscore.fitting.rules.space import Space
 from lpscore.fitting.subsets import SubsetSearch
+from lpscore.fitting.warm import Warm
 from lpscore.progress import Progress
 
 _FINALISTS, _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_FIND = 4, 14, 20, 2000
@@ -34,10 +39,15 @@ class Search:
     """Holds the best card so far, as variables, and a bound on all cards."""
 
     def __init__(
-        self, book: Rulebook, criterion: Criterion, progress: Progress, deadline: float = np.inf
+        self,
+        book: Rulebook,
+        criterion: Criterion,
+        progress: Progress,
+        deadline: float = np.inf,
+        warm: Warm | None = None,
     ) -> None:
         self.book, self.space, self.criterion = book, book.space, criterion
-        self.progress, self.deadline = progress, deadline
+        self.progress, self.deadline, self.warm = progress, deadline, warm or Warm()
         shape = criterion.shape
         self.order = shape.select(np.isinf(shape.below) | np.isinf(shape.above))
         self.convex = Restriction(book, self.order)
@@ -92,7 +102,7 @@ class Search:
         """Search. If `best` is still None afterwards, no card was found."""
         if not self.convex.is_feasible:
             return
-        root = self.criterion.relax(self.convex.limits, self._fitted_to(self.convex, start))
+        root = self._relax(self.criterion, self.convex, start)
         self.bound, self.guide, self.root = root.bound, root.smooth, root.smooth
         self.box = self.book.box(root.x, self.criterion.loss.unit)
         self.prices = self.convex.shadow_prices(root.prices)
@@ -109,6 +119,24 @@ class Search:
             self._improve_count()
         elif self.best is not None and self.space.whole:
             self._improve()
+
+    def _relax(
+        self, criterion: Criterion, restriction: Restriction, start: Estimate | None
+    ) -> Optimum:
+        limits, start = restriction.limits, self._fitted_to(restriction, start)
+        if not (
+            self.warm.rough
+            and self.space.whole
+            and criterion.loss.is_ladder
+            and type(criterion) is Criterion
+        ):
+            return criterion.relax(limits, start)
+        guide = criterion.estimate(limits, start)
+        # What the estimate leaves of a difference that the LP would close is far under a step.
+        x = guide.x.round(2)
+        return Optimum(
+            np.where(np.abs(x) < 0.05, 0, x), np.nan, -np.inf, np.full(len(limits), np.nan), guide
+        )
 
     def _fitted_to(self, restriction: Restriction, start: Estimate | None) -> Estimate | None:
         """A start with the helper variables that these limits use."""
@@ -140,11 +168,53 @@ class Search:
         if not (rules := self.book.having(Selection)) or not len(barred):
             return [~barred]
         self.progress("Choosing characteristics")
-        return SubsetSearch(space, rules, self.needed, barred).best(count)
+        key = repr(
+            (
+                list(space.positions),
+                [np.append(*rule.prices(space)).tobytes() for rule in rules],
+                self.needed.tobytes(),
+                barred.tobytes(),
+                count,
+            )
+        )
+        if key not in self.warm.subsets:
+            self.warm.subsets[key] = SubsetSearch(space, rules, self.needed, barred).best(count)
+        return self.warm.subsets[key]
+
+    def narrowed(self, kept: Flags) -> "tuple[Self, Ints, Flags]":
+        """A search over only the `kept` characteristics and those that rules name.
+
+        Also gives its variables' places here, and which of its characteristics are `kept`.
+        """
+        space, binning = self.space, self.space.binning
+        held = kept.copy()
+        held[space.chosen(tuple(name for rule in self.book.rules for name in rule.steer()))] = True
+        columns, codes = list(compress(binning.columns, held)), list(compress(binning.codes, held))
+        dropped = binning.dropped | {
+            column.name: "not chosen" for column in compress(binning.columns, ~held)
+        }
+        rows, layout = (
+            space.rows.narrowed(held, space.layout.sizes),
+            replace(space.layout, columns=columns),
+        )
+        narrow = Space(
+            space.sample, Binning(columns, codes, dropped), rows, layout, space.step, space.whole
+        )
+        variables = np.append(0, 1 + np.flatnonzero(held[space.layout.owner]))
+        search = type(self)(
+            Rulebook(narrow, self.book.rules),
+            self.criterion.narrowed(rows, variables),
+            lambda message: None,
+        )
+        search.box = self.box
+        return search, variables, kept[held]
 
     def _restricted(self, root: Optimum) -> Iterator[tuple[Restriction, Optimum]]:
         """LP optima that obey every rule but the outcomes, most promising first."""
-        if all(rule.reads_rows for rule in self.book.broken(root.x)):
+        is_exact = not np.isnan(root.objective)
+        if all(
+            rule.reads_rows or (rule.convex and not is_exact) for rule in self.book.broken(root.x)
+        ):
             yield self.convex, root
             return
         ranked = []
@@ -158,7 +228,7 @@ class Search:
                 ranked.append((criterion.value(guide.x), kept, criterion, restriction, guide))
         for _, kept, criterion, restriction, guide in sorted(ranked, key=lambda entry: entry[0]):
             for _ in range(len(kept) + 3):
-                optimum = criterion.relax(restriction.limits, self._fitted_to(restriction, guide))
+                optimum = self._relax(criterion, restriction, guide)
                 if (
                     tighter := self.tightened(restriction, kept, optimum.x, root.smooth.hessian)
                 ) is None:

@@ -66,7 +66,9 @@ def open_subsets(search: Search, gap: float, deadline: float) -> list[tuple[floa
                     nodes,
                     (max(optimum.bound, bound), next(ticket), now_taken, now_kept, optimum.smooth),
                 )
-        search.raise_bound(min([search.best[1], *(node[0] for node in (*nodes[:1], *leaves))]))
+        search.raise_bound(
+            min([search.best[1], *(n[0] for n in nodes[:1]), *(b for b, _ in leaves)])
+        )
     if nodes and nodes[0][0] < enough:
         return None
     # The nodes that were cut off still limit what can be claimed.

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from lpscore.arrays import Flags, Floats
+from lpscore.arrays import Flags, Floats, Ints
 from lpscore.fitting.regression import fit_logistic
 from lpscore.fitting.rules.selection import Selection
 from lpscore.fitting.rules.space import TOLERANCE, Space
 
-_BEAM, _MOST_ROWS, _MOST_CELLS, _MOST_SWAP_ROUNDS = 6, 40_000, 6_000_000, 4
+_BEAM, _MOST_ROWS, _MOST_CELLS, _MOST_SWAP_ROUNDS = 8, 40_000, 6_000_000, 4
 _RIDGE = 1e-2
 
 Subset = frozenset[int]
@@ -39,8 +39,13 @@ class SubsetSearch:
         most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
         rows = space.rows if len(space.rows) <= most else space.rows.thinned(most)
         woe = np.concatenate([[1], *(column.woe for column in space.layout.columns)])
+        variables = np.ascontiguousarray(rows.variables(np.arange(len(rows))).T)
+        self.sizes, self.codes = (
+            space.layout.sizes,
+            variables[1:] - np.cumsum([1, *space.layout.sizes], dtype=np.int32)[:-1, None],
+        )
         # A row for each term, the constant first.
-        self.terms = np.ascontiguousarray(woe.take(rows.variables(np.arange(len(rows)))).T)
+        self.terms = woe.astype(np.float32).take(variables)
         self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
         self.ordered = np.array([column.ordered for column in space.layout.columns])
         self.start = np.append(
@@ -52,17 +57,26 @@ class SubsetSearch:
     def _over(self, subset: Subset) -> Floats:
         return np.asarray(self.prices[:, sorted(subset)].sum(axis=1) - self.allowances)
 
+    def _merged(self, subset: list[int]) -> tuple[Ints, Floats, Floats]:
+        """One row for each of a set's profiles, with its share of goods and its weight."""
+        key, size = np.zeros(len(self.good), np.int32), 1
+        for at in subset:
+            key, size = key * self.sizes[at] + self.codes[at], size * self.sizes[at]
+            if size > len(key):
+                return np.arange(len(key)), self.good, self.weights
+        examples = np.zeros(size, np.intp)
+        examples[key] = np.arange(len(key))
+        weights, goods = np.bincount(key, self.weights), np.bincount(key, self.weights * self.good)
+        filled = np.flatnonzero(weights)
+        return examples[filled], goods[filled] / weights[filled], weights[filled]
+
     def _fit(self, subset: Subset, start: Floats) -> _Fit:
         if subset not in self.fits:
             own = [0, *(at + 1 for at in sorted(subset))]
-            design = self.terms[own].T
+            examples, good, weights = self._merged(sorted(subset))
+            design = self.terms[np.ix_(np.array(own), examples)].T.astype(float)
             fit = fit_logistic(
-                lambda block: design[block],
-                self.good,
-                self.weights,
-                start[own],
-                _RIDGE,
-                accuracy=3e-2,
+                lambda block: design[block], good, weights, start[own], _RIDGE, accuracy=3e-2
             )
             coefficients = np.zeros(len(start))
             coefficients[own] = fit.coefficients
@@ -85,11 +99,11 @@ class SubsetSearch:
             return []
         fit, own = self.fits[subset], [0, *(at + 1 for at in sorted(subset))]
         p = expit(fit.coefficients[own] @ self.terms[own])
-        curvature = self.weights * p * (1 - p)
+        curvature = (self.weights * p * (1 - p)).astype(np.float32)
         cross = (self.terms[own] * curvature) @ self.terms.T
         response = np.linalg.solve(cross[:, own] + _RIDGE * np.eye(len(own)), cross)
-        pull = self.terms @ (self.weights * (self.good - p))
-        pull -= pull[own] @ response
+        pull = self.terms @ (self.weights * (self.good - p)).astype(np.float32)
+        pull = pull - pull[own] @ response
         bend = np.maximum(self.squares @ curvature - (cross * response).sum(axis=0), 0) + _RIDGE
         # Points may not go against the order of the bins' risk.
         gains = np.where(self.ordered & (pull[1:] < 0), 0, pull[1:] ** 2 / (2 * bend[1:]))
@@ -108,7 +122,8 @@ class SubsetSearch:
             (c for parent in parents for c in self._children(parent)), key=lambda c: c[0]
         )
         starts = {subset: start for _, subset, start in children}
-        chosen = list(starts)[: 2 * _BEAM]
+        # Sets of flags have few profiles, so they are cheap to fit.
+        chosen = list(starts)[: (4 if max(self.sizes) <= 3 else 2) * _BEAM]
         return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[:_BEAM]
 
     def _ranked(self) -> list[Subset]:

@@ -13,20 +13,29 @@ from lpscore.arrays import Floats, Ints
 from lpscore.card.bins import NumericBins
 from lpscore.card.edits import edited
 from lpscore.card.scorecard import Scorecard
+from lpscore.checks import check_number
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.periods import in_time_order
 from lpscore.data.sample import each_weight, read_weights
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset
 from lpscore.evaluation.metrics import Evaluation, evaluate
-from lpscore.evaluation.scores import ScoreCounts, card_of
+from lpscore.evaluation.scores import ScoreCounts, needed_card
 from lpscore.threads import in_threads
 
 MOST_PERIODS = 1000
 
 
+def _aligned(expected: Any, actual: Any) -> list[Floats]:
+    """Counts by position, or by label if both have labels, as `value_counts` gives them."""
+    if isinstance(expected, pd.Series) and isinstance(actual, pd.Series):
+        expected, actual = expected.align(actual, fill_value=0)
+    return [np.asarray(counts, float) for counts in (expected, actual)]
+
+
 def _psi_terms(expected_counts: ArrayLike, actual_counts: ArrayLike) -> Floats:
-    both = [np.asarray(counts, float) for counts in (expected_counts, actual_counts)]
+    both = _aligned(expected_counts, actual_counts)
     if both[0].shape != both[1].shape or not all(
         np.isfinite(c).all() and (c >= 0).all() and c.any() for c in both
     ):
@@ -55,7 +64,7 @@ def psi_threshold(
     expected_counts: ArrayLike, actual_counts: ArrayLike, significance: float = 0.05
 ) -> float:
     """The index that samples of these sizes from one population pass this seldom."""
-    freedom = max(np.count_nonzero(np.add(expected_counts, actual_counts)) - 1, 1)
+    freedom = max(np.count_nonzero(np.add(*_aligned(expected_counts, actual_counts))) - 1, 1)
     return float(
         chdtri(freedom, significance) * (1 / np.sum(expected_counts) + 1 / np.sum(actual_counts))
     )
@@ -63,20 +72,10 @@ def psi_threshold(
 
 def _periods(frame: pd.DataFrame, period: Any) -> tuple[Ints, list[Any]]:
     """Each row's period, and the periods in order. Dates are grouped by month."""
-    values = column_or_values(frame, period, "period")
-    if values.dtype.kind == "M":
-        values = values.dt.tz_localize(None).dt.to_period("M")
-    elif (
-        values.dtype.kind not in "iuf"
-        and pd.Series(values.dropna()[:100].astype(str)).str.match(r"\d{4}-\d\d-\d\d").all()
-    ):
-        values = values.astype("string").str[:7]
-    codes, names = values.factorize(sort=True)
-    if (codes < 0).any() or len(names) > MOST_PERIODS:
-        raise DataError(
-            f"The period {values.name!r} must have no gaps, and at most {MOST_PERIODS:,} values."
-        )
-    return codes, [str(name) for name in names]
+    codes, names = in_time_order(column_or_values(frame, period, "period"), by_month=True)
+    if len(names) > MOST_PERIODS:
+        raise DataError(f"There are {len(names):,} periods, and the most is {MOST_PERIODS:,}.")
+    return codes, names
 
 
 def _shifts(
@@ -163,9 +162,10 @@ def stability(
     one time in twenty. With `period`, a column of `recent`, the index has a level for it. The
     score's `bands` are frozen on the reference.
     """
+    check_number("limit", limit, 0)
     rows = []
     for when, name, labels, expected, actual, moved in _shifts(
-        card_of(card), reference, recent, (reference_weight, recent_weight), period, bands
+        needed_card(card), reference, recent, (reference_weight, recent_weight), period, bands
     ):
         terms, threshold = _psi_terms(expected, actual), psi_threshold(expected, actual)
         rows.append(
@@ -211,7 +211,7 @@ def attribute_shifts(
             }
         )[expected + actual > 0]
         for _, name, labels, expected, actual, moved in _shifts(
-            card_of(card), reference, recent, (reference_weight, recent_weight), None, bands
+            needed_card(card), reference, recent, (reference_weight, recent_weight), None, bands
         )
     ]
     return pd.concat(tables, ignore_index=True)
@@ -230,7 +230,7 @@ def performance_by_period(
 
     A period without both goods and bads gets a note in place of its figures.
     """
-    card, frame = card_of(card), as_frame(X)
+    card, frame = needed_card(card), as_frame(X)
     outcome, weights = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
     when, names = (
         (np.zeros(len(frame), int), ["all"]) if period is None else _periods(frame, period)
@@ -238,21 +238,21 @@ def performance_by_period(
     labels = as_categories(outcome)
     is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (weights > 0)
     bad = np.zeros(len(frame), bool)
+    bad_label = card.bad_label if bad_label is None else bad_label
     if len({*labels.keys} - {""}) > 1:
-        bad[is_in] = Rowset.of(
-            frame[is_in], outcome[is_in], None, card.bad_label if bad_label is None else bad_label
-        ).bad
+        bad[is_in] = Rowset.of(frame[is_in], outcome[is_in], None, bad_label).bad
     scores, rows = card.total(card.attributes(frame, Counter()), len(frame)), []
     for at in range(len(names)):
         own = is_in & (when == at)
         row: dict[str, Any] = {"count": weights[own].sum(), "note": "needs both goods and bads"}
+        if own.any() and bad.any():
+            row["bad_rate"] = np.average(bad[own], weights=weights[own])
         if bad[own].any() and not bad[own].all():
             result = Evaluation(ScoreCounts.of(scores[own], bad[own], weights[own])[0], card.scale)
             row |= dict(
                 zip(("gini", "low", "high"), (result.gini, *result.gini_interval), strict=True)
             )
             row |= {
-                "bad_rate": result.counts.all_bads / result.counts.total,
                 "pdo": result.pdo,
                 "note": "",
             }
@@ -285,5 +285,11 @@ def recalibrate(
     bad_label: object = None,
 ) -> Scorecard:
     """The same points, with the scale that these outcomes bear out."""
-    scale = evaluate(card, X, y, sample_weight, bad_label=bad_label).fitted_scale
-    return edited(card_of(card), f"scale recalibrated to {scale}", scale=scale)
+    result = evaluate(needed_card(card), X, y, sample_weight, bad_label=bad_label)
+    if result.pdo == np.inf:
+        raise DataError(
+            f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "
+            "Check which outcome is bad."
+        )
+    scale = result.fitted_scale
+    return edited(needed_card(card), f"scale recalibrated to {scale}", scale=scale)

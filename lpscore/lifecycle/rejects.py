@@ -78,6 +78,8 @@ def infer_rejects(
         inferring: The classifier that judges the rejects; by default, `model`.
     """
     check_choice("method", method, METHODS)
+    if bad_from is not None and method != "hard_cutoff":
+        raise ValueError('bad_from is for method="hard_cutoff".')
     accepts, refused = Rowset.of(X, y, sample_weight, bad_label_of(model)), as_frame(rejects)
     if not len(refused):
         raise DataError("There are no rejects.")
@@ -95,7 +97,9 @@ def infer_rejects(
         each_weight(accepts.frame, accepts.weights),
         each_weight(as_frame(rejects), reject_weight),
     )
-    judge = refitted(inferring or model, accepts.frame, accepts.y, accepts.weights)
+    judge = refitted(
+        inferring or model, accepts.frame, accepts.y, accepts.weights, accepts.bad_label
+    )
     with quietly_unseen():
         (known, scale), (scores, _) = (
             scores_of(judge, own, accepts.bad_label) for own in (accepts.frame, refused)

@@ -41,7 +41,8 @@ def roll_rates(
 ) -> pd.DataFrame:
     """By band of earlier worst arrears: its rows, where they went, and the share that cured.
 
-    Bad is usually defined from the first band that seldom cures.
+    Rows without earlier arrears are left out. Bad is usually defined
+    from the first band that seldom cures.
     """
     earlier = _worst(before)
     later, weights = (
@@ -60,7 +61,9 @@ def roll_rates(
         columns=[] if counts[:, -1].any() else ["missing"]
     )
     table.insert(0, "count", counts.sum(axis=1))
-    return table.assign(cured=np.tril(counts, -1).sum(axis=1) / table["count"])[table["count"] > 0]
+    return table.assign(cured=np.tril(counts, -1).sum(axis=1) / table["count"])[
+        (table["count"] > 0) & (table.index != "missing")
+    ]
 
 
 def exclude(
@@ -101,7 +104,7 @@ def draw_sample(
     Args:
         share: The share to draw, or with `strata` a share for each stratum.
         strata: A column's name or values. Each stratum is sampled by itself.
-        clusters: A column's name or values. Whole clusters are drawn.
+        clusters: A column's name or values. Whole clusters are drawn; each must lie in one stratum.
         replace: Draw with replacement. A row drawn twice appears twice.
     """
     frame, rng = as_frame(X), np.random.default_rng(seed)
@@ -118,6 +121,8 @@ def draw_sample(
     )
     if isinstance(share, Mapping) and set(share) != set(names):
         raise DataError(f"share must list each stratum, {listing(names)}; got {listing(share)}.")
+    if clusters is not None and pd.Series(stratum).groupby(unit).nunique().max() > 1:
+        raise DataError("A cluster lies in more than one stratum, so it cannot be drawn whole.")
     copies, restored = np.zeros(len(frame), int), weights.copy()
     for code, name in enumerate(names):
         own = share[name] if isinstance(share, Mapping) else share

@@ -57,7 +57,7 @@ def fit_segments(
 
     `by` is a column's name, for a segment for each value, or (name, edges) or (name, groups). The
     result is an ordinary card: the split carries each segment's base, and every other
-    characteristic has points in one segment only. A value in no segment gets the lowest base.
+    characteristic has points in one segment only. A value in no segment goes to the largest.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
     return _fit(model, rows, _segment_bins(rows, by), np.arange(len(rows.bad)))
@@ -84,15 +84,9 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
     scale = cards[0].scale
     cards = [card if card.scale == scale else card.rescaled(scale, model.step) for card in cards]
     lowest, totals = min(card.base for card in cards), [own.sum() for own in counts]
-    blocks = [
-        Characteristic(
-            bins,
-            tuple(card.base - lowest for card in cards),
-            0.0,
-            tuple(counts[0]),
-            tuple(counts[1]),
-        )
-    ]
+    largest, bases = int((counts[0] + counts[1]).argmax()), [card.base - lowest for card in cards]
+    unseen = None if model.unseen == "error" else bases[largest]
+    blocks = [Characteristic(bins, tuple(bases), unseen, tuple(counts[0]), tuple(counts[1]))]
     for code, (label, card) in enumerate(zip(labels, cards, strict=True)):
         for c in card.characteristics:
             if isinstance(c.bins, CrossedBins):
@@ -106,6 +100,7 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
                 second=c.bins,
                 groups=groups,
                 only=code,
+                or_unseen=code == largest,
             )
             rest = [total - own[code] for total, own in zip(totals, counts, strict=True)]
             blocks.append(

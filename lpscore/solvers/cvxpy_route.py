@@ -7,6 +7,7 @@ import cvxpy as cp
 import numpy as np
 
 from lpscore.arrays import Floats
+from lpscore.errors import DegenerateCardError
 from lpscore.solvers.kinks import Kinks
 from lpscore.solvers.program import Program, ProgramBuilder, Solution
 
@@ -74,6 +75,11 @@ def minimise_smooth(
         tol_feas=1e-10,
         reduced_tol_gap_rel=1e-6,
     )
+    if "unbounded" in problem.status:
+        raise DegenerateCardError(
+            "Some attributes separate goods from bads perfectly, so the objective has no "
+            "finite optimum. Look for a leak with lpscore.screen, or add rules.span."
+        )
     if x.value is None:
         raise RuntimeError(f"Clarabel stopped with: {problem.status}.")
     prices = constraints[0].dual_value * size / unit if constraints else np.empty(0)

@@ -117,3 +117,13 @@ def test_text_codes_and_stray_words():
     assert one_column(["01", "02", "10"] * 100, y).table().attribute.tolist() == ["01", "02, 10"]
     with pytest.raises(lp.DataError, match="'x' holds numbers but also '1O0'"):
         one_column([*map(str, range(299)), "1O0"], y)
+
+
+@pytest.mark.parametrize("values", [[0, np.inf], [-np.inf, 3], [-np.inf, np.inf]])
+def test_an_infinity_can_have_its_own_bin(values):
+    assert one_column(values * 50, np.arange(100) % 4 == 0)["x"].counts.tolist() == [50, 50]
+
+
+def test_limits_that_no_edge_can_meet_are_an_error():
+    with pytest.raises(lp.DataError, match="min_bins"):
+        one_column([1, 2, 3, 4] * 50, np.arange(200) % 3 == 0, grid=10, min_bins=2)

@@ -102,3 +102,14 @@ def test_the_fingerprint_follows_the_data_and_not_its_order(loans):
         for rows in ((X, y), (X[::-1], y[::-1]), (X[1:], y[1:]))
     ]
     assert prints[0] == prints[1] != prints[2]
+
+
+def test_typed_cards_give_reasons_and_exact_decimal_scores():
+    card = lp.Scorecard(0.1, [lp.Characteristic.numeric("x", [1], [0.7, 5])])
+    assert card.reasons({"x": [0]}).reason_1[0] == "x"
+    assert card.score({"x": [0]})[0] == card.score_one({"x": 0}) == 0.8
+    policy = lp.Policy(card, 0, knock_outs=[lp.KnockOut("no job", "job", "in", [lp.MISSING])])
+    assert policy.decide({"x": [0, 0], "job": [None, "a"]}).decision.tolist() == [
+        "decline",
+        "accept",
+    ]

@@ -97,3 +97,10 @@ def test_a_sweep_records_settings_that_fail(loans):
     assert costs.status.tolist() == ["degenerate", "ok"]
     with pytest.raises(lp.DataError, match="Did you mean 'size'"):
         lp.sweep(model, *loans, {"sise": [1]})
+
+
+def test_compare_passes_the_bad_label_on(loans):
+    assert (
+        lp.compare({"lp": lp.LPScorecard()}, loans[0], 1 - loans[1], cv=2, bad_label=0).gini["lp"]
+        > 0.4
+    )

@@ -75,7 +75,10 @@ def rule_pool(centre):
         (rules.budget({"c0": 3, "c1": 2, "c2": 1}, 4), lambda c: c.used @ [3, 2, 1] <= 4),
         (rules.catch_bads(0.8, cut), lambda c: c.approval(cut, c.y == 1) <= 0.2 + 1e-12),
         (rules.approve(0.6, cut), lambda c: c.approval(cut) >= 0.6),
-        (rules.accepted_bad_rate(0.25, cut), lambda c: (c.scores >= cut) @ (c.y - 0.25) <= 0),
+        (
+            rules.accepted_bad_rate(0.25, cut),
+            lambda c: ((c.scores >= cut) @ (c.y - 0.25) <= 0) & (c.approval(cut) > 0),
+        ),
         (
             rules.mean_score_gap("c2", 0, 1, 3),
             lambda c: (
@@ -104,6 +107,7 @@ def objective_and_loss(kind, y):
     )
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=60)
 @given(
     st.integers(0, 10**6),
@@ -133,9 +137,7 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
         return
     losses = loss(cards.scores[allowed])
     try:
-        with np.testing.suppress_warnings() as quiet:
-            quiet.filter(UserWarning)
-            card = model.fit(X, y).card_
+        card = model.fit(X, y).card_
     except lp.DegenerateCardError:
         assert losses[~cards.used[allowed].any(1)].min() == pytest.approx(losses.min())
         return
@@ -168,3 +170,19 @@ def test_ctrl_c_keeps_the_best_card(loans, monkeypatch):
     model = lp.LPScorecard(step=5, rules=[rules.max_characteristics(5)], time_limit=120).fit(*loans)
     assert model.result_.status == "interrupted"
     assert len(model.card_.names) == 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_branching_on_characteristics_agrees_with_one_mip(seed):
+    X, y, _ = random_book(seed, 600, (3, 2, 3, 2, 4))
+    listed = [
+        rules.max_characteristics(3),
+        rules.budget({"c0": 2, "c2": 1, "c4": 2}, 3),
+        rules.span(60),
+    ]
+    model = lp.LPScorecard(binner="passthrough", step=20, rules=listed, gap=0)
+    branched, whole = (
+        model.set_params(solver=solver).fit(X, y).result_ for solver in ("highs", "SCIPY")
+    )
+    assert branched.status == "optimal"
+    assert branched.objective == pytest.approx(whole.objective, rel=1e-7)

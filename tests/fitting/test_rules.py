@@ -270,3 +270,34 @@ def test_faulty_toml(tmp_path, text, message):
     (tmp_path / "fit.toml").write_text(text)
     with pytest.raises(lp.DataError, match=message):
         lp.load_config(tmp_path / "fit.toml")
+
+
+def test_caps_on_attributes_go_with_orders_and_gaps(loans):
+    card = fit(
+        loans,
+        rules.order("purpose", ["business", "car"], 5),
+        rules.min_gap("income", 3),
+        rules.max_attributes(4),
+    ).card_
+    assert max(card[name].bins.size for name in ("purpose", "income")) <= 4
+    assert np.diff(points_of(card, "purpose", ["business", "car"])) >= 5
+    assert np.abs(np.diff(card["income"].points[:-1])).min() >= 3
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 100), (-100, 0), (5, 105)])
+def test_points_of_one_sign_rank_as_well(loans, low, high):
+    card = fit(loans, rules.points_range(low, high)).card_
+    assert card.table().points.between(low, high).all()
+    assert lp.evaluate(card, *loans).gini > lp.evaluate(fit(loans), *loans).gini - 0.01
+
+
+def test_a_fitted_scale_on_few_rows(loans):
+    few = loans[0][:120], loans[1][:120]
+    assert fit(few, scale="fit").result_.objective == pytest.approx(
+        fit(few).result_.objective, rel=0.01
+    )
+
+
+def test_divergence_under_separation(loans):
+    with pytest.raises(lp.DegenerateCardError, match="separate goods from bads"):
+        fit((loans[0].assign(leak=loans[1]), loans[1]), objective=lp.Divergence())

@@ -202,3 +202,45 @@ def test_time_to_default_agrees_with_cox():
     assert lp.default_probability(card, X, 12).to_numpy() == pytest.approx(
         1 - np.exp(-12 * hazard), abs=0.025
     )
+
+
+def test_psi_pairs_labelled_counts_by_label():
+    assert lp.psi(pd.Series({"a": 90, "b": 10}), pd.Series({"b": 10, "a": 90})) == 0
+
+
+def test_periods_are_taken_in_the_order_of_time(card, loans):
+    X = loans[0]
+    periods = lp.stability(card, X, X, period=X.applied_on.dt.strftime("%m/%Y")).index.unique(0)
+    assert periods[[0, 1, -1]].tolist() == ["2023-01", "2023-02", "2024-12"]
+    with pytest.raises(lp.DataError, match="year first"):
+        lp.stability(card, X, X, period=X.applied_on.dt.strftime("%d/%m/%Y"))
+
+
+def test_a_card_that_ranks_backwards_is_not_recalibrated(card, loans):
+    with pytest.raises(lp.DataError, match="not safer"):
+        lp.recalibrate(card, loans[0], 1 - loans[1])
+
+
+def test_a_segmented_card_handles_new_segments_and_rules(loans, tmp_path):
+    X, y, listed = (
+        loans[0][["housing", "age", "utilisation"]],
+        loans[1],
+        [lp.rules.increasing("age"), lp.rules.max_characteristics(2)],
+    )
+    card = lp.fit_segments(
+        lp.LPScorecard(rules=listed),
+        X,
+        y,
+        ("housing", [["own"], ["rent", "with parents", "mortgage"]]),
+    )
+    card.save(tmp_path / "card.json")
+    assert (
+        lp.Scorecard.load(tmp_path / "card.json")
+        .score(X.assign(housing="boat"))
+        .equals(card.score(X.assign(housing="rent")))
+    )
+    assert lp.check_rules(card, listed, X, y).holds.all()
+    name = next(name for name in card.names if name.startswith("age") and "rent" in name)
+    assert lp.check_rules(
+        card.with_points(name, ("rent", 18), 90), listed, X, y
+    ).holds.tolist() == [False, True]

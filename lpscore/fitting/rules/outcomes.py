@@ -117,7 +117,11 @@ class AcceptedBadRate(Outcome):
 
     def conditions(self, space: Space) -> list[Condition]:
         rows = space.rows
-        return [([(rows, rows.weights * (self.limit - rows.bad) / space.sample.total)], 0)]
+        shares = rows.weights / space.sample.total
+        return [
+            ([(rows, shares * (self.limit - rows.bad))], 0),
+            ([(rows, shares)], float(shares.min())),
+        ]
 
 
 @dataclass(frozen=True, repr=False)

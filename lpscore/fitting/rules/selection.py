@@ -87,7 +87,10 @@ class AtLeast(Selection):
     limit: int
     columns: tuple[str, ...]
 
-    looser, limit_unit = (-1,), 1
+    limit_unit = 1
+
+    def loosening(self) -> tuple[int, ...]:
+        return () if self.limit == len(self.columns) else (-1,)
 
     def describe(self) -> str:
         some = "" if self.limit == len(self.columns) else f"at least {self.limit:g} of "

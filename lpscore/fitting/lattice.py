@@ -144,7 +144,7 @@ class LatticeSearch:
         """Ever better cards, from one that obeys the rules. `rows` says what a pass costs."""
         # On few rows passes are cheap, and the model is rough enough to miss a gain.
         spare = min(_CHECKED, 20_000 // rows)
-        for _ in range(_MOST_PASSES if rows < 100_000 else 2):
+        for _ in range(_MOST_PASSES if rows < 20_000 else 2 if rows < 100_000 else 1):
             gradient, enough = gradient_at(x), _WORTHWHILE * abs(objective)
             near, changes = self._options(x, gradient)
             far, cards = x, near

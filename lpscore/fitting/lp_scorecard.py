@@ -32,9 +32,13 @@ from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.space import TOLERANCE
 from lpscore.fitting.search import Search
+from lpscore.fitting.warm import Warm
 from lpscore.progress import Progress
 from lpscore.solvers.highs_program import write_program
-from lpscore.solvers.routes import check_solver
+from lpscore.solvers.routes import check_solver, is_default
+
+# Past this many attributes the exact LP takes most of a fit, and whole points need only its bound.
+_WIDE = 1000
 
 
 class LPScorecard(CardClassifier):
@@ -111,6 +115,10 @@ class LPScorecard(CardClassifier):
         fits_scale = self.scale == "fit" and objective.is_on_scale
         scale, step = (Scale(), 1.0) if fits_scale else (self._stated_scale(), book.space.step)
         criterion = objective.criterion(book, scale, step, self.penalty)
+        is_asked = (
+            self.gap is not None or self.time_limit is not None or not is_default(self.solver)
+        )
+        warm = prepared.warm or Warm(rough=prepared.rows.width > _WIDE and not is_asked)
         deadline = np.inf if self.time_limit is None else time.monotonic() + self.time_limit
         return (FittedScaleSearch if fits_scale else Search)(
             book, criterion, progress, deadline, prepared.warm

@@ -58,7 +58,7 @@ class Newton:
     def hessian(self) -> Floats:
         """The curvature at the point last measured."""
         rows = self.problem.rows
-        gram = rows.gram(self.curvature, max(_HESSIAN_ROWS, 20 * rows.width))
+        gram = rows.gram(self.curvature, max(_HESSIAN_ROWS, 8 * rows.width))
         return np.asarray(
             np.pad(gram, (0, self.problem.width - rows.width)) + np.diag(self.damping)
         )

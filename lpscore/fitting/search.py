@@ -135,7 +135,7 @@ class Search:
         # What the estimate leaves of a difference that the LP would close is far under a step.
         x = guide.x.round(2)
         return Optimum(
-            np.where(np.abs(x) < 0.05, 0, x), np.nan, -np.inf, np.full(len(limits), np.nan), guide
+            np.where(np.abs(x) < 0.05, 0, x), np.nan, 0, np.full(len(limits), np.nan), guide
         )
 
     def _fitted_to(self, restriction: Restriction, start: Estimate | None) -> Estimate | None:
@@ -218,7 +218,7 @@ class Search:
             yield self.convex, root
             return
         ranked = []
-        for kept in self.subsets(_FINALISTS):
+        for kept in self.subsets(_FINALISTS)[: 2 if self.warm.rough else None]:
             rows = self.space.rows.merged_over(kept, self.space.layout.sizes)
             criterion, restriction = replace(self.criterion, rows=rows), self.convex.only(kept)
             if restriction.is_feasible:

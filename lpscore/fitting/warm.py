@@ -12,7 +12,7 @@ class Warm:
     """The last solution for each choice of bins and units, and the subsets found so far.
 
     With `rough`, whole points are rounded from the Newton estimate and not from the exact LP. The
-    card is as good, but it has no bound and no shadow prices, which suits a fold.
+    card is as good, but its bound is only 0 and it has no shadow prices.
     """
 
     rough: bool = False

@@ -29,6 +29,7 @@ from .evaluation.interactions import rank_interactions as rank_interactions
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.validation import bootstrap_points as bootstrap_points
 from .evaluation.validation import validate as validate
+from .export.lifecycle_plots import plot_periods as plot_periods
 from .export.lifecycle_plots import plot_stability as plot_stability
 from .export.performance_plots import plot_frontier as plot_frontier
 from .export.reports import report as report

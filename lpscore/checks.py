@@ -12,11 +12,11 @@ def check_number(
     """Refuse a setting that is not a finite number from `low` to `high`."""
     number: Any = value
     fits = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (fits and low <= number <= high and np.isfinite(number)):
+    if not (fits and low <= number <= high and abs(number) < 1e300):
         span = f"from {low:g} to {high:g}" if high < np.inf else f"of at least {low:g}"
         kind = "a whole number" if whole else "a number"
         raise ValueError(
-            f"{name} must be {kind}{f' {span}' if low > -np.inf else ''}; got {value!r}."
+            f"{name} must be {kind}{f' {span}' if low > -np.inf else ''}; got {repr(value)[:60]}."
         )
 
 

@@ -3,12 +3,14 @@
 import json
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
 import scorecardpy as sc
 from sklearn.linear_model import LogisticRegression
 
+warnings.simplefilter("ignore")
 folder, request = Path(sys.argv[1]), json.loads(sys.argv[2])
 options = {
     "dtype": dict.fromkeys(request["text"], str),

@@ -248,4 +248,7 @@ def by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
 def listed_by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
     """A {column: list} setting, in which one value may stand for a list of one."""
     found = by_column(setting, values, sample)
-    return {name: [value] if np.isscalar(value) else list(value) for name, value in found.items()}
+    return {
+        name: list(value) if pd.api.types.is_list_like(value) else [value]
+        for name, value in found.items()
+    }

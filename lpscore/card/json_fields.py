@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from lpscore.errors import DataError, unknown_name
 Loaded = TypeVar("Loaded")
 
 MOST_BYTES = 64 << 20
+_HALF_PAIR = re.compile("[\ud800-\udfff]")
 _KIND_NAMES = {
     float: "a number",
     str: "text",
@@ -26,7 +28,8 @@ def checked(value: Any, kind: type, where: str) -> Any:
     """The value, if it is of this kind."""
     if kind is float and type(value) in (int, float) and abs(value) < 1e308:
         return float(value)
-    if kind is not float and type(value) is kind:
+    # JSON can spell half of a surrogate pair, which is not text.
+    if kind is not float and type(value) is kind and not (kind is str and _HALF_PAIR.search(value)):
         return value
     raise DataError(f"{where} must be {_KIND_NAMES[kind]}; got {str(value)[:40]!r}.")
 

@@ -44,7 +44,7 @@ def bin_file(
     )
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
-        X, y, weights = read_training_file(file, target, weight, drop, reading)
+        X, y, weights = read_training_file(file, target, weight, drop, binner, reading)
         progress(f"Binning {X.shape[1]:,} columns of {len(X):,} rows")
         screened, editor = (
             lp.screen(X, y, weights, binner=binner),

@@ -62,7 +62,7 @@ def fit(
         )
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
-        X, y, weights = read_training_file(file, target, weight, drop, reading)
+        X, y, weights = read_training_file(file, target, weight, drop, model.binner, reading)
         model.fit_prepared(model.prepare(X, y, weights, progress), progress)
     model.card_.save(out)
     print(model.card_)

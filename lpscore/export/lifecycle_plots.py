@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lpscore.export.figures import BAD, FAINT, GOOD, INK, label, panels, plain
@@ -66,6 +67,31 @@ def plot_stability(table: pd.DataFrame) -> Figure:
         color=FAINT,
         label="chance, for the score",
     )
-    axes.tick_params(axis="x", labelrotation=45)
+    _period_ticks(axes, periods)
     label(axes, "Stability by period", "", "PSI")
     return figure
+
+
+def plot_periods(table: pd.DataFrame) -> Figure:
+    """Gini, and observed against predicted bad rate, from `performance_by_period`."""
+    figure, (ranking, rates) = panels(2, 2)
+    periods = [plain(period, 12) for period in table.index]
+    ranking.errorbar(
+        periods,
+        table.gini,
+        [table.gini - table.low, table.high - table.gini],
+        fmt="o-",
+        color=GOOD,
+        ecolor=FAINT,
+    )
+    rates.plot(periods, table.bad_rate, "o-", color=BAD, label="observed")
+    rates.plot(periods, table.predicted, ":", color=INK, label="predicted")
+    for axes, title, measure in ((ranking, "Ranking", "Gini"), (rates, "Calibration", "bad rate")):
+        _period_ticks(axes, periods)
+        label(axes, title, "", measure)
+    return figure
+
+
+def _period_ticks(axes: Axes, periods: list[str]) -> None:
+    every = -(-len(periods) // 12)
+    axes.set_xticks(range(0, len(periods), every), periods[::every], rotation=45, ha="right")

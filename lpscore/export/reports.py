@@ -14,7 +14,7 @@ from lpscore.data.frames import as_frame
 from lpscore.errors import DataError
 from lpscore.evaluation.metrics import Evaluation, evaluate
 from lpscore.evaluation.scores import needed_card, quietly_unseen
-from lpscore.export.lifecycle_plots import plot_stability
+from lpscore.export.lifecycle_plots import plot_periods, plot_stability
 from lpscore.export.page import Section, write_page
 from lpscore.export.performance_plots import plot_performance
 from lpscore.fitting.baselines import LogisticScorecard
@@ -217,12 +217,13 @@ def monitoring_page(
     sections = [
         stable.table(indices)
         if wide is None
-        else stable.table(wide)
+        else stable.heading("The latest periods")
+        .table(wide.iloc[:, -8:])
         .heading("The score")
         .table(pd.DataFrame(indices.xs("score", level=1)))
     ]
     if performance is not None:
-        sections.append(Section("Performance").table(performance))
+        sections.append(Section("Performance").figure(plot_periods(performance)).table(performance))
     sections.append(
         Section("Attributes").note(
             "Each attribute's share in the reference and in all the recent rows."

@@ -121,7 +121,7 @@ class LPScorecard(CardClassifier):
         warm = prepared.warm or Warm(rough=prepared.rows.width > _WIDE and not is_asked)
         deadline = np.inf if self.time_limit is None else time.monotonic() + self.time_limit
         return (FittedScaleSearch if fits_scale else Search)(
-            book, criterion, progress, deadline, prepared.warm
+            book, criterion, progress, deadline, warm
         )
 
     def _stated_scale(self) -> Scale:

@@ -138,3 +138,12 @@ def test_monitor_tells_a_scheduler(run, book, card):
     )
     assert status == 3
     assert "income has a PSI" in printed
+
+
+def test_codes_are_read_alike_at_fit_and_at_scoring(run, book):
+    book.assign(code=book.enquiries.astype(str).where(book.enquiries < 3, "NA")).drop(
+        columns="enquiries"
+    ).to_csv("book.csv", index=False)
+    assert run("fit book.csv --target outcome --bad bad --categorical code --out card.json")[0] == 0
+    assert "NA" in lp.Scorecard.load("card.json")["code"].bins.labels()
+    assert "never seen" not in run("score card.json book.csv --out scores.csv")[1]

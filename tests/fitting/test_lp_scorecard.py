@@ -241,3 +241,11 @@ def test_pickling(loans):
 def test_faulty_settings_are_named(loans, setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         fit(*loans, **setting)
+
+
+@pytest.mark.parametrize("step", [1, 5, 10])
+def test_whole_points_beat_the_rounded_lp(loans, step):
+    X, y = loans
+    real, whole = (fit(X, y, step=own, penalty=0) for own in (None, step))
+    rounded = real.rescaled(real.scale, step)
+    assert lp.evaluate(whole, X, y).log_loss < lp.evaluate(rounded, X, y).log_loss

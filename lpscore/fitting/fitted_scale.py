@@ -22,7 +22,7 @@ from lpscore.fitting.rules.selection import Forbid
 from lpscore.fitting.search import Search
 from lpscore.solvers.kinks import Kinks
 
-_FINALISTS, _POLISHED = 5, 3
+_FINALISTS, _POLISHED = 6, 5
 # Multiples of the largest scale at which the real-valued card fits the ranges. Above 1 the
 # largest points are held back, so that the rest can be finer.
 _SHRUNK, _STRETCHED = np.geomspace(1, 0.45, 9), (1.12, 1.3, 1.6, 2.2)

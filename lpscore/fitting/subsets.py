@@ -15,7 +15,9 @@ from lpscore.fitting.regression import fit_logistic
 from lpscore.fitting.rules.selection import Selection
 from lpscore.fitting.rules.space import TOLERANCE, Space
 
-_BEAM, _MOST_ROWS, _MOST_CELLS, _MOST_SWAP_ROUNDS = 8, 40_000, 6_000_000, 4
+# Sets of flags have few profiles, so they are cheap to fit and get a wider beam.
+_BEAM, _BEAM_OF_FLAGS = 6, 16
+_MOST_ROWS, _MOST_CELLS, _MOST_SWAP_ROUNDS = 40_000, 6_000_000, 4
 _RIDGE = 1e-2
 
 Subset = frozenset[int]
@@ -47,6 +49,7 @@ class SubsetSearch:
         # A row for each term, the constant first.
         self.terms = woe.astype(np.float32).take(variables)
         self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
+        self.beam = _BEAM_OF_FLAGS if max(self.sizes) <= 3 else _BEAM
         self.ordered = np.array([column.ordered for column in space.layout.columns])
         self.start = np.append(
             np.log(space.sample.goods / space.sample.bads), np.zeros(len(barred))
@@ -107,7 +110,7 @@ class SubsetSearch:
         bend = np.maximum(self.squares @ curvature - (cross * response).sum(axis=0), 0) + _RIDGE
         # Points may not go against the order of the bins' risk.
         gains = np.where(self.ordered & (pull[1:] < 0), 0, pull[1:] ** 2 / (2 * bend[1:]))
-        for at in sorted(np.flatnonzero(allowed).tolist(), key=lambda at: -gains[at])[:_BEAM]:
+        for at in sorted(np.flatnonzero(allowed).tolist(), key=lambda at: -gains[at])[: self.beam]:
             if gains[at] > 1e-6 or unmet.any():
                 size = float(np.clip(pull[at + 1] / bend[at + 1], -2, 2))
                 start = fit.coefficients.copy()
@@ -122,9 +125,10 @@ class SubsetSearch:
             (c for parent in parents for c in self._children(parent)), key=lambda c: c[0]
         )
         starts = {subset: start for _, subset, start in children}
-        # Sets of flags have few profiles, so they are cheap to fit.
-        chosen = list(starts)[: (4 if max(self.sizes) <= 3 else 2) * _BEAM]
-        return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[:_BEAM]
+        chosen = list(starts)[: (4 if self.beam == _BEAM_OF_FLAGS else 2) * self.beam]
+        return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[
+            : self.beam
+        ]
 
     def _ranked(self) -> list[Subset]:
         obeying = [subset for subset in self.fits if (self._over(subset) <= 0).all()]

@@ -29,7 +29,11 @@ def checked(value: Any, kind: type, where: str) -> Any:
     if kind is float and type(value) in (int, float) and abs(value) < 1e308:
         return float(value)
     # JSON can spell half of a surrogate pair, which is not text.
-    if kind is not float and type(value) is kind and not (kind is str and _HALF_PAIR.search(value)):
+    if (
+        kind is not float
+        and type(value) is kind
+        and not (kind is str and _HALF_PAIR.search(str(value)))
+    ):
         return value
     raise DataError(f"{where} must be {_KIND_NAMES[kind]}; got {str(value)[:40]!r}.")
 

@@ -172,7 +172,9 @@ def in_libreoffice(card, rows, folder):
         folder / "card.xlsx",
     ]
     subprocess.run([program, *arguments], check=True, capture_output=True)
-    return (pd.read_excel(folder / "out" / "card.xlsx", "Calculator").score - 1000).tolist()
+    return (
+        pd.read_excel(folder / "out" / "card.xlsx", "Calculator", engine="openpyxl").score - 1000
+    ).tolist()
 
 
 def in_plain_python(card, rows, folder):

@@ -191,7 +191,7 @@ def experiments(arguments):
         rows.append(
             row(
                 f"{job}, for each of 6 samples",
-                timed(lambda m=model, w=work: w(m))[0] / 6,
+                timed(lambda m=model, w=work: w(m), 2)[0] / 6,
                 "one fit",
                 single,
             )

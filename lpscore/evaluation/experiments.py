@@ -51,7 +51,7 @@ class _Fold:
 
 
 def _folds(
-    model: Any, X: Table, y: ArrayLike, weights: Any, cv: Any, seed: int
+    model: Any, X: Table, y: ArrayLike, weights: Any, cv: Any, seed: int, rough: bool
 ) -> tuple[Iterable[_Fold], int, float]:
     """The whole sample and then each fold, made one at a time; their number; and their overlap."""
     rows = Rowset.of(X, y, weights, bad_label_of(model))
@@ -62,7 +62,7 @@ def _folds(
             rows.part(a),
             None if b is None else rows.part(b),
             rows.bad_label,
-            Warm(rough=b is not None),
+            Warm(rough=rough or b is not None),
         )
         for a, b in parts
     )
@@ -86,7 +86,7 @@ def rule_costs(
     """
     if not (rules := checked_rules(model.rules)):
         raise ValueError("The model has no rules to price.")
-    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed)
+    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed, rough=False)
     with_all: list[Placed] = []
     without: list[list[Placed]] = [[] for _ in rules]
     table = pd.DataFrame(
@@ -183,7 +183,7 @@ def sweep(
             models.append(None)
             row |= {"status": "invalid", "message": str(error)}
     placed: list[list[Placed]] = [[] for _ in points]
-    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed)
+    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed, rough=True)
     with reporting(verbose) as progress, quietly_unseen():
         for number, fold in enumerate(folds, start=1):
             for point, each, row, own in zip(points, models, rows, placed, strict=True):

@@ -70,14 +70,20 @@ class Evaluation:
         (bads, goods), counts = self._widest, self.counts.coarsened(300)
         variance = bads * (1 - bads) / counts.all_bads + goods * (1 - goods) / counts.all_goods
         reach = Z_95 * float(np.sqrt(max(variance, 0)))
-        # The bias is what a Bayesian bootstrap adds to the widest gap.
-        rng, gaps = np.random.default_rng(0), counts.bads_up_to - counts.goods_up_to
+        # The bias is what resampling adds to the widest gap of a smooth fit to the counts.
+        rng, fitted = (
+            np.random.default_rng(0),
+            counts.rows * self.fitted_scale.probability(counts.scores),
+        )
+        smooth = ScoreCounts(counts.scores, counts.rows - fitted, fitted)
         drawn = [
             rng.gamma(own, size=(100, len(own))).cumsum(axis=1)
-            for own in (counts.bads, counts.goods)
+            for own in (smooth.bads, smooth.goods)
         ]
-        redrawn = np.abs(drawn[0] / drawn[0][:, -1:] - drawn[1] / drawn[1][:, -1:])
-        centre = self.ks - max(float(redrawn.max(axis=1).mean() - np.abs(gaps).max()), 0)
+        redrawn = np.abs(drawn[0] / drawn[0][:, -1:] - drawn[1] / drawn[1][:, -1:]).max(axis=1)
+        centre = self.ks - max(
+            float(redrawn.mean() - (smooth.bads_up_to - smooth.goods_up_to).max()), 0
+        )
         return max(centre - reach, 0), min(max(centre + reach, self.ks), 1)
 
     @cached_property

@@ -120,9 +120,9 @@ class CardClassifier(ClassifierMixin, TableEstimator):
                 "No column earned points, so everyone gets the same score. See dropped_.",
                 stacklevel=3,
             )
-        self.card_ = replace(
-            self.card_, record=fit_record(self, sample, prepared.binning, prepared.rows)
-        )
+        if prepared.warm is None:
+            record = fit_record(self, sample, prepared.binning, prepared.rows)
+            self.card_ = replace(self.card_, record=record)
         return self
 
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:

@@ -57,7 +57,7 @@ class Restriction:
             extra(model)
         if self.extras:
             parts.append((None, model.as_kinks(start)))
-        return [*parts, (None, self.book.centring())]
+        return [*parts, (None, self.book.centring(relaxed=True))]
 
     @cached_property
     def limits(self) -> Kinks:

@@ -129,9 +129,13 @@ class Rulebook:
         ]
         return float(np.ceil(min(sizes)))
 
-    def centring(self, leeway: bool = True) -> Kinks:
-        """Half a step of leeway matters only to rules, as otherwise the base makes up for it."""
-        return self.space.layout.centring(0.5 if leeway and self.space.whole and self.rules else 0)
+    def centring(self, relaxed: bool = False) -> Kinks:
+        """The zero, with half a step of leeway for whole points.
+
+        An LP without rules needs none, as there the base makes up for any shift.
+        """
+        has_leeway = self.space.whole and (bool(self.rules) or not relaxed)
+        return self.space.layout.centring(0.5 * has_leeway)
 
     def model(
         self,

@@ -380,5 +380,5 @@ class Search:
             *self.best, criterion.gradient, self.value, len(criterion.rows)
         ):
             self.offer(x, value)
-            if self.is_out_of_time:
+            if self.is_out_of_time or (self.warm.rough and self.space.step == 1):
                 return

@@ -16,6 +16,7 @@ from lpscore.data.atomic import replacing
 from lpscore.solvers.highs import add_columns, new_highs
 from lpscore.solvers.program import Program, Solution
 
+_POLL_SECONDS = 0.2
 _STATUSES = {
     "kOptimal": "optimal",
     "kModelEmpty": "optimal",
@@ -107,12 +108,14 @@ def _run(highs: Any, effort: Effort, watch: Callable[[Floats | None, float], Non
         lambda e: points.append(np.array(e.data_out.mip_solution))
     )
     highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
-    threading.Thread(target=work).start()
+    # HiGHS checks for a stop only between LPs, so nothing may wait long for this thread.
+    threading.Thread(target=work, daemon=True).start()
     try:
-        while not done.wait(0.2) and time.monotonic() < deadline:
+        while not done.wait(_POLL_SECONDS) and time.monotonic() < deadline:
             watch(points.pop(0) if points else None, bound)
     finally:
         stop.set()
+        done.wait(0.3)
         for point in points[-3:]:
             watch(point, -np.inf)
     return done.is_set()

@@ -186,3 +186,41 @@ def test_branching_on_characteristics_agrees_with_one_mip(seed):
     )
     assert branched.status == "optimal"
     assert branched.objective == pytest.approx(whole.objective, rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_without_any_rule_the_proof_still_holds(seed):
+    X, y, _ = random_book(seed, 23, LEVELS)
+    objective, centre, loss = objective_and_loss("ladder", y)
+    some_cards = Cards(X, y, np.arange(centre - 60, centre + 61, STEP))
+    model = lp.LPScorecard(binner="passthrough", objective=objective, step=STEP, penalty=0, gap=0)
+    handed = model.to_cvxpy(X, y)
+    best = handed.problem.solve(solver="HIGHS", mip_rel_gap=0)
+    assert best <= loss(some_cards.scores).min() * (1 + 1e-7)
+    assert model.fit(X, y).result_.objective == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("listed", [[], [rules.max_characteristics(3)]])
+@pytest.mark.parametrize("seed", range(2))
+def test_no_bound_on_the_way_passes_the_optimum(seed, listed, monkeypatch):
+    """From a poor first card, with the solver's callbacks read as often as can be."""
+    X, y, _ = random_book(seed, 300, (4, 3, 3, 4))
+    model, bounds = (
+        lp.LPScorecard(binner="passthrough", step=20, rules=listed, gap=0),
+        [],
+    )
+    best = model.set_params(solver="SCIPY").fit(X, y).result_.objective
+    monkeypatch.setattr(
+        Search,
+        "_improve",
+        lambda self: setattr(
+            self,
+            "best",
+            (self.best[0] + np.eye(1, 15)[0], self.value(self.best[0] + np.eye(1, 15)[0])),
+        ),
+    )
+    monkeypatch.setattr(Search, "report", lambda self: bounds.append(self.bound))
+    monkeypatch.setattr("lpscore.solvers.highs_program._POLL_SECONDS", 1e-4)
+    result = model.set_params(solver="highs").fit(X, y).result_
+    assert max(bounds) <= best * (1 + 1e-7)
+    assert result.objective == pytest.approx(best, rel=1e-7)

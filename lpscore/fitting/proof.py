@@ -31,6 +31,9 @@ def card_model(search: Search) -> RuleModel:
     book, criterion = search.book, search.criterion
     base = criterion.loss.centre if search.best is None else search.best[0][0]
     model = book.model(book.rules, box=search.box, whole=book.space.whole, base=base, thorough=True)
+    if book.space.whole:
+        # Branching on unbounded whole numbers need never end.
+        _ = model.boxed
     model.add_kinks("zero", book.centring(), priced=False)
     model.add_kinks("shape", criterion.shape)
     return model

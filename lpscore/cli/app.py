@@ -1,7 +1,9 @@
 """The `lpscore` command. Each command imports what it needs, so that --help starts quickly."""
 
 import io
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Annotated
@@ -59,3 +61,9 @@ def main() -> None:
         app(prog_name="lpscore")
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except SystemExit as stop:
+        # A solver that was told to stop may be deep in an LP, and all output is written by now.
+        if any(thread.name == "HiGHS" and thread.is_alive() for thread in threading.enumerate()):
+            sys.stdout.flush()
+            os._exit(int(stop.code or 0))
+        raise

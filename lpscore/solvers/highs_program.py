@@ -108,8 +108,9 @@ def _run(highs: Any, effort: Effort, watch: Callable[[Floats | None, float], Non
         lambda e: points.append(np.array(e.data_out.mip_solution))
     )
     highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(stop.is_set()))
-    # HiGHS checks for a stop only between LPs, so nothing may wait long for this thread.
-    threading.Thread(target=work, daemon=True).start()
+    # HiGHS checks for a stop only between LPs, so the fit does not wait long for this thread.
+    # It is no daemon, as one that calls back into a closing Python aborts the process.
+    threading.Thread(target=work, name="HiGHS").start()
     try:
         while not done.wait(_POLL_SECONDS) and time.monotonic() < deadline:
             watch(points.pop(0) if points else None, bound)

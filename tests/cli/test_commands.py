@@ -13,6 +13,8 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("warnings.showwarning", None)
 
     def command(line):
+        # A solver left running by another test would make the command end the process.
+        monkeypatch.setattr("threading.enumerate", list)
         monkeypatch.setattr("sys.argv", ["lpscore", *line.split()])
         with pytest.raises(SystemExit) as stop:
             main()

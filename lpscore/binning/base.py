@@ -227,10 +227,9 @@ def fitted_on(
     X: Table,
     y: ArrayLike,
     sample_weight: ArrayLike | None,
-    sample: Sample | None = None,
 ) -> tuple[Binner, Sample, Binning]:
     """A fitted copy of a binner, with the sample and each row's attributes."""
-    sample = sample or read_sample(X, y, sample_weight, binner.bad_label)
+    sample = read_sample(X, y, sample_weight, binner.bad_label)
     copy: Binner = clone(binner)
     return copy, sample, copy.bin(sample)
 

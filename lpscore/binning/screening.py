@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from lpscore.arrays import Flags, Floats
@@ -138,7 +138,8 @@ class IVSelector(TransformerMixin, TableEstimator):
             check_number("high", self.high, self.low)
         binner = self.binner or OptimalBinner()
         sample = self._read(X, y, sample_weight, binner.bad_label)
-        fitted = fitted_on(binner, sample.frame, y, sample_weight, sample)[0]
+        fitted = clone(binner)
+        fitted.bin(sample, with_codes=False)
         self.iv_ = fitted.summary().iv.reindex(sample.frame.columns)
         return self
 

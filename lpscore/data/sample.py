@@ -1,8 +1,7 @@
 """Rows with a checked outcome and checked weights."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,10 +15,11 @@ from lpscore.data.columns import as_categories, as_numbers
 from lpscore.data.frames import Table, as_frame, beside, column_or_values
 from lpscore.data.values import key_of, retyped_key
 from lpscore.errors import DataError, listing
+from lpscore.memo import Remembers
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sample(Remembers):
     """The rows that carry weight. `weights` is None when each counts once."""
 
     frame: pd.DataFrame
@@ -28,13 +28,6 @@ class Sample:
     good_label: Any
     bad_label: Any
     kept: Flags | slice
-    _memo: dict[str, Any] = field(default_factory=dict)
-
-    def remember(self, key: str, make: Callable[[], Any]) -> Any:
-        """Make something once for this sample."""
-        if key not in self._memo:
-            self._memo[key] = make()
-        return self._memo[key]
 
     @cached_property
     def total(self) -> float:

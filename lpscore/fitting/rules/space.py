@@ -1,9 +1,8 @@
 """The cards that rules speak of."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.rows import Rows
-
-Value = TypeVar("Value")
+from lpscore.memo import Remembers
 
 # Points that differ by less are equal.
 TOLERANCE = 1e-6
@@ -24,7 +22,7 @@ _LEAST_REAL = 0.01
 
 
 @dataclass(frozen=True)
-class Space:
+class Space(Remembers):
     """One fit's variables and rows. `step` is the points in one unit of a variable."""
 
     sample: Sample
@@ -33,7 +31,6 @@ class Space:
     layout: Layout
     step: float
     whole: bool
-    _memo: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
     def positions(self) -> Mapping[str, int]:
@@ -47,13 +44,6 @@ class Space:
     def in_steps(self, limit: float) -> float:
         """An upper limit on points as one on variables, rounded down if those are whole."""
         return float(np.floor(limit / self.step + 1e-9)) if self.whole else limit
-
-    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Make something once for this fit."""
-        if key not in self._memo:
-            self._memo[key] = make()
-        value: Value = self._memo[key]
-        return value
 
     def spelt(self, name: str) -> str:
         """A column's name as the data has it."""

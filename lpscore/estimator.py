@@ -9,27 +9,31 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, Tags, check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from lpscore.data.frames import Table, as_frame, has_names
-from lpscore.data.sample import Sample, read_sample
+from lpscore.data.dask_sample import AnySample, read_any_sample
+from lpscore.data.frames import NEEDS_MEMORY, Table, as_frame, has_names, is_dask
 from lpscore.errors import DataError
 
 
 class TableEstimator(BaseEstimator):
     """Fits on a table of numbers, categories and gaps, with a good or bad outcome."""
 
+    takes_dask = True
+
     def _read(
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
-    ) -> Sample:
-        if y is not None and np.asarray(y).ndim == 2 and not has_names(y):
+    ) -> AnySample:
+        if is_dask(X) and not self.takes_dask:
+            raise DataError(NEEDS_MEMORY)
+        if y is not None and not has_names(y) and np.asarray(y).ndim == 2:
             y = column_or_1d(y, warn=True)
-        sample = read_sample(X if has_names(X) else _array(X), y, sample_weight, bad_label)
+        sample = read_any_sample(X if has_names(X) else _array(X), y, sample_weight, bad_label)
         self._note_columns(sample, has_names(X))
         return sample
 
-    def _note_columns(self, sample: Sample, named: bool) -> None:
-        self.n_features_in_ = sample.frame.shape[1]
+    def _note_columns(self, sample: AnySample, named: bool) -> None:
+        self.n_features_in_ = len(sample.columns)
         if named:
-            self.feature_names_in_ = np.asarray(sample.frame.columns, dtype=object)
+            self.feature_names_in_ = np.asarray(sample.columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lpscore as lp
+from lpscore.cli.app import main
 
 settings.register_profile(
     "quick",
@@ -46,3 +47,20 @@ def public_set():
         return frame.drop(columns=entry["drop"]), y, binner
 
     return load
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a scratch folder, and give its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.showwarning", None)
+
+    def command(line):
+        # A solver left running by another test would make the command end the process.
+        monkeypatch.setattr("threading.enumerate", list)
+        monkeypatch.setattr("sys.argv", ["lpscore", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return command

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from lpscore.binning.binned import BinnedColumn
-from lpscore.binning.cells import LeftOutError, joined, runs
+from lpscore.binning.cells import joined, runs
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.partition import BinGraph, Cells, Limits, Partition, Partitions
+from lpscore.binning.unusable import LeftOutError
 from lpscore.checks import check_number
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError

@@ -17,17 +17,20 @@ from lpscore.binning.categories import by_risk, in_groups, ranked, sorted_by_ris
 from lpscore.binning.cells import (
     ColumnPlan,
     FineColumn,
-    LeftOutError,
     category_cells,
     given_bins,
     numeric_cells,
     read_source,
     with_missing,
 )
+from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
+from lpscore.binning.unusable import LeftOutError
 from lpscore.card.bins import Bins
 from lpscore.data.columns import Categories
-from lpscore.data.frames import Table, find_name
+from lpscore.data.dask_frames import by_partition, only_columns
+from lpscore.data.dask_sample import AnySample
+from lpscore.data.frames import Table, find_name, is_dask
 from lpscore.data.sample import Sample, read_sample
 from lpscore.estimator import TableEstimator
 from lpscore.threads import in_threads
@@ -56,12 +59,14 @@ class Binner(TransformerMixin, TableEstimator):
         return self
 
     def bin(
-        self, sample: Sample, steering: Steering | None = None, with_codes: bool = True
+        self, sample: AnySample, steering: Steering | None = None, with_codes: bool = True
     ) -> Binning:
-        """Fit on a checked sample, and give each row's attributes too."""
-        plans = self.plans(sample, steering or {})
+        """Fit on a checked sample, and give each row's attributes too if they are in memory."""
+        jobs = self._jobs(sample, steering or {})
+        with_codes &= isinstance(sample, Sample)
 
-        def bin_one(plan: ColumnPlan) -> tuple[BinnedColumn, Ints] | str:
+        def bin_one(job: tuple[Sample, ColumnPlan]) -> tuple[BinnedColumn, Ints] | str:
+            sample, plan = job
             if plan.given is not None:
                 return given_bins(sample, plan.given)
             try:
@@ -72,15 +77,33 @@ class Binner(TransformerMixin, TableEstimator):
                 return str(reason)
             return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
 
-        results = in_threads(bin_one, plans, len(sample.bad))
+        results = in_threads(bin_one, jobs.values(), sample.rows)
         kept = [result for result in results if not isinstance(result, str)]
         self.columns_ = {binned.name: binned for binned, _ in kept}
         self.dropped_ = {
-            p.name: r for p, r in zip(plans, results, strict=True) if isinstance(r, str)
+            name: r for name, r in zip(jobs, results, strict=True) if isinstance(r, str)
         }
         if not hasattr(self, "n_features_in_"):
             self._note_columns(sample, named=True)
-        return Binning(list(self.columns_.values()), [codes for _, codes in kept], self.dropped_)
+        codes = [own for _, own in kept if with_codes]
+        return Binning(list(self.columns_.values()), codes, self.dropped_)
+
+    def _jobs(self, sample: AnySample, steering: Steering) -> dict[str, tuple[Sample, ColumnPlan]]:
+        """Each plan, with a sample in memory that has all it needs."""
+        plans = self.plans(sample, steering)
+        if isinstance(sample, Sample):
+            return {plan.name: (sample, plan) for plan in plans}
+
+        def cut(column: Distribution, plan: ColumnPlan) -> Floats:
+            return self._edges(column, sample, plan)
+
+        found = sample.remember(id(self), lambda: condensed(sample, plans, cut, self._also_read()))
+        pairs = zip(plans, found, strict=True)
+        return {plan.name: (own, replace(plan, **pins)) for plan, (own, pins) in pairs}
+
+    def _also_read(self) -> list[str]:
+        """The columns that bear on every other's bins."""
+        return []
 
     def fine_column(self, sample: Sample, plan: ColumnPlan) -> FineColumn:
         """The column cut as finely as this binner considers."""
@@ -114,7 +137,7 @@ class Binner(TransformerMixin, TableEstimator):
             raise LeftOutError("constant" if single else "no split meets the limits on bins")
         return binned
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         """The edges of a numeric column's cells."""
         raise NotImplementedError
 
@@ -126,7 +149,7 @@ class Binner(TransformerMixin, TableEstimator):
         """The final bins."""
         return fine.cells
 
-    def _by_column(self, sample: Sample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         """Each setting that names columns, as {setting: {column: value}}."""
         named = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         return {
@@ -137,9 +160,9 @@ class Binner(TransformerMixin, TableEstimator):
             ),
         }
 
-    def plans(self, sample: Sample, steering: Steering) -> list[ColumnPlan]:
+    def plans(self, sample: AnySample, steering: Steering) -> list[ColumnPlan]:
         """What to do with each column, and then with each crossed pair."""
-        settings, columns = self._by_column(sample), sample.frame.columns
+        settings, columns = self._by_column(sample), sample.columns
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
         given = [*(self.given or ()), *given]
         settings["given"] = by_column(
@@ -173,9 +196,17 @@ class Binner(TransformerMixin, TableEstimator):
         plans = {plan.name: plan for plan in self.plans(sample, {})}
         return plans[find_name(name, list(plans), "The data has no column")]
 
-    def transform(self, X: Table) -> Floats:
+    def transform(self, X: Table) -> Table:
         """The WoE of each kept column. A value never seen in training has 0."""
-        frame, columns = self._frame(X), list(self.columns_.values())
+        check_is_fitted(self)
+        columns = list(self.columns_.values())
+        if is_dask(X):
+            read, names = [part.name for c in columns for part in c.bins.parts], list(self.columns_)
+            return by_partition(
+                lambda own: pd.DataFrame(np.asarray(self.transform(own)), own.index, names),
+                only_columns(X, read),
+            )
+        frame = self._frame(X)
         woe = in_threads(lambda c: c.woe_of(c.bins.assign(frame)), columns, len(frame))
         return np.array(woe).reshape(len(columns), len(frame)).T
 
@@ -234,17 +265,17 @@ def fitted_on(
     return copy, sample, copy.bin(sample)
 
 
-def by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
+def by_column(setting: str, values: Any, sample: AnySample) -> dict[str, Any]:
     """A {column: value} setting under the data's own column names."""
     if values is None:
         return {}
     if not isinstance(values, Mapping):
         raise ValueError(f"{setting} must be a dict by column name; got {values!r}.")
     problem = f"`{setting}` names a column that the data lacks:"
-    return {find_name(name, sample.frame.columns, problem): v for name, v in values.items()}
+    return {find_name(name, sample.columns, problem): v for name, v in values.items()}
 
 
-def listed_by_column(setting: str, values: Any, sample: Sample) -> dict[str, Any]:
+def listed_by_column(setting: str, values: Any, sample: AnySample) -> dict[str, Any]:
     """A {column: list} setting, in which one value may stand for a list of one."""
     found = by_column(setting, values, sample)
     return {

@@ -60,7 +60,10 @@ class BinnedColumn:
 
 @dataclass(frozen=True)
 class Binning:
-    """A sample's binned columns, each row's attribute in them, and why others were left out."""
+    """A sample's binned columns, and why others were left out.
+
+    `codes` has each row's attribute in them, or is empty if those were not kept.
+    """
 
     columns: list[BinnedColumn]
     codes: list[Ints]

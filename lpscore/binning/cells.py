@@ -1,6 +1,5 @@
 """A raw column as cells: the finest bins, in order, from which any method builds its own."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,27 +12,23 @@ import pandas as pd
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution
+from lpscore.binning.unusable import (
+    LeftOutError,
+    leave_out_dates,
+    leave_out_labels,
+    leave_out_numbers,
+)
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.data.columns import (
     Categories,
     Column,
     as_categories,
     as_numbers,
-    holds_dates,
     read_column,
 )
 from lpscore.data.sample import Sample
 from lpscore.data.values import MISSING, key_of, label_of, number_of, retyped_key
 from lpscore.errors import DataError, nearest, unknown_name
-
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|ref))$|[a-z](Id|ID|Number|No)$")
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])date([\W_]|$)|[\W_](on|at|dt)$)|[a-z]Date")
-_DATE_REASON = "a date; turn it into a number, such as an age in months"
-_FEWEST_IDENTIFIERS = 50
-
-
-class LeftOutError(Exception):
-    """A column cannot be a characteristic, for the reason given."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +36,7 @@ class ColumnPlan:
     """What the user said of one column. `named` columns are never taken for identifiers.
 
     Rules may add a `trend`, a `ranking` of categories, `given` bins, or an attribute for gaps.
+    `cell_edges` are candidate edges that were settled beforehand.
     """
 
     name: str
@@ -55,7 +51,18 @@ class ColumnPlan:
     keep_missing: bool = False
     left_out: str | None = None
     crossed: "tuple[ColumnPlan, ColumnPlan] | None" = None
+    cell_edges: tuple[float, ...] | None = None
     extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether the user said or implied that it holds categories, even if they are numbers."""
+        grouped = any(isinstance(group, list | tuple | set) for group in self.fixed or ())
+        return self.categorical or self.order is not None or grouped
+
+    @property
+    def has_fixed_edges(self) -> bool:
+        return bool(self.fixed) and not self.is_coded
 
 
 @dataclass(frozen=True)
@@ -94,39 +101,15 @@ def read_source(sample: Sample, plan: ColumnPlan) -> Column:
     if plan.left_out is not None:
         raise LeftOutError(plan.left_out)
     series = sample.frame[plan.name]
-    if holds_dates(series):
-        raise LeftOutError(_DATE_REASON)
-    grouped = plan.fixed is not None and any(isinstance(g, list | tuple | set) for g in plan.fixed)
-    if plan.categorical or plan.order is not None or grouped:
-        return as_categories(series)
-    if plan.fixed is not None and len(plan.fixed):
+    leave_out_dates(series)
+    if plan.has_fixed_edges:
         return as_numbers(series)
-    source = read_column(series)
-    if holds_dates(series, source):
-        raise LeftOutError(_DATE_REASON)
-    if isinstance(source, Categories) and not plan.named:
-        distinct = len(source.values)
-        if distinct >= _FEWEST_IDENTIFIERS and distinct > sample.total / 2:
-            raise LeftOutError("an identifier: most rows have their own value")
+    source = as_categories(series) if plan.is_coded else read_column(series)
+    if isinstance(source, Categories):
+        if not plan.is_coded:
+            leave_out_dates(series, source)
+        leave_out_labels(plan.name, source, sample.total, plan.named)
     return source
-
-
-def _is_identifier(name: str, column: Distribution) -> bool:
-    values, rows = column.values, len(column.values)
-    if column.distinct < _FEWEST_IDENTIFIERS:
-        return False
-    # Measurements this close together would collide; serial numbers do not.
-    serial = column.distinct == rows and float(values[-1]) - float(values[0]) < rows**2 / 40
-    called_so = bool(_IDENTIFIER_NAME.search(name)) and column.distinct > column.total / 10
-    return (serial or called_so) and bool((np.rint(values) == values).all())
-
-
-def _is_day_number(name: str, column: Distribution) -> bool:
-    """Whether a column named like a date holds a spreadsheet's day numbers, or such as 20240131."""
-    if not column.total or not _DATE_NAME.search(name):
-        return False
-    low, high = column.values[[0, -1]]
-    return bool(10_000 < low <= high < 60_000 or 19_000_000 < low <= high < 21_000_000)
 
 
 def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
@@ -137,25 +120,30 @@ def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
     return tuple(number for number in numbers if number is not None)
 
 
+def special_numbers(plan: ColumnPlan) -> tuple[float, ...]:
+    return tuple(sorted(set(listed_numbers(plan.special, f"The special codes of {plan.name!r}"))))
+
+
+def fixed_edges(plan: ColumnPlan) -> tuple[float, ...]:
+    listed = () if plan.fixed is None else plan.fixed
+    return listed_numbers(listed, f"The fixed edges of {plan.name!r}")
+
+
 def numeric_cells(
     sample: Sample, plan: ColumnPlan, values: Floats, cut: Callable[[Distribution], Floats]
 ) -> BinnedColumn:
     """Intervals at the fixed edges, or else at those that `cut` gives."""
-    special = tuple(
-        sorted(set(listed_numbers(plan.special, f"The special codes of {plan.name!r}")))
-    )
+    special = special_numbers(plan)
     values, weights, bad = np.ascontiguousarray(values), sample.weights, sample.bad_rows
     everyone = Distribution.of(values, weights, special)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
-    if not plan.named and _is_identifier(plan.name, everyone):
-        raise LeftOutError("an identifier: whole numbers that do not repeat")
-    if not plan.named and _is_day_number(plan.name, everyone):
-        raise LeftOutError(_DATE_REASON)
+    if not plan.named:
+        leave_out_numbers(plan.name, everyone)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
-        edges = listed_numbers(plan.fixed, f"The fixed edges of {plan.name!r}")
+        edges = fixed_edges(plan)
     elif everyone.total:
-        edges = tuple(cut(everyone).tolist())
+        edges = tuple(cut(everyone).tolist()) if plan.cell_edges is None else plan.cell_edges
     bins = NumericBins(name=plan.name, edges=edges, special=special)
     counts = np.empty((2, 0))
     if edges is not None:

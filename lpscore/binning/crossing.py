@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lpscore.arrays import Ints
+from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
-from lpscore.binning.candidates import candidate_edges
+from lpscore.binning.candidates import Distribution, candidate_edges
 from lpscore.binning.categories import by_risk, in_groups
 from lpscore.binning.cells import (
     ColumnPlan,
@@ -21,13 +21,15 @@ from lpscore.data.sample import Sample
 _QUANTILES, _CATEGORIES = 4, 6
 
 
+def coarse_edges(column: Distribution) -> Floats:
+    return candidate_edges(column, _QUANTILES)
+
+
 def coarse_part(sample: Sample, plan: ColumnPlan) -> tuple[BinnedColumn, Ints]:
     """A column in a few bins. They ignore the outcome, as its effect may lie wholly in the pair."""
     source = read_source(sample, plan)
     if not isinstance(source, Categories):
-        part = numeric_cells(
-            sample, plan, source, lambda column: candidate_edges(column, _QUANTILES)
-        )
+        part = numeric_cells(sample, plan, source, coarse_edges)
     elif plan.fixed is not None:
         part = in_groups(category_cells(sample, plan, source), plan.fixed, complete=False)
     else:

@@ -23,6 +23,7 @@ from lpscore.binning.partition import TRENDS, Cells, Limits, Partition, best_par
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.checks import check_choice, check_number
 from lpscore.data.columns import as_categories
+from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_column
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError
@@ -135,7 +136,7 @@ class OptimalBinner(Binner):
         self.categorical = categorical
         self.bad_label = bad_label
 
-    def _by_column(self, sample: Sample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         settings = super()._by_column(sample)
         for name, (default, check) in _SETTINGS.items():
             value = getattr(self, name)
@@ -151,18 +152,21 @@ class OptimalBinner(Binner):
             settings["left_out"] = by_column("period", {self.period: "the time period"}, sample)
         return settings
 
+    def _also_read(self) -> list[str]:
+        return [] if self.period is None else [self.period]
+
     def _setting(self, name: str, plan: ColumnPlan) -> Any:
         value = getattr(self, name)
         return plan.extra.get(name, _SETTINGS[name][0] if isinstance(value, Mapping) else value)
 
-    def _min_rows(self, sample: Sample, plan: ColumnPlan, cells: int = 3) -> float:
+    def _min_rows(self, sample: AnySample, plan: ColumnPlan, cells: int = 3) -> float:
         rows, share = self._setting("min_rows", plan), self._setting("min_share", plan)
         if rows is None and share is None:
             # A flag has only one split, so there is no search to guard against.
             return 0 if cells == 2 else min(max(sample.total / 100, 30), 500, sample.total / 10)
         return float(max(rows or 0, (share or 0) * sample.total * (1 - 1e-12)))
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         edges = candidate_edges(
             column, self._setting("candidates", plan), self._min_rows(sample, plan)
         )
@@ -253,7 +257,7 @@ class OptimalBinner(Binner):
         return with_missing_merged(binned) if self._setting("merge_missing", plan) else binned
 
     def bin(
-        self, sample: Sample, steering: Steering | None = None, with_codes: bool = True
+        self, sample: AnySample, steering: Steering | None = None, with_codes: bool = True
     ) -> Binning:
         binning = super().bin(sample, steering, with_codes)
         if self.total_bins is None:
@@ -271,16 +275,15 @@ class OptimalBinner(Binner):
             with_codes,
         )
 
-    def _shared_out(self, sample: Sample, steering: Steering, binning: Binning) -> Steering:
+    def _shared_out(self, sample: AnySample, steering: Steering, binning: Binning) -> Steering:
         """Each column's part of `total_bins`."""
         from lpscore.binning.partition_mip import share_out
 
-        plans, options = {plan.name: plan for plan in self.plans(sample, steering)}, []
+        jobs, options = self._jobs(sample, steering), []
         for column in binning.columns:
-            plan, own = plans[column.name], [(column.bins.regular, column.iv)]
+            (rows, plan), own = jobs[column.name], [(column.bins.regular, column.iv)]
             if column.trend not in ("fixed", "ranked"):
-                fine = self.fine_column(sample, plan)
-                cells, limits, trend = self.problem(fine, sample, plan)
+                cells, limits, trend = self.problem(self.fine_column(rows, plan), rows, plan)
                 splits = [
                     (k, self._partition(cells, replace(limits, max_bins=k), trend, plan))
                     for k in range(1, column.bins.regular + 1)

@@ -7,6 +7,7 @@ from lpscore.binning.base import Binner
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution, candidate_edges
 from lpscore.binning.cells import ColumnPlan, FineColumn
+from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 
@@ -21,7 +22,7 @@ class PassthroughBinner(Binner):
             self.bad_label
         ) = None
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         _check_size(plan.name, column.distinct)
         return candidate_edges(column, column.distinct)
 

@@ -16,7 +16,8 @@ from lpscore.binning.categories import by_risk
 from lpscore.binning.cells import ColumnPlan, FineColumn
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.checks import check_number
-from lpscore.data.frames import Table, find_column, has_names
+from lpscore.data.dask_frames import only_columns
+from lpscore.data.frames import Table, find_column, has_names, is_dask
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
@@ -140,7 +141,7 @@ class IVSelector(TransformerMixin, TableEstimator):
         sample = self._read(X, y, sample_weight, binner.bad_label)
         fitted = clone(binner)
         fitted.bin(sample, with_codes=False)
-        self.iv_ = fitted.summary().iv.reindex(sample.frame.columns)
+        self.iv_ = fitted.summary().iv.reindex(sample.columns)
         return self
 
     def get_support(self) -> Flags:
@@ -155,6 +156,8 @@ class IVSelector(TransformerMixin, TableEstimator):
 
     def transform(self, X: Table) -> Table:
         """The kept columns: a frame from a frame, an array from an array."""
+        if is_dask(X):
+            return only_columns(X, list(self.get_feature_names_out()))
         frame = self._frame(X)
         kept = frame[[find_column(frame, name).name for name in self.get_feature_names_out()]]
         return kept if has_names(X) else kept.to_numpy()

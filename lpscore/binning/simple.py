@@ -13,6 +13,7 @@ from lpscore.binning.candidates import Distribution, candidate_edges, shortest_b
 from lpscore.binning.cells import ColumnPlan, FineColumn, joined, runs
 from lpscore.card.bins import Bins
 from lpscore.checks import check_number
+from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
 
 _MOST_BINS = 500
@@ -49,14 +50,14 @@ class ChiMergeBinner(Binner):
         self.categorical = categorical
         self.bad_label = bad_label
 
-    def _by_column(self, sample: Sample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         check_number("significance", self.significance, 1e-12, 1)
         check_number("max_bins", self.max_bins, 1, whole=True)
         check_number("min_share", self.min_share, 0, 1)
         check_number("candidates", self.candidates, 2, _MOST_BINS, whole=True)
         return super()._by_column(sample)
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         return candidate_edges(column, self.candidates)
 
     def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
@@ -102,7 +103,7 @@ class _CountedBinner(Binner):
         self.categorical = categorical
         self.bad_label = bad_label
 
-    def _by_column(self, sample: Sample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         check_number("bins", self.bins, 2, _MOST_BINS, whole=True)
         return super()._by_column(sample)
 
@@ -110,14 +111,14 @@ class _CountedBinner(Binner):
 class EqualSizeBinner(_CountedBinner):
     """Cuts numbers into `bins` of about equal weight. Each category that is not rare is a bin."""
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         return candidate_edges(column, self.bins, stray=0.02)
 
 
 class EqualWidthBinner(_CountedBinner):
     """Cuts numbers into `bins` of equal width. Each category that is not rare is a bin."""
 
-    def _edges(self, column: Distribution, sample: Sample, plan: ColumnPlan) -> Floats:
+    def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         finite = column.values[np.isfinite(column.values)].astype(np.float64)
         if not len(finite) or finite[0] == finite[-1]:
             return np.empty(0)

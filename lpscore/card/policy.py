@@ -12,6 +12,7 @@ import pandas as pd
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.scorecard import Scorecard, by_name
 from lpscore.checks import check_choice, check_number
+from lpscore.data.dask_frames import over_partitions
 from lpscore.data.frames import Table, as_frame
 from lpscore.data.values import is_gap, label_of
 
@@ -103,6 +104,12 @@ class Policy:
         numbers = 3 + 2 * np.arange(len(verdicts))
         return np.select([*failed, *unchecked, band >= 0], [*numbers, *(numbers + 1), band])
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a decision needs."""
+        return list(dict.fromkeys([*self.card.columns, *(rule.column for rule in self.knock_outs)]))
+
+    @over_partitions
     def decide(self, X: Table) -> pd.DataFrame:
         """Each row's score, its decision, and what decided it."""
         frame = as_frame(X)

@@ -1,64 +1,106 @@
-"""Score a file of any size, a batch at a time."""
+"""Score a file or a folder of any size, a batch at a time."""
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from lpscore.card.reasons import top_reasons
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.atomic import creating_folder
+from lpscore.data.dask_frames import DaskParts, parts_of, read_folder
 from lpscore.data.file_options import FileOptions
 from lpscore.data.files import read_batches
 from lpscore.data.writing import write_batches
 from lpscore.errors import UnseenValueWarning
+from lpscore.parts import Parts
 from lpscore.progress import Progress
 
+# Some rows with their scores, and how many values of each characteristic were unseen.
+Scored = tuple[pa.Table, Counter[str]]
 
-def score_file(
-    card: Scorecard,
-    path: Path,
-    out: Path,
-    options: FileOptions,
-    with_points: bool,
-    reasons: int,
-    progress: Progress,
-) -> int:
-    """Write every row as it was typed, with its score. Gives the number of rows."""
-    text = card.text_columns
-    numbers = [name for name in card.columns if name not in text]
-    unseen: Counter[str] = Counter()
-    rows = 0
 
-    def scored() -> Iterator[pa.Table]:
-        nonlocal rows
-        for batch, frame in read_batches(path, options, numbers, text):
-            codes = card.attributes(frame, unseen)
-            added: dict[str, Any] = {"score": card.total(codes, len(frame))}
-            if card.scale is not None:
-                added["probability"] = card.scale.probability(added["score"])
-            for c, found in zip(card.characteristics, codes, strict=True) if with_points else ():
-                added[f"points_{c.name}"] = np.array([*c.points, c.unseen or 0]).take(found)
-            if reasons:
-                ranked = top_reasons(
-                    card.characteristics, codes, frame.index, reasons, "average", False
-                )
-                added |= {str(name): pa.array(ranked[name]).cast(pa.string()) for name in ranked}
-            taken = {*added, *batch.column_names}
-            names = [
-                _free_name(name, taken) if name in added else name for name in batch.column_names
-            ]
-            rows += len(batch)
-            progress(f"Scored {rows:,} rows")
-            yield pa.table([*batch.columns, *added.values()], names=[*names, *added])
+@dataclass(frozen=True)
+class FileScorer:
+    """Writes every row as it was typed, with its score. Each method gives the number of rows."""
 
-    write_batches(scored(), out)
-    if unseen:
-        warnings.warn(card.describe_unseen(unseen), UnseenValueWarning, stacklevel=2)
-    return rows
+    card: Scorecard
+    with_points: bool
+    reasons: int
+
+    def score_file(self, path: Path, out: Path, options: FileOptions, progress: Progress) -> int:
+        text = self.card.text_columns
+        numbers = [name for name in self.card.columns if name not in text]
+        batches = read_batches(path, options, numbers, text)
+        return self._write((self._scored(*batch) for batch in batches), out, progress)
+
+    def score_folder(self, path: Path, out: Path, progress: Progress) -> int:
+        """Into one file or, if `out` has no suffix, into a new folder that the workers write."""
+        parts = parts_of(read_folder(path, dtype_backend="pyarrow"))
+        assert isinstance(parts, DaskParts)
+
+        def score(part: tuple[pd.DataFrame]) -> Scored:
+            # An index with a name was a column of the file.
+            frame = part[0].reset_index(drop=not any(part[0].index.names))
+            return self._scored(pa.Table.from_pandas(frame, preserve_index=False), frame)
+
+        def write(part: tuple[Scored, Path]) -> tuple[int, Counter[str]]:
+            (table, unseen), file = part
+            write_batches(iter([table]), file)
+            return len(table), unseen
+
+        scored = parts.planned(score)
+        if out.suffix:
+            return self._write((item.compute() for item in scored.items), out, progress)
+        progress(f"Scoring {len(scored.items):,} partitions")
+        with creating_folder(out) as scratch:
+            files = [scratch / f"part-{at:06}.parquet" for at in range(len(scored.items))]
+            rows, unseen = scored.beside(Parts[Path](files)).total(write)
+        self._warn(unseen)
+        return rows
+
+    def _write(self, batches: Iterable[Scored], out: Path, progress: Progress) -> int:
+        unseen: Counter[str] = Counter()
+        rows = 0
+
+        def counted() -> Iterator[pa.Table]:
+            nonlocal rows
+            for table, own in batches:
+                unseen.update(own)
+                rows += len(table)
+                progress(f"Scored {rows:,} rows")
+                yield table
+
+        write_batches(counted(), out)
+        self._warn(unseen)
+        return rows
+
+    def _warn(self, unseen: Counter[str]) -> None:
+        if unseen:
+            warnings.warn(self.card.describe_unseen(unseen), UnseenValueWarning, stacklevel=2)
+
+    def _scored(self, batch: pa.Table, frame: pd.DataFrame) -> Scored:
+        card, unseen = self.card, Counter[str]()
+        codes = card.attributes(frame, unseen)
+        added: dict[str, Any] = {"score": card.total(codes, len(frame))}
+        if card.scale is not None:
+            added["probability"] = card.scale.probability(added["score"])
+        for c, found in zip(card.characteristics, codes, strict=True) if self.with_points else ():
+            added[f"points_{c.name}"] = np.array([*c.points, c.unseen or 0]).take(found)
+        if self.reasons:
+            ranked = top_reasons(
+                card.characteristics, codes, frame.index, self.reasons, "average", False
+            )
+            added |= {str(name): pa.array(ranked[name]).cast(pa.string()) for name in ranked}
+        taken = {*added, *batch.column_names}
+        names = [_free_name(name, taken) if name in added else name for name in batch.column_names]
+        return pa.table([*batch.columns, *added.values()], names=[*names, *added]), unseen
 
 
 def _free_name(name: str, taken: set[str]) -> str:

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from lpscore.card.characteristic import Characteristic
 from lpscore.card.reasons import top_reasons
 from lpscore.card.scale import Scale
 from lpscore.card.woe import count_columns
+from lpscore.data.dask_frames import over_partitions, warn_user
 from lpscore.data.frames import Table, as_frame, find_column, find_name
 from lpscore.errors import DataError, UnseenValueWarning, listing
 from lpscore.threads import blocks, in_threads
@@ -95,6 +95,7 @@ class Scorecard:
                 columns[name] += list(counts.get(name, [np.nan] * c.bins.size))
         return pd.DataFrame(columns).astype({"points": self._dtype})
 
+    @over_partitions
     def points(self, X: Table) -> pd.DataFrame:
         """Each row's points, a column for each characteristic."""
         frame = as_frame(X)
@@ -102,12 +103,14 @@ class Scorecard:
         columns = {name: lookup.take(codes) for name, lookup, codes in scored}
         return pd.DataFrame(columns, index=frame.index, dtype=self._dtype, copy=False)
 
+    @over_partitions
     def score(self, X: Table) -> "pd.Series[Any]":
         """Each row's score."""
         frame = as_frame(X)
         scores = self.total(self.attributes(frame), len(frame))
         return pd.Series(scores, index=frame.index, name="score", copy=False)
 
+    @over_partitions
     def probability(self, X: Table) -> "pd.Series[float]":
         """Each row's probability of bad."""
         if self.scale is None:
@@ -132,6 +135,7 @@ class Scorecard:
             return score
         return int(total + self.base) if self.is_whole else round(total + self.base, DECIMALS)
 
+    @over_partitions
     def reasons(
         self, X: Table, top: int = 4, *, against: str = "average", codes: bool = False
     ) -> pd.DataFrame:
@@ -168,7 +172,7 @@ class Scorecard:
                 )
             counts[c.name] += int(strangers.sum())
         if unseen is None and counts:
-            warnings.warn(self.describe_unseen(counts), UnseenValueWarning, stacklevel=3)
+            warn_user(self.describe_unseen(counts), UnseenValueWarning, stacklevel=4)
         return codes
 
     def describe_unseen(self, counts: Counter[str]) -> str:

@@ -1,7 +1,7 @@
 """The command that bins and screens a file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -26,6 +26,7 @@ def bin_file(
     drop: opt.Drop = None,
     categorical: opt.Categorical = None,
     special: opt.Special = None,
+    scheduler: opt.Scheduler = None,
     quiet: opt.Quiet = False,
     *,
     reading: opt.Reading,
@@ -45,24 +46,27 @@ def bin_file(
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, weights = read_training_file(file, target, weight, drop, binner, reading)
-        progress(f"Binning {X.shape[1]:,} columns of {len(X):,} rows")
-        screened, editor = (
-            lp.screen(X, y, weights, binner=binner),
-            lp.BinEditor(X, y, weights, binner=binner),
+        progress(f"Binning {len(X.columns):,} columns")
+        # Screening and alternatives read the rows many times, so a folder gets only its bins.
+        is_folder = file.is_dir()
+        fitted: Any = (
+            binner.fit(X, y, weights) if is_folder else lp.BinEditor(X, y, weights, binner=binner)
         )
-    table = editor.table()
+        screened = fitted.summary() if is_folder else lp.screen(X, y, weights, binner=binner)
+    table = fitted.table()
     if column:
         table = table[
-            table.characteristic.isin([editor.table(name).characteristic[0] for name in column])
+            table.characteristic.isin([fitted.table(name).characteristic[0] for name in column])
         ]
     print(opt.as_text(screened))
     for name, block in table.groupby("characteristic", sort=False) if len(table) else ():
         rows = block.drop(columns="characteristic").set_index("attribute").rename_axis(None)
         print(f"\n{name}\n{opt.as_text(rows)}")
-        if column:
-            print(f"\n{opt.as_text(editor.alternatives(str(name)))}")
+        if column and not is_folder:
+            print(f"\n{opt.as_text(fitted.alternatives(str(name)))}")
     if out:
-        save_bins([editor.bins(name) for name in table.characteristic.unique()], out)
+        names = table.characteristic.unique()
+        save_bins([fitted[n].bins if is_folder else fitted.bins(n) for n in names], out)
     if plot:
         from lpscore.export.bin_plots import plot_bins
 

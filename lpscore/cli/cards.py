@@ -62,6 +62,7 @@ def evaluate(
     bad: opt.Bad = None,
     weight: opt.Weight = None,
     cutoff: Annotated[float | None, Option(help="Also show what this cutoff gives.")] = None,
+    scheduler: opt.Scheduler = None,
     *,
     reading: opt.Reading,
 ) -> None:

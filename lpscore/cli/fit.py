@@ -45,6 +45,7 @@ def fit(
     time_limit: Annotated[
         float | None, Option(help="Seconds to improve and bound the card.")
     ] = None,
+    scheduler: opt.Scheduler = None,
     quiet: opt.Quiet = False,
     *,
     reading: opt.Reading,
@@ -63,14 +64,13 @@ def fit(
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, weights = read_training_file(file, target, weight, drop, model.binner, reading)
-        model.fit_prepared(model.prepare(X, y, weights, progress), progress)
+        model.fit_prepared(prepared := model.prepare(X, y, weights, progress), progress)
     model.card_.save(out)
     print(model.card_)
     _print_left_out(model.dropped_)
     print(f"\nSolver: {model.result_}")
-    print(
-        f"Gini on the {len(X):,} training rows: {lp.evaluate(model.card_, X, y, weights).gini:.3f}"
-    )
+    gini = lp.evaluate(model.card_, X, y, weights).gini
+    print(f"Gini on the {prepared.sample.rows:,} training rows: {gini:.3f}")
 
 
 def _print_left_out(dropped: dict[str, str]) -> None:

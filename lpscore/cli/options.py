@@ -1,7 +1,9 @@
 """Arguments that several commands take."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +13,14 @@ from typer import Argument, Option
 from lpscore.errors import DataError
 
 DataFile = Annotated[
-    Path, Argument(metavar="FILE", help="A CSV (gzipped too), Excel or Parquet file.")
+    Path,
+    Argument(
+        metavar="FILE", help="A CSV (gzipped too), Excel or Parquet file, or a folder of Parquet."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask scheduler, whose workers then read the folder."),
 ]
 Target = Annotated[str, Option(help="The outcome column.")]
 Bad = Annotated[str | None, Option(help="The outcome that is bad, unless it is 1 or true.")]
@@ -39,7 +48,10 @@ _READING_HELP = {
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `reading` parameter, if it has one, by an option for each keyword."""
+    """Replace a command's `reading` parameter, if it has one, by an option for each keyword.
+
+    The command runs connected to its `scheduler`, if one is given.
+    """
     signature = inspect.signature(command)
     if "reading" not in signature.parameters:
         return command
@@ -47,7 +59,8 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def gathering(**given: Any) -> None:
         reading = {name: given.pop(name) for name in _READING_HELP}
-        command(**given, reading=reading)
+        with _connected(given.get("scheduler")):
+            command(**given, reading=reading)
 
     own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
     added = [
@@ -64,6 +77,20 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         parameter.name: parameter.annotation for parameter in (*own, *added)
     }
     return gathering
+
+
+def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
+    if scheduler is None:
+        return nullcontext()
+    from lpscore.data.dask_frames import need_dask
+
+    need_dask("--scheduler")
+    from distributed import Client
+
+    client: Any = Client(scheduler, timeout=10)
+    if not client.nthreads():
+        print(f"Waiting for a worker to join {scheduler}", file=sys.stderr)
+    return closing(client)
 
 
 def as_text(table: Any) -> str:

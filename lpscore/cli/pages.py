@@ -66,6 +66,7 @@ def monitor(
         float, Option(help="The PSI that raises an alert, if chance cannot explain it.")
     ] = 0.1,
     min_gini: Annotated[float | None, Option(help="Alert if Gini is clearly under this.")] = None,
+    scheduler: opt.Scheduler = None,
     *,
     reading: opt.Reading,
 ) -> None:
@@ -76,6 +77,10 @@ def monitor(
     opt.check_output(out, card, reference, recent)
     if min_gini is not None and target is None:
         raise lp.DataError("--min-gini needs --target.")
+    if target is not None and recent.is_dir():
+        raise lp.DataError(
+            "--target needs RECENT to be a file. For a folder, use lpscore evaluate."
+        )
     loaded = lp.Scorecard.load(card)
     before, _, before_weights = read_for_card(loaded, reference, None, weight, reading)
     after, y, weights = read_for_card(loaded, recent, target, weight, reading)

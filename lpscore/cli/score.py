@@ -13,19 +13,26 @@ from lpscore.progress import reporting
 def score(
     card: opt.CardFile,
     file: opt.DataFile,
-    out: Annotated[Path, Option(help="Where to write: .csv, .csv.gz, .xlsx or .parquet.")],
+    out: Annotated[
+        Path,
+        Option(help="A .csv, .csv.gz, .xlsx or .parquet file; from a folder, or a new folder."),
+    ],
     points: Annotated[bool, Option("--points", help="Add each characteristic's points.")] = False,
     reasons: Annotated[int, Option(help="Add this many adverse reasons.")] = 0,
+    scheduler: opt.Scheduler = None,
     quiet: opt.Quiet = False,
     *,
     reading: opt.Reading,
 ) -> None:
     """Copy a file's rows, adding each one's score and probability of bad."""
-    from lpscore.card.score_file import score_file
+    from lpscore.card.score_file import FileScorer
     from lpscore.data.file_options import FileOptions
 
     opt.check_output(out, card, file)
-    options = FileOptions(**reading)
+    scorer = FileScorer(lp.Scorecard.load(card), points, reasons)
     with reporting(not quiet) as progress:
-        rows = score_file(lp.Scorecard.load(card), file, out, options, points, reasons, progress)
+        if file.is_dir():
+            rows = scorer.score_folder(file, out, progress)
+        else:
+            rows = scorer.score_file(file, out, FileOptions(**reading), progress)
     print(f"Scored {rows:,} rows into {out}")

@@ -29,3 +29,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def creating_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path` on success. Nothing is ever replaced."""
+    target = path.resolve()
+    if target.exists():
+        raise DataError(f"Cannot write the folder {path}: it exists. Choose a new name.")
+    scratch = target.with_name(f".{uuid.uuid4().hex}")
+    try:
+        scratch.mkdir()
+        yield scratch
+        scratch.rename(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -90,10 +90,15 @@ def as_numbers(series: "pd.Series[Any]") -> Floats:
     return _spread(numbers, column.codes)
 
 
+def holds_numbers(series: "pd.Series[Any]") -> bool:
+    """Whether the column's type alone makes it numeric."""
+    return types.is_numeric_dtype(series.dtype) and not types.is_bool_dtype(series.dtype)
+
+
 def read_column(series: "pd.Series[Any]") -> Column:
     """Read a column as numbers if it holds only numbers and gaps, else as categories."""
-    if not types.is_bool_dtype(series.dtype) and (typed := _typed_numbers(series)) is not None:
-        return typed
+    if holds_numbers(series):
+        return as_numbers(series)
     column = as_categories(series)
     if sum(number_of(label) is None for label in column.peek()) > _PEEK // 2:
         return column

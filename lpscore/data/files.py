@@ -17,9 +17,10 @@ from lpscore.errors import DataError
 
 
 @contextmanager
-def _naming_the_file(path: Path) -> Iterator[None]:
+def naming_the_file(path: Path) -> Iterator[None]:
+    """Turn any failure to read into an error that names the file."""
     try:
-        if not path.is_file():
+        if not path.exists():
             raise DataError("There is no such file.")
         yield
     except (ValueError, OSError, LookupError, csv.Error, pa.ArrowException) as error:
@@ -59,7 +60,7 @@ def read_table(
     options = FileOptions(
         encoding=encoding, separator=separator, decimal=decimal, percent=percent, sheet=sheet
     )
-    with _naming_the_file(Path(path)):
+    with naming_the_file(Path(path)):
         cells = open_cells(Path(path), options)
         if not (batches := list(cells.batches)):
             raise DataError("It has no rows.")
@@ -79,7 +80,7 @@ def read_batches(
     path: Path, options: FileOptions, numbers: Collection[str], text: Collection[str]
 ) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
     """A large file in parts: every column as typed, and a frame of the named ones."""
-    with _naming_the_file(path):
+    with naming_the_file(path):
         cells = open_cells(path, options)
         reader = NumberReader(options, cells.usual_decimal)
         for batch in cells.batches:

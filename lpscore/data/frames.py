@@ -10,17 +10,28 @@ from lpscore.errors import DataError, listing, unknown_name
 
 # A pandas, Polars or Arrow table, a mapping of columns, or a two-dimensional array.
 Table: TypeAlias = Any
+NEEDS_MEMORY = (
+    "This needs its rows in memory, and was given a Dask frame or a folder. Pass a part of it that "
+    "fits, such as frame.sample(frac=0.01).compute(), or one file."
+)
 
 
 def has_names(table: Table) -> bool:
     """Whether the table names its columns, unlike an array."""
-    return (isinstance(table, Mapping | pd.Series) or hasattr(table, "columns")) and not hasattr(
-        table, "tocsr"
-    )
+    return (
+        isinstance(table, Mapping | pd.Series) or hasattr(table, "columns") or is_dask(table)
+    ) and not hasattr(table, "tocsr")
+
+
+def is_dask(table: Table) -> bool:
+    """Whether this is a Dask frame or series."""
+    return hasattr(type(table), "map_partitions")
 
 
 def as_frame(table: Table) -> pd.DataFrame:
     """View a table as a frame. An array's columns are called x0, x1, ..."""
+    if is_dask(table):
+        raise DataError(NEEDS_MEMORY)
     if isinstance(table, pd.DataFrame):
         frame = table
     elif isinstance(table, pd.Series):

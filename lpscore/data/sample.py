@@ -16,6 +16,7 @@ from lpscore.data.frames import Table, as_frame, beside, column_or_values
 from lpscore.data.values import key_of, retyped_key
 from lpscore.errors import DataError, listing
 from lpscore.memo import Remembers
+from lpscore.parts import Parts
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,18 @@ class Sample(Remembers):
     good_label: Any
     bad_label: Any
     kept: Flags | slice
+
+    @property
+    def columns(self) -> "pd.Index[str]":
+        return self.frame.columns
+
+    @property
+    def rows(self) -> int:
+        return len(self.bad)
+
+    @property
+    def parts(self) -> "Parts[Sample]":
+        return Parts([self])
 
     @cached_property
     def total(self) -> float:
@@ -56,8 +69,7 @@ def read_sample(
 ) -> Sample:
     """Check that rows, outcomes and weights belong together, and drop rows of no weight."""
     frame = as_frame(X)
-    if len(frame) == 0:
-        raise DataError("The data has no rows.")
+    refuse_no_rows(len(frame))
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     outcome = beside(X, len(frame), y, "y")
@@ -67,16 +79,27 @@ def read_sample(
         if not weights.all():
             kept = weights > 0
             frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
-        weights = as_copies(weights)
+        weights = as_copies(weights, float(np.sort(weights).sum()), len(weights))
     bad, good_label, bad_label = read_outcome(outcome, bad_label)
     return Sample(frame, bad, weights, good_label, bad_label, kept)
 
 
-def read_outcome(outcome: "pd.Series[Any]", bad_label: object) -> tuple[Flags, Any, Any]:
-    """Which rows are bad, then the good and the bad label as the data spells them."""
+def refuse_no_rows(rows: int) -> None:
+    if not rows:
+        raise DataError("The data has no rows.")
+
+
+def read_outcome(
+    outcome: "pd.Series[Any]", bad_label: object, rows: Any = 1
+) -> tuple[Flags, Any, Any]:
+    """Which rows are bad, then the good and the bad label as the data spells them.
+
+    Each entry may stand for several `rows`.
+    """
     column, name = as_categories(outcome), f"The outcome {outcome.name!r}"
     labels = dict(zip(column.keys[::-1], column.values.tolist()[::-1], strict=True))
-    if gaps := int(np.array([not key for key in column.keys] + [True])[column.codes].sum()):
+    if (is_gap := np.array([not key for key in column.keys] + [True])[column.codes]).any():
+        gaps = int(np.sum(is_gap * rows))
         raise DataError(f"{name} is missing in {gaps:,} of its rows. Drop those rows or fill it.")
     found = listing(sorted(labels.values(), key=str))
     if len(labels) == 1:
@@ -106,25 +129,29 @@ def read_weights(X: Table, rows: int, sample_weight: ArrayLike | None) -> Floats
     if sample_weight is None:
         return None
     series = beside(X, rows, sample_weight, "sample_weight")
+    if not (weights := checked_weights(series)).any():
+        raise DataError(f"The weights {series.name!r} are all zero.")
+    return weights
+
+
+def checked_weights(series: "pd.Series[Any]") -> Floats:
+    """Finite numbers, none negative."""
     weights = as_numbers(series).astype(np.float64)
     if wrong := int((~np.isfinite(weights) | (weights < 0)).sum()):
         raise DataError(
             f"The weights {series.name!r} are negative, infinite or missing in {wrong:,} rows. "
             "Each must be a number of at least 0."
         )
-    if not weights.any():
-        raise DataError(f"The weights {series.name!r} are all zero.")
     return weights
 
 
-def as_copies(weights: Floats) -> Floats | None:
-    """Positive weights that average at least 1, or None if all are 1."""
-    total = float(np.sort(weights).sum())
-    if total < len(weights):
-        weights, total = weights * (len(weights) / total), len(weights)
+def as_copies(weights: Floats, total: float, rows: int) -> Floats | None:
+    """Some of a sample's positive weights, scaled so that all average at least 1. None for 1s."""
+    if total < rows:
+        weights, total = weights * (rows / total), rows
     # On this grid every sum of weights is exact, so no result depends on the order of the rows.
     grid = 2.0 ** (math.ceil(math.log2(total)) - 52)
-    if np.abs(weights - 1).max() < 1e-12:
+    if np.abs(weights - 1).max(initial=0) < 1e-12:
         return None
     return np.asarray(np.maximum(np.rint(weights / grid), 1) * grid)
 

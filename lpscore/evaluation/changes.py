@@ -19,7 +19,7 @@ from lpscore.data.sample import each_weight, read_sample
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
 from lpscore.evaluation.scores import needed_card, scored_sample
-from lpscore.fitting.rows import Rows
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.relations import NearIncumbent
 from lpscore.fitting.rules.space import TOLERANCE
@@ -174,10 +174,7 @@ def check_rules(
         for name, asked in rule.steer().items()
     }
     binning = binner.bin(sample, named)
-    rows = Rows.of(
-        binning.codes, [column.bins.size for column in binning.columns], sample.bad, sample.weights
-    )
-    book = Rulebook.of(sample, binning, rows, listed, None)
+    book = Rulebook.of(sample, binning, AllRows.of(sample, binning), listed, None)
     slacks = book.slacks(
         np.concatenate([[card.base], *map(NearIncumbent(card, 0).old_points, binning.columns)])
     )

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 from sklearn.base import clone
 
-from lpscore.binning.cells import LeftOutError
 from lpscore.binning.crossing import coarse_part
+from lpscore.binning.unusable import LeftOutError
+from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
 from lpscore.fitting.classifier import CardClassifier
 from lpscore.fitting.lp_scorecard import LPScorecard
@@ -32,7 +33,7 @@ def rank_interactions(
     """
     fitted = clone(model or LPScorecard())
     prepared = fitted.prepare(X, y, sample_weight)
-    sample, binner = prepared.sample, prepared.binner
+    sample, binner = in_memory(prepared.sample), prepared.binner
     p = fitted.fit_prepared(prepared).card_.probability(sample.frame).to_numpy()
     weights = 1 if sample.weights is None else sample.weights
     residuals, variances = weights * (sample.bad - p), weights * p * (1 - p)

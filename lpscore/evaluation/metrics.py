@@ -15,7 +15,7 @@ from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.errors import DataError
-from lpscore.evaluation.scores import ScoreCounts, scored_sample
+from lpscore.evaluation.scores import ScoreCounts, counted_scores
 from lpscore.fitting.regression import calibrated_scale
 
 if TYPE_CHECKING:
@@ -220,5 +220,4 @@ def evaluate(
 
     `card` may also be a fitted estimator, the name of a score column, or the scores themselves.
     """
-    sample, scores, scale = scored_sample(card, X, y, sample_weight, bad_label)
-    return Evaluation(ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale)
+    return Evaluation(*counted_scores(card, X, y, sample_weight, bad_label))

@@ -1,6 +1,7 @@
 """Goods and bads at each distinct score, from which every metric follows."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,9 +17,13 @@ from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
-from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.dask_frames import only_columns
+from lpscore.data.dask_sample import read_any_sample
+from lpscore.data.frames import Table, as_frame, column_or_values, is_dask
+from lpscore.data.histogram import Histogram, by_score, score_histogram
 from lpscore.data.sample import Sample, read_outcome, read_sample
 from lpscore.errors import DataError, UnseenValueWarning
+from lpscore.parts import added
 
 
 @dataclass(frozen=True)
@@ -32,17 +37,8 @@ class ScoreCounts:
     @classmethod
     def of(cls, scores: Floats, bad: Flags, weights: Floats | None) -> "tuple[ScoreCounts, Ints]":
         """Count rows by score. Also gives each row's place among the scores."""
-        if scores.dtype.kind == "i" and int(scores.max()) - int(scores.min()) < 4 * len(scores):
-            offsets = scores - scores.min()
-            present = np.bincount(offsets) > 0
-            distinct, place = (
-                np.flatnonzero(present) + scores.min(),
-                (present.cumsum() - 1)[offsets],
-            )
-        else:
-            distinct, place = np.unique(scores, return_inverse=True)
-        both = np.bincount(2 * place + bad, weights, 2 * len(distinct)).astype(float, copy=False)
-        return cls(distinct, both[0::2].copy(), both[1::2].copy()), place
+        distinct, counts, place = by_score(scores, bad, weights)
+        return cls(distinct, *counts.T.copy()), place
 
     @cached_property
     def all_goods(self) -> float:
@@ -184,6 +180,36 @@ def scored_sample(
     if card or isinstance(model, str) or hasattr(model, "fit"):
         return sample, *scores_of(model, sample.frame, sample.bad_label)
     return sample, scores_of(model, as_frame(X))[0][sample.kept], None
+
+
+def counted_scores(
+    model: Any, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
+) -> tuple[ScoreCounts, Scale | None]:
+    """The goods and bads at each score, and the scale. Takes a Dask frame too."""
+    if not is_dask(X):
+        sample, scores, scale = scored_sample(model, X, y, sample_weight, bad_label)
+        return ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale
+    if is_dask(model):
+        X, model = model.to_frame("scores"), "scores"
+    card = None if isinstance(model, str) else needed_card(model)
+    bad_label = card.bad_label if bad_label is None and card else bad_label
+    X = only_columns(X, card.columns if card else [model])
+    name = model if card is None else None
+
+    def count(part: Sample) -> tuple[Histogram, Counter[str]]:
+        unseen: Counter[str] = Counter()
+        if card is None:
+            scores = scores_of(name, part.frame)[0]
+        else:
+            scores = card.total(card.attributes(part.frame, unseen), part.rows)
+        return score_histogram(scores, part.bad, part.weights), unseen
+
+    found, unseen = read_any_sample(X, y, sample_weight, bad_label).parts.merged(
+        count, lambda own: (Histogram.merged([h for h, _ in own]), added([n for _, n in own]))
+    )
+    if card and unseen:
+        warnings.warn(card.describe_unseen(unseen), UnseenValueWarning, stacklevel=3)
+    return ScoreCounts(found.values, *found.counts.T), card.scale if card else None
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from lpscore.checks import check_number
+from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
@@ -125,7 +126,7 @@ def bootstrap_points(
     """
     check_number("repeats", repeats, 2, whole=True)
     prepared = clone(model).prepare(X, y, sample_weight)
-    sample, card = prepared.sample, clone(model).fit_prepared(prepared).card_
+    sample, card = in_memory(prepared.sample), clone(model).fit_prepared(prepared).card_
     weights = np.ones(len(sample.bad)) if sample.weights is None else sample.weights
     labels = np.where(sample.bad, sample.bad_label, sample.good_label)
     codes, rng, draws, used = card.attributes(sample.frame), np.random.default_rng(seed), [], []

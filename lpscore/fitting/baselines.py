@@ -46,6 +46,7 @@ class _Regression(CardClassifier):
     selection: str | None
     significance: float
     penalty: float
+    takes_dask = False
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -80,7 +81,7 @@ class _Regression(CardClassifier):
         """Select, fit and summarise. Gives each variable's part of the fitted value."""
         book, rows = (
             Rulebook.of(prepared.sample, prepared.binning, prepared.rows, [], self.step),
-            prepared.rows,
+            prepared.rows.fetched,
         )
         layout = book.space.layout
         terms = Terms.of(layout, features)
@@ -185,7 +186,7 @@ class LogisticScorecard(_Regression):
         if self.rules is not None:
             return self._under_rules(prepared, progress, Logistic(), self.scale)
         check_choice("features", self.features, ("woe", "indicators"))
-        sample, rows, scale = prepared.sample, prepared.rows, stated_scale(self.scale)
+        sample, rows, scale = prepared.sample, prepared.rows.fetched, stated_scale(self.scale)
 
         def fitter(terms: Terms, chosen: Ints, gram: Floats) -> _Fit:
             progress(f"Fitting {len(chosen):,} coefficients")
@@ -252,7 +253,7 @@ class LinearScorecard(_Regression):
             return self._under_rules(
                 prepared, progress, LeastSquares(self.bad_score, self.good_score)
             )
-        sample, rows = prepared.sample, prepared.rows
+        sample, rows = prepared.sample, prepared.rows.fetched
         targets = np.where(rows.bad, self.bad_score, self.good_score)
         pulls, squares = rows.totals(rows.weights * targets), float(rows.weights @ targets**2)
 
@@ -270,7 +271,7 @@ class LinearScorecard(_Regression):
         book, points, fit = self._regress(prepared, "indicators", fitter)
         self.r_squared_ = 1 - fit.deviance / (squares - pulls[0] ** 2 / sample.total)
         x = book.space.layout.centred(points / book.space.step, whole=False)
-        return self._card(sample, book, x, calibrate(rows, as_points(x, self.step)))
+        return self._card(sample, book, x, calibrate(prepared.rows, as_points(x, self.step)))
 
     def residuals(self, X: Table, y: ArrayLike) -> "pd.Series[float]":
         """Each row's target less its score. With `step=None` these are the regression's own."""

@@ -21,15 +21,15 @@ from lpscore.binning.passthrough import PassthroughBinner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice, check_number
+from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import Table
-from lpscore.data.sample import Sample
 from lpscore.data.values import label_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.record import fit_record
-from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection
@@ -44,10 +44,10 @@ MOST_ATTRIBUTES = 5000
 class Prepared:
     """A binned sample, ready for any number of fits. They share `warm`, if it is given."""
 
-    sample: Sample
+    sample: AnySample
     binner: Binner
     binning: Binning
-    rows: Rows
+    rows: AllRows
     warm: Warm | None = None
 
 
@@ -85,7 +85,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         bad_label = binner.bad_label if self.bad_label is None else self.bad_label
         sample = self._read(X, y, sample_weight, bad_label)
         if progress:
-            progress(f"Binning {sample.frame.shape[1]:,} columns of {len(sample.bad):,} rows")
+            progress(f"Binning {len(sample.columns):,} columns of {sample.rows:,} rows")
         binning = binner.bin(sample, self.steering())
         sizes = Layout(binning.columns).sizes
         if sum(sizes) > MOST_ATTRIBUTES:
@@ -93,9 +93,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
                 f"The columns make {sum(sizes):,} attributes, and a fit takes at most "
                 f"{MOST_ATTRIBUTES:,}. Drop weak columns first, or lower max_bins."
             )
-        return Prepared(
-            sample, binner, binning, Rows.of(binning.codes, sizes, sample.bad, sample.weights)
-        )
+        return Prepared(sample, binner, binning, AllRows.of(sample, binning))
 
     def fit_prepared(self, prepared: Prepared, progress: Progress | None = None) -> Self:
         """Fit the card on bins that are already made."""
@@ -158,7 +156,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
             f'binner must be an lpscore binner, "passthrough" or None; got {self.binner!r}.'
         )
 
-    def _card(self, sample: Sample, book: Rulebook, x: Floats, scale: Scale) -> Scorecard:
+    def _card(self, sample: AnySample, book: Rulebook, x: Floats, scale: Scale) -> Scorecard:
         """The card for solved variables."""
         layout = book.space.layout
         # Bins that the user fixed are shown even without points, unless rules count what is shown.

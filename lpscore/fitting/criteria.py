@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Floats, Ints
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.exact import Optimum, solve_exactly
 from lpscore.fitting.loss import Curve, Loss
 from lpscore.fitting.newton import Estimate, Newton
@@ -30,7 +31,7 @@ class Criterion:
     Other criteria keep such a loss as their guide for starting and searching.
     """
 
-    rows: Rows
+    rows: AllRows
     loss: Loss
     shape: Kinks
 
@@ -55,7 +56,11 @@ class Criterion:
         """The slope of a smooth stand-in for the error."""
         return self._newton.measure(x, min(self.loss.smoothest, 2))[1]
 
-    def narrowed(self, rows: Rows, variables: Ints) -> "Criterion":
+    def hessian(self, x: Floats) -> Floats:
+        """Its curvature."""
+        return self._newton.steady_hessian(x)
+
+    def narrowed(self, rows: AllRows, variables: Ints) -> "Criterion":
         """The criterion on some characteristics' variables, for rows that have only those."""
         matrix = self.shape.matrix[:, variables]
         return replace(
@@ -77,7 +82,7 @@ class Criterion:
 
     def add_error(self, model: RuleModel, cards: list[Floats] | None) -> None:
         """Add the error to a program: whole, or a lower bound that is exact at these cards."""
-        rows, whole = self.rows, model.space.whole
+        rows, whole = self.rows.fetched, model.space.whole
         scores = None if cards is None else np.column_stack([rows.scores(card) for card in cards])
         for curve, members in zip(
             self.loss.curves, np.split(np.arange(len(rows)), [rows.first_bad]), strict=True
@@ -102,7 +107,7 @@ class Criterion:
                 )
                 touches = np.hstack([scores[members, :1] + around, earlier, earlier - stride, ends])
                 lines = _tangents(curve, np.sort(touches, axis=1), whole)
-            _add_lines(model, rows.matrix(members, rows.width), rows.weights[members], *lines)
+            _add_lines(model, rows.matrix(members), rows.weights[members], *lines)
 
 
 def _tangents(curve: Curve, at: Floats, whole: bool) -> tuple[Floats, Floats, Floats]:
@@ -139,23 +144,34 @@ def _add_lines(
     model.limit("score", scores, filled, lower=origin, upper=origin)
 
 
+def _errors(rows: Rows, loss: Loss, x: Floats) -> Floats:
+    scores = rows.scores(x)
+    pairs = zip(loss.curves, rows.classes, strict=True)
+    return np.concatenate([curve.value(scores[own]) for curve, own in pairs])
+
+
 @dataclass(frozen=True)
 class LargestError(Criterion):
     """The largest loss of any one row."""
 
-    def _errors(self, x: Floats) -> Floats:
-        goods, bads = np.split(self.rows.scores(x), [self.rows.first_bad])
-        return np.append(self.loss.curves[0].value(goods), self.loss.curves[1].value(bads))
+    def _worst(self, x: Floats, count: int) -> Rows:
+        """The rows with the largest errors."""
+        loss = self.loss
+
+        def worst(rows: Rows) -> Rows:
+            return rows.take(np.sort(np.argsort(-_errors(rows, loss, x), kind="stable")[:count]))
+
+        return self.rows.parts.merged(worst, lambda own: worst(Rows.joined(own)))
 
     def error(self, x: Floats) -> float:
-        return float(self._errors(x).max())
+        loss = self.loss
+        return max(self.rows.parts.each(lambda own: float(_errors(own, loss, x).max(initial=0))))
 
-    def _add_rows(self, model: ProgramBuilder, chosen: Ints) -> None:
-        good, bad = self.loss.curves
-        is_bad = self.rows.bad[chosen]
+    def _add_rows(self, model: ProgramBuilder, chosen: Rows) -> None:
+        (good, bad), is_bad = self.loss.curves, chosen.bad
         slopes = np.where(is_bad, bad.slopes[1], good.slopes[0])
         largest = np.repeat(model.variables("largest error", 1, 0, cost=1), len(chosen))
-        errors = self.rows.matrix(chosen, self.rows.width, slopes)
+        errors = chosen.matrix(factors=slopes)
         model.limit(
             "error",
             errors,
@@ -165,13 +181,13 @@ class LargestError(Criterion):
 
     def relax(self, limits: Kinks, start: Estimate | None = None) -> Optimum:
         guide = self.estimate(limits, start)
-        x, chosen, batch = guide.x, np.empty(0, np.intp), 4 * self.rows.width
+        x, chosen = guide.x, []
         while True:
-            chosen = np.union1d(chosen, np.argsort(-self._errors(x), kind="stable")[:batch])
+            chosen.append(self._worst(x, 4 * self.rows.width))
             model = ProgramBuilder()
             model.variables("x", len(x))
             model.add_kinks("limits", Kinks.join([limits, self.shape]))
-            self._add_rows(model, chosen)
+            self._add_rows(model, Rows.joined(chosen))
             solution = solve_with_highs(model.build())
             assert solution.x is not None
             x = solution.x[: len(x)]
@@ -179,7 +195,7 @@ class LargestError(Criterion):
                 return Optimum(x, value, solution.bound, np.full(len(limits), np.nan), guide)
 
     def add_error(self, model: RuleModel, cards: list[Floats] | None) -> None:
-        self._add_rows(model, np.arange(len(self.rows)))
+        self._add_rows(model, self.rows.fetched)
 
 
 @dataclass(frozen=True)
@@ -194,35 +210,27 @@ class WrongSide(Criterion):
         return MOST_SWITCHED_ROWS
 
     @cached_property
-    def _approval_costs(self) -> Floats:
-        return self.rows.weights * np.where(self.rows.bad, self.bad_cost, -1)
-
-    @cached_property
     def _all_declined(self) -> float:
-        return float(self.rows.weights[: self.rows.first_bad].sum())
+        return float(self.rows.totals((1, 0))[0])
 
     def error(self, x: Floats) -> float:
-        return self._all_declined + float(
-            self._approval_costs @ (self.rows.scores(x) >= self.cutoff - 1e-9)
-        )
+        return float(self.error_by_shift(x, np.zeros(1))[0])
 
     def error_by_shift(self, x: Floats, shifts: Floats) -> Floats:
         """The error with each of these rising numbers added to the base."""
-        return self._all_declined + self.rows.passing(x, self.cutoff, shifts, self._approval_costs)
+        return self._all_declined + self.rows.passing(x, self.cutoff, shifts, (-1, self.bad_cost))
 
     def relax(self, limits: Kinks, start: Estimate | None = None) -> Optimum:
         guide = super().relax(limits, start)
         return replace(guide, objective=self.value(guide.x), bound=0, prices=guide.prices * np.nan)
 
     def add_error(self, model: RuleModel, cards: list[Floats] | None) -> None:
-        rows = self.rows
-        switches = model.accepted(
-            rows.matrix(np.arange(len(rows)), rows.width), self.cutoff, id(rows)
-        )
+        rows = self.rows.fetched
+        switches = model.accepted(rows.matrix(), self.cutoff, id(rows))
         total = model.variables("misclassified", 1, cost=1)
         model.limit(
             "misclassified",
-            model.total(self._approval_costs, switches),
+            model.total(rows.weighted((-1, self.bad_cost)), switches),
             model.terms((-1, total)),
             lower=-self._all_declined,
             upper=-self._all_declined,
@@ -239,9 +247,6 @@ class Smooth(Criterion):
 
     def term(self, cp: Any, moves: Any) -> Any:
         """The error in CVXPY, for variables that are `origin` + `loss.unit` * moves."""
-        raise NotImplementedError
-
-    def hessian(self, x: Floats) -> Floats:
         raise NotImplementedError
 
     def origin(self, width: int) -> Floats:
@@ -275,7 +280,7 @@ class Quadratic(Smooth):
     linear: Floats
     constant: float = 0.0
 
-    def narrowed(self, rows: Rows, variables: Ints) -> Criterion:
+    def narrowed(self, rows: AllRows, variables: Ints) -> Criterion:
         own = replace(
             self,
             curvature=self.curvature[np.ix_(variables, variables)],

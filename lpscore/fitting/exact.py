@@ -7,19 +7,21 @@ then, hinges that were crossed are added and groups that were straddled are spli
 """
 
 from dataclasses import dataclass
+from math import ceil
+from operator import itemgetter
 
 import numpy as np
-from scipy import sparse
 
 from lpscore.arrays import Floats, Ints
+from lpscore.fitting.hinges import Ledger
 from lpscore.fitting.newton import Estimate, Newton
 from lpscore.fitting.problem import Problem
+from lpscore.fitting.rows import Rows
 from lpscore.solvers.highs import KinkSolver
 from lpscore.solvers.kinks import Kinks
-from lpscore.threads import blocks
 
 _TOLERANCE = 1e-11
-_MOST_ROUNDS = 300
+_MOST_ROUNDS, _FEWEST_COLUMNS = 300, 8
 
 
 @dataclass(frozen=True)
@@ -33,130 +35,60 @@ class Optimum:
     smooth: Estimate
 
 
-@dataclass(frozen=True)
-class _Hinges:
-    """Terms size * max(0, side * (score of row - knot))."""
-
-    row: Ints
-    knot: Floats
-    side: Floats
-    size: Floats
-
-    def take(self, which: Ints) -> "_Hinges":
-        return _Hinges(self.row[which], self.knot[which], self.side[which], self.size[which])
-
-    def excess(self, scores: Floats) -> Floats:
-        return np.asarray(self.side * (scores.take(self.row) - self.knot))
-
-
 class _SmallLP:
     """The lower bound, which grows more exact as it is refined."""
 
     def __init__(self, problem: Problem, start: Estimate, columns: int) -> None:
-        self.problem, self.columns = problem, columns
-        rows, curves = problem.rows, problem.loss.curves
-        self.scores, self.distance = np.empty(len(rows)), np.empty(len(rows), np.float32)
-        self.home = np.empty(len(rows), np.int16)
-
-        def straighten(kind: int, block: slice, scores: Floats) -> tuple[float, Floats]:
-            knot, above = curves[kind].nearest(scores)
-            segment = knot + (above > 0)
-            self.scores[block], self.distance[block], self.home[block] = scores, above, segment
-            slopes = curves[kind].slopes.take(segment) * rows.weights[block]
-            return float(
-                curves[kind].heights.take(knot) @ rows.weights[block] + slopes @ above
-            ), slopes
-
-        loss, gradient = rows.sweep(start.x, straighten)
-        cost = np.pad(gradient, (0, problem.width - rows.width))
-        self.constant = loss - float(cost @ start.x)
-        # The segments between which each row's hinges are all in the LP.
-        self.lowest, self.highest = self.home.copy(), self.home.copy()
-        typical = (
-            min(float(curve.jumps.max()) for curve in curves) * float(rows.weights.mean()) ** 0.5
+        self.problem, rows, loss = problem, problem.rows, problem.loss
+        x, width, share = start.x, start.width, columns / rows.stored
+        self.ledgers = rows.parts.derived(
+            lambda own: Ledger(own, loss, x, width, max(ceil(share * len(own)), _FEWEST_COLUMNS))
         )
-        self.solver = KinkSolver(cost, start.x, start.width, typical)
+        value, gradient = self.ledgers.total(lambda ledger: ledger.straight)
+        cost = np.pad(gradient, (0, problem.width - rows.width))
+        self.constant = value - float(cost @ x)
+        typical = min(float(curve.jumps.max()) for curve in loss.curves)
+        self.solver = KinkSolver(cost, x, width, typical * (rows.counts[0] / rows.stored) ** 0.5)
         self.own = self.solver.add(problem.kinks)
-        self.groups: list[tuple[_Hinges, Ints]] = []
-        away = np.abs(self.distance)
-        kth = min(columns, len(rows)) - 1
-        near = np.flatnonzero(away <= max(np.partition(away, kth)[kth], start.width / 2))
-        counts = np.where(rows.bad[near], len(curves[1].jumps), len(curves[0].jumps))
-        across = self.home[near] + np.where(self.distance[near] > 0, -1, 1)
-        self._cover(near, np.clip(across, 0, counts))
+        # For each part, the solver's number for each of its terms.
+        self.numbers: list[Ints] = [np.empty(0, np.intp) for _ in rows.parts.items]
+        self._update()
 
-    def _cover(self, rows: Ints, segments: Ints) -> None:
-        """Add the hinges that these rows need to be exact as far as these segments."""
-        up = segments > self.highest[rows]
-        first = np.where(up, self.highest[rows], segments).astype(np.intp)
-        counts = np.where(up, segments, self.lowest[rows]) - first
-        self.highest[rows[up]], self.lowest[rows[~up]] = segments[up], segments[~up]
-        knot = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        row, side = np.repeat(rows, counts), np.repeat(np.where(up, 1.0, -1.0), counts)
-        good, bad = self.problem.loss.curves
-        is_bad = self.problem.rows.bad[row]
-        knot += is_bad * len(good.jumps)
-        size = np.append(good.jumps, bad.jumps)[knot] * self.problem.rows.weights[row]
-        hinges = _Hinges(row, np.append(good.knots, bad.knots)[knot], side, size)
-        if len(row) <= 3 * self.columns:
-            self._add(hinges, np.arange(len(row)))
-            return
-        # Hinges of one class and side, equally far from acting, tend to act together.
-        kind = 2 * is_bad + (side > 0)
-        excess = hinges.excess(self.scores)
-        order = np.argsort(excess + kind * (2 * np.abs(excess).max() + 1))
-        bucket = np.arange(len(row)) * self.columns // (2 * len(row)) + kind[order] * self.columns
-        self._add(hinges.take(order), np.flatnonzero(np.diff(bucket, prepend=-1)))
+    def _update(self) -> bool:
+        """Carry the ledgers' changes into the LP. False if there were none."""
+        changes = self.ledgers.each(lambda ledger: (ledger.added, ledger.dropped))
+        count = self.solver.count
+        for at, (added, dropped) in enumerate(changes):
+            for own in dropped:
+                self.solver.drop(self.numbers[at][own])
+            first, count = count, count + sum(map(len, added))
+            self.numbers[at] = np.append(self.numbers[at], np.arange(first, count))
+        if new := [kinks for added, _ in changes for kinks in added]:
+            self.solver.add(Kinks.join(new).widened(self.problem.width))
+        return bool(new)
 
-    def _add(self, hinges: _Hinges, starts: Ints) -> None:
-        """Put runs of hinges into the LP, each as the hinge of its mean."""
-        if not len(starts):
-            return
-        rows, width = self.problem.rows, self.problem.width
-        lengths = np.diff(starts, append=len(hinges.row))
-        sizes = np.add.reduceat(hinges.size, starts)
-        shares = hinges.side * hinges.size / np.repeat(sizes, lengths)
-        if len(starts) == len(shares):
-            matrix = rows.matrix(hinges.row, width, shares)
-        else:
-            group, sums = np.repeat(np.arange(len(starts)), lengths), np.zeros(len(starts) * width)
-            for block in blocks(len(shares)):
-                cells = rows.variables(hinges.row[block]) + width * group[block, None]
-                sums += np.bincount(
-                    cells.ravel(), np.repeat(shares[block], cells.shape[1]), len(sums)
-                )
-            matrix = sparse.csr_array(sums.reshape(-1, width))
-        at = np.add.reduceat(shares * hinges.knot, starts)
-        numbers = self.solver.add(Kinks(matrix, at, np.zeros(len(starts)), sizes))
-        if (shared := np.flatnonzero(np.repeat(lengths > 1, lengths))).size:
-            self.groups.append((hinges.take(shared), np.repeat(numbers, lengths)[shared]))
+    def objective(self, x: Floats) -> float:
+        """The whole problem's objective. Notes the rows' scores."""
+        loss = self.problem.loss
+
+        def score(rows: Rows) -> tuple[float, Floats]:
+            scores = np.empty(len(rows))
+            return rows.loss(loss, x, scores), scores
+
+        self.scored = self.problem.rows.parts.derived(score)
+        return float(self.scored.total(itemgetter(0))) + self.problem.kinks.value(x)
 
     def refine(self) -> bool:
         """Make the bound exact at the scores last noted. False if it already was."""
-        slack, before = 1e-9 * self.solver.unit, self.solver.count
-        groups, self.groups = self.groups, []
-        for hinges, numbers in groups:
-            excess = hinges.excess(self.scores)
-            acting, idle = (np.bincount(numbers, side * excess > slack) > 0 for side in (1, -1))
-            straddled = (acting & idle)[numbers]
-            if (whole := np.flatnonzero(~straddled)).size:
-                self.groups.append((hinges.take(whole), numbers[whole]))
-            if (split := np.flatnonzero(straddled)).size:
-                self.solver.drop(np.flatnonzero(acting & idle))
-                halves = 2 * numbers[split] + (excess[split] > slack)
-                order = np.argsort(halves, kind="stable")
-                self._add(
-                    hinges.take(split[order]), np.flatnonzero(np.diff(halves[order], prepend=-1))
-                )
+        slack = 1e-9 * self.solver.unit
 
-        def crossers(kind: int, block: slice) -> tuple[Ints, Ints]:
-            knot, above = self.problem.loss.curves[kind].nearest(self.scores[block])
-            segment = knot + (above > 0)
-            rows = np.flatnonzero((segment > self.highest[block]) | (segment < self.lowest[block]))
-            return rows + block.start, segment[rows]
+        def refined(own: tuple[tuple[Rows, Ledger], tuple[float, Floats]]) -> Ledger:
+            (rows, ledger), (_, scores) = own
+            return ledger.refined(rows, scores, slack)
 
-        self._cover(*map(np.concatenate, zip(*self.problem.rows.each_block(crossers), strict=True)))
-        return self.solver.count > before
+        parts = self.problem.rows.parts.beside(self.ledgers).beside(self.scored)
+        self.ledgers = parts.derived(refined)
+        return self._update()
 
 
 def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
@@ -167,7 +99,7 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
     estimate = newton.sharpened(smooth, columns)
     del newton
     small = _SmallLP(problem, estimate, columns)
-    if len(problem.rows) <= columns and not problem.loss.is_ladder:
+    if problem.rows.stored <= columns and not problem.loss.is_ladder:
         # The LP is whole already. Without the box its answer is a vertex, as a textbook's is.
         small.solver.drop(np.arange(2 * problem.width))
     centre, best = estimate.x, np.inf
@@ -183,7 +115,7 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
             continue
         x, bound, pressure = solved
         bound += small.constant
-        objective = problem.objective(x, small.scores)
+        objective = small.objective(x)
         tolerance = _TOLERANCE * max(abs(objective), problem.loss.spread * problem.loss.unit)
         tight = objective - bound <= tolerance or not small.refine()
         # What the box could be hiding, were the optimum as far as ten units away.

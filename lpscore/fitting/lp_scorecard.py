@@ -26,7 +26,7 @@ from lpscore.fitting.criteria import Smooth, WrongSide
 from lpscore.fitting.fitted_scale import FittedScaleSearch
 from lpscore.fitting.objectives import Ladder, Objective
 from lpscore.fitting.proof import prove
-from lpscore.fitting.regression import calibrate
+from lpscore.fitting.regression import calibrate, counted_by_score
 from lpscore.fitting.result import PROVEN, Result
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
@@ -184,7 +184,8 @@ class LPScorecard(CardClassifier):
             return self._card(prepared.sample, search.book, x, calibrate(rows, points))
         scale = self._stated_scale()
         if self.rules and self._objective.is_calibrated:
-            predicted = float(scale.probability(rows.scores(points)) @ rows.weights)
+            found = counted_by_score(rows, points)
+            predicted = float(scale.probability(found.values) @ found.counts.sum(axis=1))
             if abs(np.log(max(predicted, 1e-300) / prepared.sample.bads)) > 0.2:
                 warnings.warn(
                     f"The rules pull the scores off the scale: it predicts {predicted:,.0f} "

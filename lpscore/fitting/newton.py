@@ -1,12 +1,18 @@
 """Get near the LP's optimum by Newton steps on the loss with its knots rounded off."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from lpscore.arrays import Floats
+from lpscore.fitting.all_rows import AllRows
+from lpscore.fitting.loss import Loss
 from lpscore.fitting.problem import Problem
+from lpscore.fitting.rows import Rows
+from lpscore.parts import Parts
 from lpscore.solvers.interior import QuadraticSolver
 
 _HESSIAN_ROWS = 6000
@@ -25,12 +31,30 @@ class Estimate:
     hessian: Floats
 
 
+def _measured(
+    loss: Loss, x: Floats, width: float, rows: Rows
+) -> tuple[tuple[float, Floats, int, float], Floats]:
+    """Loss, gradient, rows with curvature and total curvature; and each row's curvature."""
+    curvatures = np.empty(len(rows))
+
+    def smooth(kind: int, block: slice, scores: Floats) -> tuple[Any, Floats]:
+        value, slope, curvature = loss.curves[kind].smoothed(scores, width)
+        weights = rows.weights[block]
+        own = np.multiply(curvature, weights, out=curvatures[block])
+        return np.array([value @ weights, np.count_nonzero(own), own.sum()]), slope * weights
+
+    sums: Any
+    sums, gradient = rows.sweep(x, smooth)
+    return (float(sums[0]), gradient, int(sums[1]), float(sums[2])), curvatures
+
+
 class Newton:
     """Minimises one problem's smoothed loss."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.curvature = np.empty(len(problem.rows))
+        # At the point last measured: how many rows have curvature, and its total.
+        self.inside, self.bend = 0, 0.0
 
     @cached_property
     def solver(self) -> QuadraticSolver:
@@ -45,23 +69,47 @@ class Newton:
 
     def measure(self, x: Floats, width: float) -> tuple[float, Floats]:
         """The smoothed objective and the loss's gradient. Notes each row's curvature."""
-        rows, curves = self.problem.rows, self.problem.loss.curves
-
-        def smooth(kind: int, block: slice, scores: Floats) -> tuple[float, Floats]:
-            loss, slope, curvature = curves[kind].smoothed(scores, width)
-            np.multiply(curvature, rows.weights[block], out=self.curvature[block])
-            return float(loss @ rows.weights[block]), slope * rows.weights[block]
-
-        loss, gradient = rows.sweep(x, smooth)
+        rows = self.problem.rows
+        self.measured = rows.parts.derived(partial(_measured, self.problem.loss, x, width))
+        loss, gradient, self.inside, self.bend = self.measured.total(itemgetter(0))
         return loss + self.problem.kinks.value(x), np.pad(gradient, (0, len(x) - rows.width))
 
     def hessian(self) -> Floats:
-        """The curvature at the point last measured."""
+        """The curvature at the point last measured, from some rows but with its exact diagonal."""
         rows = self.problem.rows
-        gram = rows.gram(self.curvature, max(_HESSIAN_ROWS, 8 * rows.width))
-        return np.asarray(
-            np.pad(gram, (0, self.problem.width - rows.width)) + np.diag(self.damping)
-        )
+        most = max(_HESSIAN_ROWS, 8 * rows.width)
+        spacing = self.bend / most if self.inside > most else None
+
+        def part(pair: tuple[Rows, tuple[Any, Floats]]) -> Floats:
+            own, (_, curvature) = pair
+            if spacing is not None:
+                return own.thinned(curvature, (spacing, spacing)).rough_gram()
+            curved = np.flatnonzero(curvature)
+            return own.take(curved, curvature.take(curved)).rough_gram()
+
+        return self._completed(rows.parts.beside(self.measured).total(part), spacing is not None)
+
+    def steady_hessian(self, x: Floats) -> Floats:
+        """The smoothest loss's curvature at x, the same however the rows are divided."""
+        rows, loss = self.problem.rows, self.problem.loss
+        few, (goods, bads) = rows.first, rows.first_shares
+        few = replace(few, weights=few.weighted((1 / goods, 1 / bads)))
+        if is_sample := min(goods, bads) < 1:
+            self.measure(x, loss.smoothest)
+        curvature = _measured(loss, x, loss.smoothest, few)[1]
+        return self._completed(replace(few, weights=curvature).rough_gram(), is_sample)
+
+    def _completed(self, upper: Floats, is_sample: bool) -> Floats:
+        rows, gram = self.problem.rows, upper + np.triu(upper, 1).T
+        if is_sample:
+            exact = rows.parts.beside(self.measured).total(lambda own: own[0].totals(own[1][1]))
+            stretch = np.sqrt(exact / np.maximum(gram.diagonal(), 1e-300))
+            gram = gram * stretch * stretch[:, None]
+            np.fill_diagonal(gram, exact)
+        # Single precision leaves the matrix a hair short of positive semidefinite.
+        gram.ravel()[:: rows.width + 1] *= 1 + 1e-4
+        gram = np.pad(gram, (0, self.problem.width - rows.width))
+        return np.asarray(gram + np.diag(self.damping))
 
     def _typical_move(self, step: Floats, hessian: Floats) -> float:
         """How far a step moves the scores, of rows near a knot or of any attribute's rows."""
@@ -110,7 +158,8 @@ class Newton:
         if start is not None:
             return self.minimise(start.x, width, unit, start.hessian)
         if len(problem.rows) > 3 * _FIRST_ROWS:
-            rough = replace(problem, rows=problem.rows.thinned(_FIRST_ROWS))
+            few = problem.rows.thinned(_FIRST_ROWS)
+            rough = replace(problem, rows=AllRows(Parts([few]), few.packing))
             return self.minimise(Newton(rough).smooth_optimum().x, width, unit)
         x = np.zeros(problem.width)
         x[0] = problem.loss.centre
@@ -118,7 +167,7 @@ class Newton:
 
     def sharpened(self, estimate: Estimate, rows_wanted: int) -> Estimate:
         """Narrow the smoothing until few rows are in it, or those left sit on their knots."""
-        loss, inside, wider = self.problem.loss, np.count_nonzero(self.curvature), None
+        loss, inside, wider = self.problem.loss, self.inside, None
         while inside > 2 * rows_wanted and estimate.width > _NARROWEST * loss.unit:
             x, hessian, before = estimate.x, None, inside
             if loss.is_ladder:
@@ -131,7 +180,7 @@ class Newton:
                 estimate,
                 self.minimise(x, estimate.width / 4, estimate.width, hessian),
             )
-            inside = np.count_nonzero(self.curvature)
+            inside = self.inside
             if inside > 0.9 * before and estimate.width < loss.unit / 100:
                 break
         return estimate

@@ -210,7 +210,7 @@ class Divergence(Objective):
         )
         goods, bads = rows.class_means
         # Second moments about the midpoint hold the variance, and pin the base between the classes.
-        moments = rows.exact_gram(rows.weights / np.where(rows.bad, sample.bads, sample.goods)) / 2
+        moments = rows.moments((0.5 / sample.goods, 0.5 / sample.bads))
         gap, size = goods - bads, sample.goods * sample.bads / sample.total
         return Quadratic(
             rows, guide.loss, guide.shape, size * (moments - np.outer(gap, gap) / 4), -size * gap

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from lpscore.arrays import Floats
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.loss import Loss
-from lpscore.fitting.rows import Rows
 from lpscore.solvers.kinks import Kinks
 
 
@@ -15,14 +14,10 @@ class Problem:
     Points are counted in steps. The kinks may use helper variables after those of the rows.
     """
 
-    rows: Rows
+    rows: AllRows
     loss: Loss
     kinks: Kinks
 
     @property
     def width(self) -> int:
         return int(self.kinks.matrix.shape[1])
-
-    def objective(self, x: Floats, scores: Floats | None = None) -> float:
-        """Loss plus penalty. The rows' scores are left in `scores`."""
-        return self.rows.loss(self.loss, x, scores) + self.kinks.value(x)

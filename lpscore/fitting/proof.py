@@ -74,7 +74,7 @@ def _close(
     nodes: int | None,
 ) -> None:
     """Raise the bound on the cards that use only the `kept` characteristics, or on all."""
-    criterion, layout = search.criterion, search.space.layout
+    criterion = search.criterion
     seen: list[Floats] = []
 
     def watch(x: Floats | None, new_bound: float) -> None:
@@ -85,7 +85,7 @@ def _close(
         note(bound)
 
     if kept is not None:
-        criterion = replace(criterion, rows=criterion.rows.merged_over(kept, layout.sizes))
+        criterion = replace(criterion, rows=criterion.rows.merged_over(kept))
     for _ in range(_MOST_ROUNDS if len(criterion.rows) <= criterion.most_program_rows else 0):
         assert search.best is not None
         best, value = search.best

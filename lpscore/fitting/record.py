@@ -8,13 +8,13 @@ import numpy as np
 
 from lpscore import __version__
 from lpscore.binning.binned import Binning
-from lpscore.data.sample import Sample
+from lpscore.data.dask_sample import AnySample
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.result import Result
-from lpscore.fitting.rows import Rows
 from lpscore.fitting.rulebook import checked_rules
 
 
-def fit_record(model: Any, sample: Sample, binning: Binning, rows: Rows) -> str:
+def fit_record(model: Any, sample: AnySample, binning: Binning, rows: AllRows) -> str:
     """The history of a fitted estimator's card, as JSON."""
     settings = {
         name: _text(value)
@@ -22,7 +22,7 @@ def fit_record(model: Any, sample: Sample, binning: Binning, rows: Rows) -> str:
         if name not in ("rules", "verbose")
     }
     data = {
-        "rows": len(sample.bad),
+        "rows": sample.rows,
         "weight": sample.total,
         "bads": sample.bads,
         "fingerprint": _fingerprint(binning, rows),
@@ -69,11 +69,10 @@ def _text(value: Any) -> str:
     )
 
 
-def _fingerprint(binning: Binning, rows: Rows) -> str:
-    """A hash of the binned rows with their outcomes and weights, whatever their order."""
-    digest = hashlib.sha256(
-        repr(([column.bins for column in binning.columns], rows.first_bad)).encode()
-    )
-    for array in (*rows.packs, rows.weights):
+def _fingerprint(binning: Binning, rows: AllRows) -> str:
+    """A hash of the bins, their counts and the first rows, whatever the rows' order."""
+    counts = [(c.bins, c.goods.tolist(), c.bads.tolist()) for c in binning.columns]
+    digest = hashlib.sha256(repr((counts, rows.first.first_bad)).encode())
+    for array in (*rows.first.packs, rows.first.weights):
         digest.update(array.data)
     return digest.hexdigest()[:16]

@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from lpscore.arrays import Floats
 from lpscore.card.scale import Scale
-from lpscore.fitting.rows import Rows
+from lpscore.data.histogram import Histogram, score_histogram
+from lpscore.fitting.all_rows import AllRows
 from lpscore.threads import blocks
 
 _MOST_STEPS = 30
@@ -81,8 +82,14 @@ def calibrated_scale(distinct: Floats, rows: Floats, bads: Floats) -> Scale:
     return Scale.from_line(mean - intercept * spread / slope, spread / slope)
 
 
-def calibrate(rows: Rows, points: Floats) -> Scale:
+def calibrate(rows: AllRows, points: Floats) -> Scale:
     """The scale that suits a card on its training rows."""
-    distinct, position = np.unique(rows.scores(points), return_inverse=True)
-    counts = np.bincount(position, rows.weights), np.bincount(position, rows.weights * rows.bad)
-    return calibrated_scale(distinct, *counts)
+    found = counted_by_score(rows, points)
+    return calibrated_scale(found.values, found.counts.sum(axis=1), found.counts[:, 1])
+
+
+def counted_by_score(rows: AllRows, points: Floats) -> Histogram:
+    """The goods and bads at each of a card's scores."""
+    return rows.parts.merged(
+        lambda own: score_histogram(own.scores(points), own.bad, own.weights), Histogram.merged
+    )

@@ -1,13 +1,11 @@
-"""The training rows, and the few additive passes that the solver makes over them.
+"""Binned rows that are in one process, and the work that is done on them.
 
 Variable 0 is the base, and each characteristic's attributes follow in turn. A row's score is the
-sum of its variables. Several characteristics are packed into one code, so that one table lookup
-adds up all of theirs.
+sum of its variables.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,11 +14,13 @@ from scipy.linalg import blas
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.fitting.loss import BAD, GOOD, Loss
+from lpscore.fitting.packing import Packing
 from lpscore.threads import blocks, in_threads
 
 Result = TypeVar("Result")
+# A number for a good, and one for a bad.
+ByClass = tuple[float, float]
 
-_LARGEST_PACK = 1 << 13
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -28,39 +28,22 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Rows:
     """Distinct rows with their weights: the goods, then from `first_bad` the bads.
 
-    `members[p][code]` lists the variables that a code of pack p stands for.
+    Each class is in the order of its rows' hashes, which scrambles it the same way everywhere.
     """
 
+    packing: Packing
     packs: list[Ints]
-    members: list[Ints]
     weights: Floats
     first_bad: int
-    width: int
 
     @classmethod
-    def of(
-        cls, codes: Sequence[Ints], sizes: Sequence[int], bad: Flags, weights: Floats | None
-    ) -> "Rows":
-        """Merge identical rows, in an order that does not depend on the order they came in."""
-        total = len(bad) if weights is None else weights.sum()
-        packs, members = _packed(codes, sizes, len(bad), min(max(total // 16, 64), _LARGEST_PACK))
-        key = np.zeros(len(bad), np.uint64)
-
-        def scramble(block: slice) -> None:
-            mixed = key[block]
-            for pack in packs:
-                mixed += pack[block]
-                mixed *= _MIXER
-                mixed ^= mixed >> np.uint64(29)
-            mixed >>= np.uint64(1)
-            mixed |= bad[block].astype(np.uint64) << np.uint64(63)
-
-        in_threads(scramble, blocks(len(bad)), len(bad))
-        order = np.argsort(key)
+    def of(cls, packing: Packing, packs: list[Ints], bad: Flags, weights: Floats | None) -> "Rows":
+        """Merge identical rows."""
+        order = np.argsort(_hashes(packs, bad))
         packs = in_threads(lambda pack: pack.take(order), packs, len(bad))
         differs = np.zeros(len(bad), bool)
         goods = len(bad) - int(bad.sum())
-        differs[[0, min(goods, len(bad) - 1)]] = True
+        differs[:1] = differs[goods : goods + 1] = True
         for pack in packs:
             differs[1:] |= pack[1:] != pack[:-1]
         starts = np.flatnonzero(differs)
@@ -69,74 +52,106 @@ class Rows:
         else:
             merged = np.add.reduceat(weights.take(order), starts)
         first_bad = int(np.searchsorted(starts, goods))
-        return cls(
-            [pack.take(starts) for pack in packs], members, merged, first_bad, 1 + sum(sizes)
-        )
+        return cls(packing, [pack.take(starts) for pack in packs], merged, first_bad)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """All the parts' rows, merged."""
+        packs = [np.concatenate(own) for own in zip(*(part.packs for part in parts), strict=True)]
+        bad, weights = (np.concatenate([getattr(p, n) for p in parts]) for n in ("bad", "weights"))
+        return cls.of(parts[0].packing, packs, bad, weights)
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    @cached_property
+    def __sizeof__(self) -> int:
+        # Dask decides from this what to move, and what to spill to disk.
+        return sum(array.nbytes for array in (*self.packs, self.weights))
+
+    @property
+    def width(self) -> int:
+        return self.packing.width
+
+    @property
     def bad(self) -> Flags:
         return np.arange(len(self)) >= self.first_bad
 
-    @cached_property
-    def counts(self) -> Floats:
-        """The weight of each variable's rows."""
-        return self.totals(self.weights)
+    @property
+    def classes(self) -> tuple[slice, slice]:
+        """The goods' rows, and the bads'."""
+        return slice(0, self.first_bad), slice(self.first_bad, len(self))
 
-    @cached_property
-    def class_means(self) -> tuple[Floats, Floats]:
-        """The share of the goods, and of the bads, that has each variable."""
-        bads = self.totals(self.weights * self.bad)
-        return (self.counts - bads) / (self.counts[0] - bads[0]), bads / bads[0]
+    def weighted(self, amounts: ByClass) -> Floats:
+        """Each row's weight times the amount for its class."""
+        each: Floats = np.repeat(amounts, [self.first_bad, len(self) - self.first_bad])
+        return self.weights * each
 
-    @cached_property
-    def _unpack(self) -> tuple[sparse.csr_array, sparse.csc_array, list[slice]]:
-        """The matrix from variables to every pack's codes, its transpose, and each pack's part."""
-        ends = np.cumsum([len(members) for members in self.members]).tolist()
-        lengths = np.concatenate([np.full(*members.shape) for members in self.members])
-        indices = np.concatenate([members.ravel() for members in self.members])
-        parts = (np.ones(len(indices)), indices, np.append(0, np.cumsum(lengths)))
-        matrix = sparse.csr_array(parts, (ends[-1], self.width))
-        return (
-            matrix,
-            matrix.T,
-            [slice(e - len(m), e) for e, m in zip(ends, self.members, strict=True)],
+    def take(self, chosen: Ints, weights: Floats | None = None) -> "Rows":
+        """Some rows, given in order."""
+        return Rows(
+            self.packing,
+            [pack.take(chosen) for pack in self.packs],
+            self.weights.take(chosen) if weights is None else weights,
+            int(np.searchsorted(chosen, self.first_bad)),
         )
+
+    def first(self, count: int) -> "Rows":
+        """Up to `count` rows of each class."""
+        ends = [np.arange(own.start, min(own.stop, own.start + count)) for own in self.classes]
+        return self.take(np.concatenate(ends))
+
+    def hash_shares(self) -> Floats:
+        """Each row's hash, from 0 to 1."""
+        return np.asarray(_hashes(self.packs, np.zeros(len(self), bool)) / 2.0**63)
+
+    def thinned(self, amounts: Floats, spacings: ByClass) -> "Rows":
+        """A row for each `spacing` of the amounts, with that as its weight."""
+        kept, weights = [], []
+        for own, spacing in zip(self.classes, spacings, strict=True):
+            marks = np.floor(np.cumsum(amounts[own], dtype=float) / spacing + 0.5)
+            times = np.diff(marks, prepend=0)
+            picks = np.flatnonzero(times)
+            kept.append(own.start + picks)
+            weights.append(times[picks] * spacing)
+        return self.take(np.concatenate(kept), np.concatenate(weights))
+
+    def repacked(self, chosen: Sequence[int], packing: Packing) -> "Rows":
+        """The rows with only some characteristics, merged again."""
+        packs = packing.packed(self.packing.unpacked(self.packs, chosen), len(self))
+        return Rows.of(packing, packs, self.bad, self.weights)
 
     def each_block(self, work: Callable[[int, slice], Result]) -> list[Result]:
         """Call `work` with the class and the rows of each block."""
         parts = [(GOOD, block) for block in blocks(self.first_bad)]
         parts += [(BAD, block) for block in blocks(len(self), self.first_bad)]
-        return in_threads(lambda part: work(*part), parts, len(self) // 2)
+        return in_threads(lambda part: work(*part), parts or [(GOOD, slice(0, 0))], len(self) // 2)
 
     def sweep(
-        self, x: Floats, work: Callable[[int, slice, Floats], tuple[float, Floats | None]]
+        self, x: Floats | None, work: Callable[[int, slice, Any], tuple[float, Floats | None]]
     ) -> tuple[float, Floats]:
         """One pass. `work` turns a block's scores into an amount and, if it likes, a number a row.
 
         Gives the total amount, and for each variable the total of its rows' numbers.
         """
-        unpack, transposed, parts = self._unpack
-        table = unpack @ x[: self.width]
+        tables = self.packing.tables
+        table = None if x is None else tables.unpack @ x[: self.width]
 
         def visit(kind: int, block: slice) -> tuple[float, Any]:
-            codes = [pack[block].astype(np.intp) for pack in self.packs]
-            scores = table[parts[0]].take(codes[0], mode="clip")
-            for part, found in zip(parts[1:], codes[1:], strict=True):
-                scores += table[part].take(found, mode="clip")
+            codes, scores = [pack[block].astype(np.intp) for pack in self.packs], None
+            if table is not None:
+                scores = table[tables.spans[0]].take(codes[0], mode="clip")
+                for span, found in zip(tables.spans[1:], codes[1:], strict=True):
+                    scores += table[span].take(found, mode="clip")
             amount, numbers = work(kind, block, scores)
             if numbers is None:
                 return amount, 0
-            sums = (
-                np.bincount(c, numbers, len(m)) for c, m in zip(codes, self.members, strict=True)
-            )
-            return amount, np.concatenate(list(sums))
+            pairs = zip(codes, tables.members, strict=True)
+            return amount, np.concatenate([np.bincount(c, numbers, len(m)) for c, m in pairs])
 
         amounts, sums = zip(*self.each_block(visit), strict=True)
         by_code = sum(sums)
-        return sum(amounts), transposed @ by_code if np.ndim(by_code) else np.zeros(self.width)
+        totals = tables.transposed @ by_code if np.ndim(by_code) else np.zeros(self.width)
+        return sum(amounts), totals
 
     def scores(self, x: Floats) -> Floats:
         """Each row's score."""
@@ -151,7 +166,7 @@ class Rows:
 
     def totals(self, numbers: Floats) -> Floats:
         """For each variable, the total of its rows' numbers."""
-        return self.sweep(np.zeros(self.width), lambda _, block, __: (0, numbers[block]))[1]
+        return self.sweep(None, lambda _, block, __: (0, numbers[block]))[1]
 
     def loss(self, loss: Loss, x: Floats, scores: Floats | None = None) -> float:
         """The total loss. The rows' scores are left in `scores`."""
@@ -163,48 +178,28 @@ class Rows:
 
         return self.sweep(x, add_up)[0]
 
-    def passing(self, x: Floats, cutoff: float, shifts: Floats, numbers: Floats) -> Floats:
-        """The total over the rows that reach a cutoff, with each rising shift added to the base."""
-        first_to_pass = np.searchsorted(shifts, cutoff - self.scores(x).round(9))
-        return np.bincount(first_to_pass, numbers, len(shifts) + 1)[:-1].cumsum()
-
     def variables(self, rows: Ints) -> Ints:
         """The variables of some rows, a line each."""
-        pairs = zip(self.members, self.packs, strict=True)
+        pairs = zip(self.packing.tables.members, self.packs, strict=True)
         return np.hstack([members.take(pack.take(rows), axis=0) for members, pack in pairs])
 
-    def matrix(self, rows: Ints, width: int, factors: Floats | float = 1.0) -> sparse.csr_array:
-        """Some rows of the 0/1 matrix, each times its factor."""
-        variables = self.variables(rows)
-        each = variables.shape[1]
-        data = np.repeat(np.broadcast_to(factors, len(rows)), each).astype(float)
-        starts = np.arange(len(rows) + 1) * each
-        return sparse.csr_array((data, variables.ravel(), starts), (len(rows), width))
+    def matrix(self, rows: Ints | None = None, factors: Floats | float = 1.0) -> sparse.csr_array:
+        """Some rows of the 0/1 matrix, or all, each times its factor."""
+        variables = self.variables(np.arange(len(self)) if rows is None else rows)
+        count, each = variables.shape
+        data = np.repeat(np.broadcast_to(factors, count), each).astype(float)
+        parts = (data, variables.ravel(), np.arange(count + 1) * each)
+        return sparse.csr_array(parts, (count, self.width))
 
-    def gram(self, curvature: Floats, most: int) -> Floats:
-        """A' diag(curvature) A, estimated from at most `most` rows but with its exact diagonal."""
-        rows = np.flatnonzero(curvature)
-        amounts, sampled = curvature.take(rows), len(rows) > most
-        if sampled:
-            running = np.cumsum(amounts)
-            picks = np.searchsorted(running, (np.arange(most) + 0.5) * (running[-1] / most))
-            picks, times = np.unique(picks, return_counts=True)
-            rows, amounts = rows[picks], times * (running[-1] / most)
+    def rough_gram(self) -> Floats:
+        """The upper triangle of A' diag(weights) A, in single precision."""
         gram = np.zeros((self.width, self.width))
-        for start in range(0, len(rows), 2048):
-            part = slice(start, start + 2048)
-            dense = np.zeros((len(rows[part]), self.width), np.float32)
-            cells = self.variables(rows[part]) + self.width * np.arange(len(dense))[:, None]
-            dense.ravel()[cells] = np.sqrt(amounts[part])[:, None]
+        for start in range(0, len(self), 2048):
+            rows = np.arange(start, min(start + 2048, len(self)))
+            dense = np.zeros((len(rows), self.width), np.float32)
+            cells = self.variables(rows) + self.width * np.arange(len(rows))[:, None]
+            dense.ravel()[cells] = np.sqrt(self.weights[rows])[:, None]
             gram += blas.ssyrk(1.0, dense.T)
-        gram += np.triu(gram, 1).T
-        if sampled:
-            exact = self.totals(curvature)
-            stretch = np.sqrt(exact / np.maximum(gram.diagonal(), 1e-300))
-            gram = gram * stretch * stretch[:, None]
-            np.fill_diagonal(gram, exact)
-        # Single precision leaves the matrix a hair short of positive semidefinite.
-        gram.ravel()[:: self.width + 1] *= 1 + 1e-4
         return gram
 
     def exact_gram(self, numbers: Floats) -> Floats:
@@ -212,58 +207,24 @@ class Rows:
 
         def part(kind: int, block: slice) -> Floats:
             chosen = np.arange(block.start, block.stop)
-            scaled = self.matrix(chosen, self.width, numbers[block])
-            return np.asarray((self.matrix(chosen, self.width).T @ scaled).toarray())
+            scaled = self.matrix(chosen, numbers[block])
+            return np.asarray((self.matrix(chosen).T @ scaled).toarray())
 
         return sum(self.each_block(part), np.zeros((self.width, self.width)))
 
-    def merged_over(self, kept: Flags, sizes: Sequence[int]) -> "Rows":
-        """The rows as cards see them if only the `kept` characteristics have points."""
-        merged = self.narrowed(kept, sizes)
-        renumbered = np.append(0, 1 + np.flatnonzero(np.repeat(kept, sizes))).astype(np.int32)
-        return replace(merged, members=[renumbered[m] for m in merged.members], width=self.width)
 
-    def narrowed(self, kept: Flags, sizes: Sequence[int]) -> "Rows":
-        """The same, without the others' variables."""
-        firsts = np.cumsum([1, *sizes])[:-1]
-        lookups = [
-            (pack, column)
-            for pack, members in zip(self.packs, self.members, strict=True)
-            for column in members.T
-        ][1:]
-        chosen = np.flatnonzero(kept).tolist()
-        codes = [
-            (lookups[at][1] - firsts[at]).astype(np.uint16).take(lookups[at][0]) for at in chosen
-        ]
-        return Rows.of(codes, [sizes[at] for at in chosen], self.bad, self.weights)
+def _hashes(packs: Sequence[Ints], bad: Flags) -> Any:
+    """63 bits for the row, under one for its class."""
+    key = np.zeros(len(bad), np.uint64)
 
-    def thinned(self, most: int) -> "Rows":
-        """About `most` rows that stand for all. The order is scrambled, so any will do."""
-        kept, weights = [], []
-        for start, stop in ((0, self.first_bad), (self.first_bad, len(self))):
-            running = np.cumsum(self.weights[start:stop])
-            share = running[-1] / (most // 2)
-            picks = np.searchsorted(running, (np.arange(most // 2) + 0.5) * share)
-            picks, times = np.unique(picks, return_counts=True)
-            kept.append(start + picks)
-            weights.append(times * share)
-        packs = [pack.take(np.concatenate(kept)) for pack in self.packs]
-        return Rows(packs, self.members, np.concatenate(weights), len(kept[0]), self.width)
+    def scramble(block: slice) -> None:
+        mixed = key[block]
+        for pack in packs:
+            mixed += pack[block]
+            mixed *= _MIXER
+            mixed ^= mixed >> np.uint64(29)
+        mixed >>= np.uint64(1)
+        mixed |= bad[block].astype(np.uint64) << np.uint64(63)
 
-
-def _packed(
-    codes: Sequence[Ints], sizes: Sequence[int], rows: int, largest: float
-) -> tuple[list[Ints], list[Ints]]:
-    packs: list[Ints] = [np.zeros(rows, np.uint16)]
-    members: list[Ints] = [np.zeros((1, 1), np.int32)]
-    first = 1
-    for column, size in zip(codes, sizes, strict=True):
-        if len(members[-1]) > 1 and len(members[-1]) * size > largest:
-            packs.append(np.zeros(rows, np.uint16))
-            members.append(np.zeros((1, 0), np.int32))
-        packs[-1] *= np.uint16(size)
-        packs[-1] += column
-        own = np.tile(np.arange(first, first + size, dtype=np.int32), len(members[-1]))
-        members[-1] = np.column_stack([np.repeat(members[-1], size, axis=0), own])
-        first += size
-    return packs, members
+    in_threads(scramble, blocks(len(bad)), len(bad))
+    return key

@@ -9,9 +9,9 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats
 from lpscore.binning.binned import Binning
-from lpscore.data.sample import Sample
+from lpscore.data.dask_sample import AnySample
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.layout import Layout
-from lpscore.fitting.rows import Rows
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.model import RuleModel
 from lpscore.fitting.rules.outcomes import Groups
@@ -47,7 +47,12 @@ class Rulebook:
 
     @classmethod
     def of(
-        cls, sample: Sample, binning: Binning, rows: Rows, rules: Sequence[Rule], step: float | None
+        cls,
+        sample: AnySample,
+        binning: Binning,
+        rows: AllRows,
+        rules: Sequence[Rule],
+        step: float | None,
     ) -> "Rulebook":
         """Settle each characteristic's zero, and keep group columns off the card."""
         space = Space(sample, binning, rows, Layout(binning.columns), step or 1, step is not None)

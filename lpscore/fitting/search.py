@@ -194,7 +194,7 @@ class Search:
             column.name: "not chosen" for column in compress(binning.columns, ~held)
         }
         rows, layout = (
-            space.rows.narrowed(held, space.layout.sizes),
+            space.rows.narrowed(held),
             replace(space.layout, columns=columns),
         )
         narrow = Space(
@@ -219,7 +219,7 @@ class Search:
             return
         ranked = []
         for kept in self.subsets(_FINALISTS)[: 2 if self.warm.rough else None]:
-            rows = self.space.rows.merged_over(kept, self.space.layout.sizes)
+            rows = self.space.rows.merged_over(kept)
             criterion, restriction = replace(self.criterion, rows=rows), self.convex.only(kept)
             if restriction.is_feasible:
                 guide = criterion.estimate(
@@ -373,8 +373,9 @@ class Search:
         assert self.best is not None
         assert self.guide is not None
         criterion = self.criterion
+        hessian = self.guide.hessian if self.warm.rough else criterion.hessian(self.best[0])
         lattice = LatticeSearch(
-            self.space.layout, criterion.shape, self.guide.hessian, self.book.obeyed_cheaply
+            self.space.layout, criterion.shape, hessian, self.book.obeyed_cheaply
         )
         for x, value in lattice.improve(
             *self.best, criterion.gradient, self.value, len(criterion.rows)

@@ -1,7 +1,6 @@
 """The baselines' objectives, for fitting them under rules."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -26,22 +25,19 @@ class LogLoss(Smooth):
     even: float
 
     def _log_odds(self, x: Floats) -> Floats:
-        return (self.rows.scores(x) - self.even) / self.loss.unit
+        return (self.rows.fetched.scores(x) - self.even) / self.loss.unit
 
     def error(self, x: Floats) -> float:
-        return float(
-            self.rows.weights @ np.logaddexp(0, np.where(self.rows.bad, 1, -1) * self._log_odds(x))
-        )
+        rows = self.rows.fetched
+        return float(rows.weights @ np.logaddexp(0, np.where(rows.bad, 1, -1) * self._log_odds(x)))
 
     def gradient(self, x: Floats) -> Floats:
-        return (
-            self.rows.totals(self.rows.weights * (expit(self._log_odds(x)) - ~self.rows.bad))
-            / self.loss.unit
-        )
+        rows = self.rows.fetched
+        return rows.totals(rows.weights * (expit(self._log_odds(x)) - ~rows.bad)) / self.loss.unit
 
     def hessian(self, x: Floats) -> Floats:
-        p = expit(self._log_odds(x))
-        return self.rows.exact_gram(self.rows.weights * p * (1 - p)) / self.loss.unit**2
+        rows, p = self.rows.fetched, expit(self._log_odds(x))
+        return rows.exact_gram(rows.weights * p * (1 - p)) / self.loss.unit**2
 
     def relax(self, limits: Kinks, start: Estimate | None = None) -> Optimum:
         """Newton's method from the ladder's optimum, each step a QP under the limits."""
@@ -83,15 +79,10 @@ class LeastSquares(Margin):
     def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
         guide = super().criterion(book, scale, step, penalty)
         rows, loss, gap = guide.rows, guide.loss, self.good_above - self.bad_below
-        targets: Any = (
-            np.where(rows.bad, self.bad_below, self.good_above) / step - loss.centre
-        ) / loss.unit
-        curvature, linear = rows.exact_gram(rows.weights), -rows.totals(rows.weights * targets)
-        return Quadratic(
-            rows,
-            loss,
-            guide.shape,
-            gap * curvature,
-            gap * linear,
-            gap * float(rows.weights @ targets**2) / 2,
+        good, bad = (
+            (target / step - loss.centre) / loss.unit
+            for target in (self.good_above, self.bad_below)
         )
+        curvature, linear = gap * rows.moments((1, 1)), -gap * rows.totals((good, bad))
+        constant = gap * float(rows.totals((good**2, bad**2))[0]) / 2
+        return Quadratic(rows, loss, guide.shape, curvature, linear, constant)

@@ -56,9 +56,7 @@ def open_subsets(search: Search, gap: float, deadline: float) -> list[tuple[floa
             if (now_kept == kept).all():
                 heapq.heappush(nodes, (bound, next(ticket), now_taken, kept, guide))
             elif (restriction := search.convex.only(now_kept)).is_feasible:
-                criterion = replace(
-                    search.criterion, rows=space.rows.merged_over(now_kept, layout.sizes)
-                )
+                criterion = replace(search.criterion, rows=space.rows.merged_over(now_kept))
                 optimum = criterion.relax(
                     restriction.limits, search.widened(guide, restriction.limits.matrix.shape[1])
                 )

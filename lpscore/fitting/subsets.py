@@ -39,7 +39,7 @@ class SubsetSearch:
         prices, allowances = zip(*(rule.prices(space) for rule in rules), strict=True)
         self.prices, self.allowances = np.array(prices), np.array(allowances) + TOLERANCE
         most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
-        rows = space.rows if len(space.rows) <= most else space.rows.thinned(most)
+        rows = space.rows.fetched if len(space.rows) <= most else space.rows.thinned(most)
         woe = np.concatenate([[1], *(column.woe for column in space.layout.columns)])
         variables = np.ascontiguousarray(rows.variables(np.arange(len(rows))).T)
         self.sizes, self.codes = (

@@ -50,7 +50,7 @@ class Terms:
         basis = sparse.csr_array(self.basis[:, chosen])
 
         def block(start: int, stop: int) -> Floats:
-            return np.asarray((rows.matrix(np.arange(start, stop), rows.width) @ basis).toarray())
+            return np.asarray((rows.matrix(np.arange(start, stop)) @ basis).toarray())
 
         make = cache(block) if len(rows) * len(chosen) <= _MOST_HELD_CELLS else block
         return lambda part: make(part.start, part.stop)

@@ -1,7 +1,6 @@
 """Whether the applicants, and then the outcomes, are still like those the card was built on."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
-from lpscore.arrays import Floats, Ints
-from lpscore.card.bins import NumericBins
+from lpscore.arrays import Floats
 from lpscore.card.edits import edited
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import Table, as_frame, column_or_values
-from lpscore.data.periods import in_time_order
-from lpscore.data.sample import each_weight, read_weights
+from lpscore.data.sample import each_weight
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset
 from lpscore.evaluation.metrics import Evaluation, evaluate
 from lpscore.evaluation.scores import ScoreCounts, needed_card
-from lpscore.threads import in_threads
-
-MOST_PERIODS = 1000
+from lpscore.lifecycle.shifts import periods_of, shifts
 
 
 def _aligned(expected: Any, actual: Any) -> list[Floats]:
@@ -70,80 +65,6 @@ def psi_threshold(
     )
 
 
-def _periods(frame: pd.DataFrame, period: Any) -> tuple[Ints, list[Any]]:
-    """Each row's period, and the periods in order. Dates are grouped by month."""
-    codes, names = in_time_order(column_or_values(frame, period, "period"), by_month=True)
-    if len(names) > MOST_PERIODS:
-        raise DataError(f"There are {len(names):,} periods, and the most is {MOST_PERIODS:,}.")
-    return codes, names
-
-
-def _shifts(
-    card: Scorecard,
-    reference: Table,
-    recent: Table,
-    weights: tuple[Any, Any],
-    period: Any,
-    bands: int,
-) -> Iterator[tuple[Any, str, list[str], Floats, Floats, Floats]]:
-    """By period and name: the labels, both samples' counts, and the moves in mean points."""
-    frames = as_frame(reference), as_frame(recent)
-    if not all(map(len, frames)):
-        raise DataError("Stability needs rows in both the reference and the recent sample.")
-    each = [
-        read_weights(frame, len(frame), own) for frame, own in zip(frames, weights, strict=True)
-    ]
-    codes = [card.assigned(frame) for frame in frames]
-    scores = [card.total(own, len(frame)) for own, frame in zip(codes, frames, strict=True)]
-    counts = ScoreCounts.of(scores[0], np.zeros(len(frames[0]), bool), each[0])[0]
-    # A reference with one score needs a band on either side of it.
-    edges = (
-        counts.scores[counts.band_starts(bands)][1:]
-        if len(counts.scores) > 1
-        else counts.scores + np.array([0, 1e-6])
-    )
-    score_bins = NumericBins(name="score", edges=tuple(map(float, edges)))
-    when, names = (0, [None]) if period is None else _periods(frames[1], period)
-    blocks: list[Any] = [
-        (
-            "score",
-            score_bins.labels(),
-            None,
-            [score_bins.assign_numbers(own.astype(float)) for own in scores],
-        )
-    ]
-    blocks += [
-        (c.name, [*c.bins.labels(), "(unseen)"], np.array([*c.points, c.unseen or 0]), own)
-        for c, *own in zip(card.characteristics, *codes, strict=True)
-    ]
-
-    def tally(found: list[Ints], size: int, values: list[Any]) -> tuple[Floats, Floats]:
-        cells = found[1] if period is None else when * size + found[1]
-        return np.bincount(found[0], values[0], size) * 1.0, np.bincount(
-            cells, values[1], len(names) * size
-        ).reshape(-1, size) * 1.0
-
-    tallies = in_threads(lambda block: tally(block[3], len(block[1]), each), blocks, len(frames[0]))
-    sums = tally(
-        blocks[0][3],
-        len(blocks[0][1]),
-        [s if w is None else s * w for s, w in zip(scores, each, strict=True)],
-    )
-    for at, label in enumerate(names):
-        for (name, labels, points, _), (expected, actual) in zip(blocks, tallies, strict=True):
-            if actual[at].any():
-                old, new = (
-                    (sums[0], sums[1][at])
-                    if points is None
-                    else (expected * points, actual[at] * points)
-                )
-                centre = old.sum() / expected.sum()
-                moved = (new - centre * actual[at]) / actual[at].sum() - (
-                    old - centre * expected
-                ) / expected.sum()
-                yield label, name, labels, expected, actual[at], moved
-
-
 def stability(
     card: Any,
     reference: Table,
@@ -164,21 +85,16 @@ def stability(
     """
     check_number("limit", limit, 0)
     rows = []
-    for when, name, labels, expected, actual, moved in _shifts(
+    for own in shifts(
         needed_card(card), reference, recent, (reference_weight, recent_weight), period, bands
     ):
-        terms, threshold = _psi_terms(expected, actual), psi_threshold(expected, actual)
-        rows.append(
-            (
-                when,
-                name,
-                terms.sum(),
-                threshold,
-                terms.sum() > max(limit, threshold),
-                moved.sum(),
-                labels[terms.argmax()],
-            )
+        terms, threshold = (
+            _psi_terms(own.expected, own.actual),
+            psi_threshold(own.expected, own.actual),
         )
+        index, most = terms.sum(), own.labels[terms.argmax()]
+        alert = index > max(limit, threshold)
+        rows.append((own.period, own.name, index, threshold, alert, own.moved.sum(), most))
     table = pd.DataFrame(
         rows, columns=["period", "name", "psi", "threshold", "alert", "points", "moved_most"]
     )
@@ -202,15 +118,15 @@ def attribute_shifts(
     tables = [
         pd.DataFrame(
             {
-                "characteristic": name,
-                "attribute": labels,
-                "reference": expected / expected.sum(),
-                "recent": actual / actual.sum(),
-                "psi": _psi_terms(expected, actual),
-                "points": moved,
+                "characteristic": own.name,
+                "attribute": own.labels,
+                "reference": own.expected / own.expected.sum(),
+                "recent": own.actual / own.actual.sum(),
+                "psi": _psi_terms(own.expected, own.actual),
+                "points": own.moved,
             }
-        )[expected + actual > 0]
-        for _, name, labels, expected, actual, moved in _shifts(
+        )[own.expected + own.actual > 0]
+        for own in shifts(
             needed_card(card), reference, recent, (reference_weight, recent_weight), None, bands
         )
     ]
@@ -233,7 +149,9 @@ def performance_by_period(
     card, frame = needed_card(card), as_frame(X)
     outcome, weights = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
     when, names = (
-        (np.zeros(len(frame), int), ["all"]) if period is None else _periods(frame, period)
+        (np.zeros(len(frame), int), ["all"])
+        if period is None
+        else periods_of(column_or_values(frame, period, "period"))
     )
     labels = as_categories(outcome)
     is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (weights > 0)

@@ -11,13 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from lpscore.binning.cells import LeftOutError, joined
+from lpscore.binning.cells import joined
 from lpscore.binning.crossing import coarse_part
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.unusable import LeftOutError
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
 from lpscore.data.sample import each_weight
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
@@ -122,7 +124,7 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     """The two-way splits across which the columns' effects differ most, by a score test."""
     fitted = clone(model)
     prepared = fitted.prepare(rows.frame, rows.y, rows.weights)
-    sample, card = prepared.sample, fitted.fit_prepared(prepared).card_
+    sample, card = in_memory(prepared.sample), fitted.fit_prepared(prepared).card_
     p, weights = (
         card.probability(sample.frame).to_numpy(),
         each_weight(sample.frame, sample.weights),

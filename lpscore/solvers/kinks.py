@@ -50,6 +50,10 @@ class Kinks:
     def __len__(self) -> int:
         return len(self.at)
 
+    def widened(self, width: int) -> "Kinks":
+        """The same terms, among more variables."""
+        return Kinks(widened(self.matrix, width), self.at, self.below, self.above)
+
     def select(self, which: Flags | Ints) -> "Kinks":
         """Some of the terms."""
         return Kinks(self.matrix[which], self.at[which], self.below[which], self.above[which])

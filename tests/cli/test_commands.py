@@ -3,24 +3,6 @@ import pandas as pd
 import pytest
 
 import lpscore as lp
-from lpscore.cli.app import main
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a scratch folder, and give its exit status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.showwarning", None)
-
-    def command(line):
-        # A solver left running by another test would make the command end the process.
-        monkeypatch.setattr("threading.enumerate", list)
-        monkeypatch.setattr("sys.argv", ["lpscore", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return command
 
 
 @pytest.fixture

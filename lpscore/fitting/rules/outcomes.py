@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from lpscore.arrays import Floats
+from lpscore.arrays import Flags, Floats
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import find_column
 from lpscore.data.values import key_of
 from lpscore.errors import unknown_name
-from lpscore.fitting.rows import Rows
+from lpscore.fitting.all_rows import AllRows
+from lpscore.fitting.rows import ByClass, Rows
 from lpscore.fitting.rules.base import LinearRule, Rule
 from lpscore.fitting.rules.model import RuleModel
 from lpscore.fitting.rules.space import Space
 
 # Some rows, and what approving each adds to a sum.
-Part = tuple[Rows, Floats]
+Part = tuple[AllRows, ByClass]
 # A sum over parts, and the least that it may be.
 Condition = tuple[Sequence[Part], float]
 
@@ -62,27 +65,48 @@ class Outcome(Rule):
         for parts, floor in self._conditions(space):
             totals = []
             for rows, gains in parts:
-                matrix = rows.matrix(np.arange(len(rows)), rows.width)
-                switches = model.accepted(matrix, self.cutoff / space.step, id(rows))
-                totals.append(model.total(gains * space.sample.total, switches))
+                own = rows.fetched
+                switches = model.accepted(own.matrix(), self.cutoff / space.step, id(own))
+                totals.append(model.total(own.weighted(gains) * space.sample.total, switches))
             model.limit(str(self), *totals, lower=floor * space.sample.total)
 
     def tighten(self, model: RuleModel, x: Floats, caution: float = 0) -> None:
         """The sums' tangents at x, with the cutoff blurred so that they have a slope."""
         space, card = model.space, x[: model.space.layout.width]
         for parts, floor in self._conditions(space):
-            value, slope, scale = 0.0, np.zeros(len(card)), 0.0
-            for rows, gains in parts:
-                above = rows.scores(card) - self.cutoff / space.step + space.whole / 2
-                blur = max(above.std() / 6, float(np.abs(above).min()), 1e-3)
-                bell = expit(above / blur) * expit(-above / blur) / blur
-                value += float(gains @ (above >= 0))
-                slope += rows.totals(gains * bell)
-                scale += float(np.abs(gains) @ bell)
+            cutoff = self.cutoff / space.step - space.whole / 2
+            values, slopes, scales, blurs = zip(
+                *(_tangent(part, card, cutoff) for part in parts), strict=True
+            )
+            value, slope, scale, blur = sum(values), np.sum(slopes, axis=0), sum(scales), blurs[-1]
             # Far from the cutoff a tangent says little, so ask only for a bounded move.
             needed = min((floor - value) / max(scale, 1e-12) + caution * blur, 6 * blur)
             slope /= max(scale, 1e-12)
             model.limit(str(self), sparse.csr_array(slope[None]), lower=slope @ card + needed)
+
+
+def _tangent(part: Part, card: Floats, cutoff: float) -> tuple[float, Floats, float, float]:
+    """The sum, its slope, the size of that slope's terms, and how far the cutoff was blurred."""
+    rows, gains = part
+
+    def distances(own: Rows) -> tuple[float, float]:
+        above = own.scores(card) - cutoff
+        return float(own.weights @ above**2), float(np.abs(above).min(initial=np.inf))
+
+    squares, nearest = np.transpose(rows.parts.each(distances))
+    mean = rows.counts @ card / rows.counts[0] - cutoff
+    blur = max(np.sqrt(abs(squares.sum() / rows.counts[0] - mean**2)) / 6, nearest.min(), 1e-3)
+
+    def sums(own: Rows) -> tuple[float, Floats, float]:
+        above, each = own.scores(card) - cutoff, own.weighted(gains)
+        bell = expit(above / blur) * expit(-above / blur) / blur
+        return float(each @ (above >= 0)), own.totals(each * bell), float(np.abs(each) @ bell)
+
+    return *rows.parts.total(sums), blur
+
+
+def _share_approved(rows: AllRows, times: float = 1) -> Part:
+    return rows, (times / rows.counts[0], times / rows.counts[0])
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,8 +117,7 @@ class CatchBads(Outcome):
         return f"at least {100 * self.limit:g}% of bads score under {self.cutoff:g}"
 
     def conditions(self, space: Space) -> list[Condition]:
-        rows = space.rows
-        return [([(rows, -rows.weights * rows.bad / space.sample.bads)], self.limit - 1)]
+        return [([(space.rows, (0, -1 / space.sample.bads))], self.limit - 1)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +128,7 @@ class Approve(Outcome):
         return f"at least {100 * self.limit:g}% are approved at {self.cutoff:g}"
 
     def conditions(self, space: Space) -> list[Condition]:
-        return [([(space.rows, space.rows.weights / space.sample.total)], self.limit)]
+        return [([_share_approved(space.rows)], self.limit)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,11 +139,11 @@ class AcceptedBadRate(Outcome):
         return f"at most {100 * self.limit:g}% of those approved at {self.cutoff:g} are bad"
 
     def conditions(self, space: Space) -> list[Condition]:
-        rows = space.rows
-        shares = rows.weights / space.sample.total
+        rows, total = space.rows, space.sample.total
+        lightest = min(rows.parts.each(lambda own: float(own.weights.min(initial=np.inf))))
         return [
-            ([(rows, shares * (self.limit - rows.bad))], 0),
-            ([(rows, shares)], float(shares.min())),
+            ([(rows, (self.limit / total, (self.limit - 1) / total))], 0),
+            ([_share_approved(rows)], lightest / total),
         ]
 
 
@@ -132,22 +155,24 @@ class Groups(Rule):
     first: Any
     second: Any
 
-    def group_rows(self, space: Space) -> list[Rows]:
+    def group_rows(self, space: Space) -> list[AllRows]:
         return [
             space.remember((self.column, key_of(value)), partial(_group, space, self.column, value))
             for value in (self.first, self.second)
         ]
 
 
-def _group(space: Space, name: str, value: Any) -> Rows:
-    sample = space.sample
-    column = as_categories(find_column(sample.frame, name))
-    inside = np.array([key == key_of(value) for key in column.keys] + [False])[column.codes]
-    if not inside.any():
-        raise unknown_name(f"{name!r} has no category", str(value), column.labels)
-    weights = None if sample.weights is None else sample.weights[inside]
-    codes = [found[inside] for found in space.binning.codes]
-    return Rows.of(codes, space.layout.sizes, sample.bad[inside], weights)
+def _group(space: Space, name: str, value: Any) -> AllRows:
+    def is_inside(frame: pd.DataFrame) -> Flags:
+        column = as_categories(find_column(frame, name))
+        return np.array([key == key_of(value) for key in column.keys] + [False])[column.codes]
+
+    rows = AllRows.of(space.sample, space.binning, is_inside)
+    if not rows.stored:
+        seen = space.sample.parts.each(lambda p: as_categories(find_column(p.frame, name)).peek())
+        labels = dict.fromkeys(label for own in seen for label in own)
+        raise unknown_name(f"{name!r} has no category", str(value), labels)
+    return rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -161,8 +186,10 @@ class ApprovalRatio(Groups, Outcome):
         )
 
     def conditions(self, space: Space) -> list[Condition]:
-        a, b = ((rows, rows.weights / rows.weights.sum()) for rows in self.group_rows(space))
-        return [([one, (other[0], -self.limit * other[1])], 0) for one, other in ((a, b), (b, a))]
+        return [
+            ([_share_approved(one), _share_approved(other, -self.limit)], 0)
+            for one, other in permutations(self.group_rows(space))
+        ]
 
 
 @dataclass(frozen=True, repr=False)

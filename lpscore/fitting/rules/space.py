@@ -8,11 +8,11 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_name
-from lpscore.data.sample import Sample
 from lpscore.errors import DataError
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.layout import Layout
-from lpscore.fitting.rows import Rows
 from lpscore.memo import Remembers
 
 # Points that differ by less are equal.
@@ -25,9 +25,9 @@ _LEAST_REAL = 0.01
 class Space(Remembers):
     """One fit's variables and rows. `step` is the points in one unit of a variable."""
 
-    sample: Sample
+    sample: AnySample
     binning: Binning
-    rows: Rows
+    rows: AllRows
     layout: Layout
     step: float
     whole: bool

@@ -1,0 +1,166 @@
+"""A Dask frame's columns as small weighted samples, from which a binner finds exact bins.
+
+One pass outlines each column, which settles its candidate edges. A second counts the goods and
+bads between those edges and in each category. A cell then stands in by one row for each class.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lpscore.arrays import Floats, Ints
+from lpscore.binning.candidates import Distribution
+from lpscore.binning.cells import ColumnPlan, fixed_edges, special_numbers
+from lpscore.binning.crossing import coarse_edges
+from lpscore.binning.outlines import Outline, labels_of, merged_outline, outline_of, settled
+from lpscore.binning.unusable import (
+    LeftOutError,
+    leave_out_dates,
+    leave_out_labels,
+    leave_out_numbers,
+)
+from lpscore.card.bins import NumericBins
+from lpscore.data.columns import as_categories, holds_dates
+from lpscore.data.dask_sample import DaskSample
+from lpscore.data.frames import find_column
+from lpscore.data.sample import Sample
+from lpscore.errors import DataError, listing
+
+# How each column is cut for counting; None keeps its values.
+Cuts = Mapping[str, NumericBins | None]
+_MOST_CELLS = 2_000_000
+
+
+def condensed(
+    sample: DaskSample,
+    plans: Sequence[ColumnPlan],
+    cut: Callable[[Distribution, ColumnPlan], Floats],
+    beside: Sequence[str],
+) -> list[tuple[Sample, dict[str, Any]]]:
+    """For each plan, a sample that has the columns `beside` too, and changes to the plan."""
+    parts = [part for plan in plans if plan.given is None for part in plan.crossed or [plan]]
+    unknown = list({part.name: part for part in parts if _is_open(part, sample)}.values())
+    found = sample.parts.merged(
+        lambda part: [outline_of(part, plan) for plan in unknown],
+        lambda own: list(map(merged_outline, zip(*own, strict=True), unknown)),
+    )
+    outlines = {plan.name: settled(own, plan) for plan, own in zip(unknown, found, strict=True)}
+
+    def pins(plan: ColumnPlan, cut: Callable[[Distribution, ColumnPlan], Floats]) -> dict[str, Any]:
+        if plan.given is not None:
+            return {}
+        if plan.crossed is None:
+            return _pins(sample, plan, outlines.get(plan.name), cut)
+        coarsely = (replace(p, **pins(p, lambda own, _: coarse_edges(own))) for p in plan.crossed)
+        return {"crossed": tuple(coarsely)}
+
+    changes = [pins(plan, cut) for plan in plans]
+    cuts = [
+        dict.fromkeys(beside) | _cuts(replace(plan, **own))
+        for plan, own in zip(plans, changes, strict=True)
+    ]
+    tables = sample.parts.merged(
+        lambda part: [_cells(part, own) for own in cuts],
+        lambda own: list(map(_merged_cells, zip(*own, strict=True), cuts)),
+    )
+    return [
+        (_as_sample(table, list(own), sample), pinned)
+        for table, own, pinned in zip(tables, cuts, changes, strict=True)
+    ]
+
+
+def _is_open(plan: ColumnPlan, sample: DaskSample) -> bool:
+    """Whether the column's values decide how it is to be counted."""
+    is_settled = plan.left_out is not None or plan.has_fixed_edges
+    return not is_settled and not holds_dates(sample.header[plan.name])
+
+
+def _pins(
+    sample: DaskSample,
+    plan: ColumnPlan,
+    outline: Outline | None,
+    cut: Callable[[Distribution, ColumnPlan], Floats],
+) -> dict[str, Any]:
+    if plan.left_out is not None:
+        return {}
+    try:
+        leave_out_dates(sample.header[plan.name])
+        if outline is None:
+            return {"cell_edges": fixed_edges(plan)}
+        if isinstance(outline, pd.DataFrame):
+            labels = as_categories(series := labels_of(outline, plan))
+            if not plan.is_coded:
+                leave_out_dates(series, labels)
+            leave_out_labels(plan.name, labels, sample.total, plan.named)
+            return {"categorical": True}
+        column = outline.distribution
+        if not plan.named:
+            leave_out_numbers(plan.name, column, outline.counted)
+    except LeftOutError as reason:
+        return {"left_out": str(reason)}
+    return {"cell_edges": tuple(cut(column, plan).tolist()) if column.total else (), "named": True}
+
+
+def _cuts(plan: ColumnPlan) -> dict[str, NumericBins | None]:
+    if plan.given is not None:
+        return {
+            bins.name: replace(bins, edges=bins.edges or (), missing=None)
+            if isinstance(bins, NumericBins)
+            else None
+            for bins in plan.given.parts
+        }
+    if plan.crossed is not None:
+        return _cuts(plan.crossed[0]) | _cuts(plan.crossed[1])
+    if plan.left_out is not None or plan.cell_edges is None:
+        return {} if plan.left_out is not None else {plan.name: None}
+    special = special_numbers(plan)
+    return {plan.name: NumericBins(name=plan.name, edges=plan.cell_edges, special=special)}
+
+
+def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[Ints, Any]:
+    """Each row's code, and a value for each code."""
+    if bins is None:
+        column = as_categories(find_column(frame, name))
+        return column.codes + 1, np.array([None, *column.values.tolist()], object)
+    starts = np.array([-np.inf, *(bins.edges or ())])
+    starts = np.where(np.isin(starts, bins.special), np.nextafter(starts, np.inf), starts)
+    return bins.assign(frame), np.array([*starts, *bins.special, np.nan])
+
+
+def _cells(part: Sample, cuts: Cuts) -> pd.DataFrame:
+    """A numbered column for each that is cut, then the goods and the bads."""
+    if not cuts:
+        return pd.DataFrame({"goods": [], "bads": []})
+    codes, values = zip(*(_coded(part.frame, *own) for own in cuts.items()), strict=True)
+    sizes = [len(own) for own in values]
+    place, cells = codes[0], np.arange(sizes[0])
+    if len(cuts) > 1:
+        place, cells = pd.factorize(np.asarray(np.ravel_multi_index(codes, sizes)))
+    goods, bads = part.count(place, len(cells))
+    filled = np.flatnonzero(goods + bads)
+    pairs = enumerate(zip(values, np.unravel_index(cells[filled], sizes), strict=True))
+    columns: dict[Any, Any] = {
+        at: pd.Series(own[found], dtype=own.dtype) for at, (own, found) in pairs
+    }
+    return pd.DataFrame(columns | {"goods": goods[filled], "bads": bads[filled]})
+
+
+def _merged_cells(tables: Sequence[pd.DataFrame], cuts: Cuts) -> pd.DataFrame:
+    table = pd.concat(tables, ignore_index=True)
+    if cuts:
+        keys = list(range(len(cuts)))
+        table = table.groupby(keys, dropna=False, sort=False, as_index=False).sum()
+    if len(table) > _MOST_CELLS:
+        raise DataError(f"The values of {listing(cuts)} make more than {_MOST_CELLS:,} cells.")
+    return table
+
+
+def _as_sample(table: pd.DataFrame, names: list[str], sample: DaskSample) -> Sample:
+    weights = np.concatenate([table.goods, table.bads])
+    filled = np.flatnonzero(weights)
+    frame = table.iloc[filled % max(len(table), 1), :-2].set_axis(names, axis="columns")
+    labels = sample.good_label, sample.bad_label
+    return Sample(frame, filled >= len(table), weights[filled], *labels, slice(None))

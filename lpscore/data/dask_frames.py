@@ -1,0 +1,149 @@
+"""Dask's partitions as parts. Dask itself is imported only once a user has passed its frame."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial, wraps
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from lpscore.data.frames import Table, as_frame, beside, find_name, is_dask
+from lpscore.errors import DataError
+from lpscore.parts import Part, Parts, Result
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+# How many results one task merges. It is fixed, so that sums are the same on any cluster.
+_FAN_IN = 8
+
+
+class DaskParts(Parts[Part]):
+    """Delayed parts. Only results, and never the parts, come to this process."""
+
+    is_remote = True
+
+    def planned(self, work: Callable[[Part], Result]) -> "DaskParts[Result]":
+        """Like `derived`, but made afresh in each pass and so taking no memory."""
+        from dask.delayed import delayed
+
+        task = delayed(work, pure=False, traverse=False)
+        return DaskParts([task(part) for part in self.items])
+
+    def each(self, work: Callable[[Part], Result]) -> list[Result]:
+        import dask
+
+        return list(dask.compute(*self.planned(work).items))
+
+    def merged(
+        self,
+        work: Callable[[Part], Result],
+        merge: Callable[[list[Result]], Result],
+    ) -> Result:
+        from dask.delayed import delayed
+
+        results, task = list(self.planned(work).items), delayed(merge, pure=False)
+        while len(results) > 1:
+            results = [task(results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)]
+        result: Result = results[0].compute()
+        return result
+
+    def derived(self, work: Callable[[Part], Result]) -> Parts[Result]:
+        import dask
+
+        return DaskParts(dask.persist(*self.planned(work).items))
+
+
+def need_dask(reason: str) -> None:
+    if not (find_spec("dask") and find_spec("distributed")):
+        raise DataError(
+            f"{reason} needs Dask. Install lpscore with its extra: pip install '.[dask]'"
+        )
+
+
+def read_folder(path: Path, **options: Any) -> Any:
+    """A folder's Parquet files as a Dask frame."""
+    if not any(file.suffix in (".parquet", ".parq", ".pq") for file in path.rglob("*")):
+        raise DataError(f"Cannot read {path}: it is a folder with no .parquet files.")
+    need_dask(f"Reading the folder {path}")
+    import dask.dataframe as dd
+
+    from lpscore.data.files import naming_the_file
+
+    with naming_the_file(path):
+        return dd.read_parquet(path.resolve(), **options)
+
+
+def empty_like(table: Any) -> pd.DataFrame:
+    """A Dask frame's columns and types, without rows."""
+    from dask.dataframe.utils import make_meta
+
+    return as_frame(make_meta(table))
+
+
+def only_columns(table: Any, names: Sequence[str]) -> Any:
+    """A Dask frame of these columns, so that the others are never read."""
+    spelt = empty_like(table).columns
+    found = [spelt.get_loc(find_name(name, spelt, "The data has no column")) for name in names]
+    return table[list(dict.fromkeys(table.columns[at] for at in found))] if found else table
+
+
+def parts_of(X: Table, **others: Any) -> "Parts[tuple[Any, ...]]":
+    """A table's parts, each as a frame and then its piece of each of `others`."""
+    if not is_dask(X):
+        return Parts([(as_frame(X), *others.values())])
+    given = {name: own for name, own in others.items() if not isinstance(own, str | None)}
+    for name, own in given.items():
+        if not is_dask(own) or own.npartitions != X.npartitions:
+            raise DataError(
+                f"X is a Dask frame, so {name} must be a Dask series with the same "
+                f"{X.npartitions:,} partitions. Take both from one frame."
+            )
+    empty_like(X)
+    settled = {name: None if name in given else own for name, own in others.items()}
+    # One graph for them all, as Dask would merge partitions differently in each on its own.
+    paired = X.map_partitions(
+        partial(_paired, settled, list(given)),
+        *given.values(),
+        meta=(None, object),
+        enforce_metadata=False,
+    )
+    return DaskParts["pd.Series[Any]"](paired.to_delayed()).planned(lambda held: held.iloc[0])
+
+
+def _paired(settled: dict[str, Any], names: list[str], X: Any, *pieces: Any) -> "pd.Series[Any]":
+    own = {n: beside(X, len(X), piece, n) for n, piece in zip(names, pieces, strict=True)}
+    return pd.Series([(as_frame(X), *(settled | own).values())], dtype=object)
+
+
+def by_partition(work: Callable[[pd.DataFrame], Any], table: Any) -> Any:
+    """The Dask frame or series of each partition's result, not yet computed."""
+    return table.map_partitions(work, meta=work(empty_like(table)), enforce_metadata=False)
+
+
+def over_partitions(method: Method) -> Method:
+    """Let a method that reads the `columns` of each row take a Dask frame, and then give one."""
+
+    @wraps(method)
+    def either(self: Any, X: Table, *arguments: Any, **options: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *arguments, **options)
+        return by_partition(
+            lambda frame: getattr(self, method.__name__)(frame, *arguments, **options),
+            only_columns(X, self.columns),
+        )
+
+    return either  # type: ignore[return-value]
+
+
+def warn_user(message: str, category: type[Warning], stacklevel: int) -> None:
+    """Warn here or, from a worker, in the process that asked for the work."""
+    warn: Callable[..., None] = warnings.warn
+    if (distributed := sys.modules.get("distributed")) is not None:
+        with suppress(ValueError):
+            distributed.get_worker()
+            warn = distributed.warn
+    warn(message, category, stacklevel=stacklevel + 1)

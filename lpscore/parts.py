@@ -1,0 +1,52 @@
+"""Rows held in parts, and the passes over them. Code that uses only these runs on a cluster too.
+
+Work must not change a part, and may be run twice: that is how a lost worker is made good.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar, cast
+
+Part = TypeVar("Part")
+Other = TypeVar("Other")
+Result = TypeVar("Result")
+
+
+class Parts(Generic[Part]):
+    """Parts in this process."""
+
+    is_remote = False
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self.items = items
+
+    def each(self, work: Callable[[Part], Result]) -> list[Result]:
+        """Every part's result."""
+        return [work(part) for part in self.items]
+
+    def merged(
+        self, work: Callable[[Part], Result], merge: Callable[[list[Result]], Result]
+    ) -> Result:
+        """The results as one. `merge` must take its own results too."""
+        results = self.each(work)
+        return merge(results) if len(results) > 1 else results[0]
+
+    def total(self, work: Callable[[Part], Result]) -> Result:
+        """The sum of the results, which are numbers, arrays or tuples of them."""
+        result: Result = self.merged(work, added)
+        return result
+
+    def derived(self, work: Callable[[Part], Result]) -> "Parts[Result]":
+        """The results as new parts, kept where they are made."""
+        return Parts(self.each(work))
+
+    def beside(self, other: "Parts[Other]") -> "Parts[tuple[Part, Other]]":
+        """Each part with the same part of another."""
+        paired = type(self)(list(zip(self.items, other.items, strict=True)))
+        return cast("Parts[tuple[Part, Other]]", paired)
+
+
+def added(results: list[Any]) -> Any:
+    """The sum, place by place if the results are tuples."""
+    if isinstance(results[0], tuple):
+        return tuple(added(list(own)) for own in zip(*results, strict=True))
+    return sum(results[1:], results[0])

@@ -35,9 +35,9 @@ MOST_CANDIDATES, MOST_PERIODS = 500, 120
 _SHARE, _COUNT = partial(check_number, low=0, high=1), partial(check_number, low=1, whole=True)
 # Each setting that may differ by column: its default, and its check.
 _SETTINGS: dict[str, tuple[Any, Any]] = {
-    "trend": ("auto", partial(check_choice, allowed=("auto", "monotone", *TRENDS))),
+    "trend": ("auto", partial(check_choice, allowed=("auto", "one_turn", "monotone", *TRENDS))),
     "min_bins": (1, _COUNT),
-    "max_bins": (12, _COUNT),
+    "max_bins": (16, _COUNT),
     "min_rows": (None, partial(check_number, low=0)),
     "min_share": (None, _SHARE),
     "max_share": (None, _SHARE),
@@ -59,10 +59,11 @@ class OptimalBinner(Binner):
 
     Args:
         trend: Of the bad rate as the value rises: "rising", "falling", "monotone", "peak",
-            "valley", "two_turns" or "free". "auto" takes a turn only if it gains more than noise.
+            "valley", "two_turns" or "free". "auto" takes each turn that gains more than noise,
+            and "one_turn" at most one.
         min_bins: The fewest bins.
         max_bins: The most bins, or None.
-        min_rows: The fewest rows in a bin. With neither this nor `min_share`: 1% of the rows,
+        min_rows: The fewest rows in a bin. With neither this nor `min_share`: 0.3% of the rows,
             but from 30 to 500, and never more than a tenth.
         min_share: The smallest share of all rows in a bin.
         max_share: The largest share of all rows in a bin.
@@ -90,7 +91,7 @@ class OptimalBinner(Binner):
         *,
         trend: PerColumn[str] = "auto",
         min_bins: PerColumn[int] = 1,
-        max_bins: PerColumn[int | None] = 12,
+        max_bins: PerColumn[int | None] = 16,
         min_rows: PerColumn[float | None] = None,
         min_share: PerColumn[float | None] = None,
         max_share: PerColumn[float | None] = None,
@@ -163,7 +164,7 @@ class OptimalBinner(Binner):
         rows, share = self._setting("min_rows", plan), self._setting("min_share", plan)
         if rows is None and share is None:
             # A flag has only one split, so there is no search to guard against.
-            return 0 if cells == 2 else min(max(sample.total / 100, 30), 500, sample.total / 10)
+            return 0 if cells == 2 else min(max(0.003 * sample.total, 30), 500, sample.total / 10)
         return float(max(rows or 0, (share or 0) * sample.total * (1 - 1e-12)))
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:

@@ -147,10 +147,13 @@ class BinGraph:
 
 
 class Partitions:
-    """The best partition for each of some trends and each number of bins."""
+    """The best partition for each of some trends and each number of bins.
 
-    def __init__(self, graph: BinGraph, trends: tuple[str, ...]) -> None:
-        self.graph, self.free = graph, trends == ("free",)
+    If the trend is "free", each turn costs `price` of IV.
+    """
+
+    def __init__(self, graph: BinGraph, trends: tuple[str, ...], price: float = 0) -> None:
+        self.graph, self.free, self.price = graph, trends == ("free",), price
         turns = max(TRENDS[trend][0][0] for trend in trends)
         first = np.full((turns + 1, 2, *graph.iv.shape), -np.inf)
         first[:, :, 0] = graph.iv[0]
@@ -164,7 +167,7 @@ class Partitions:
 
     def _with_turn(self, paths: Floats) -> Floats:
         if self.free:
-            return np.maximum(paths, paths[:, ::-1])
+            return np.maximum(paths, paths[:, ::-1] - self.price)
         turned = paths.copy()
         np.maximum(paths[1:], paths[:-1, ::-1], out=turned[1:])
         return turned
@@ -185,34 +188,50 @@ class Partitions:
         if last >= len(values) or values[last] == -np.inf:
             return None
         turns, way = max(TRENDS[trend], key=lambda state: self.finished[last][state])
-        end = self.graph.end
+        end, ways = self.graph.end, []
         middle, cuts = int(self.layers[last][turns, way, :, end].argmax()), []
         for layer in self.layers[:last][::-1]:
             cuts.append(middle)
+            ways.append(way)
             fits = self.graph.follows(way, np.arange(middle), middle, end)
             states = [(turns, way)]
             if self.free or turns:
                 states.append((turns - (not self.free), 1 - way))
             options = np.where(fits, [layer[t, w, :middle, middle] for t, w in states], -np.inf)
+            options[1:] -= self.price
             state, start = divmod(int(options.argmax()), middle)
             (turns, way), middle, end = states[state], start, middle
-        return Partition(tuple(cuts[::-1]), float(values[last]), trend)
+        taken = int(np.count_nonzero(np.diff(ways)))
+        if self.price:
+            ending = (taken, ways[0] if ways else way)
+            trend = next((name for name, ends in TRENDS.items() if ending in ends), "free")
+        return Partition(tuple(cuts[::-1]), float(values[last]) + taken * self.price, trend)
 
 
-# A turn must gain this many times the IV that noise gives one more bin.
-_PRICE_OF_TURN = 8
+# A turn must gain this many times the IV that noise gives one more bin, and this share of the IV.
+_PRICE_OF_TURN, _SHARE_FOR_TURN = 8, 0.005
+
+
+def turn_price(cells: Cells) -> float:
+    """The IV that a turn must gain, unless the user asked for it."""
+    totals = cells.all_goods, cells.all_bads
+    most = float(information_value(cells.goods, cells.bads, *totals).sum())
+    return _PRICE_OF_TURN * (1 / totals[0] + 1 / totals[1]) + _SHARE_FOR_TURN * max(most, 0)
 
 
 def trend_options(trend: str, cells: Cells) -> dict[str, float]:
     """The trends that a setting allows, each with the IV that it must gain to be chosen."""
-    price = _PRICE_OF_TURN * (1 / cells.all_goods + 1 / cells.all_bads)
-    if trend == "auto":
+    if trend == "one_turn":
+        price = turn_price(cells)
         return {"rising": 0, "falling": 0, "peak": price, "valley": price}
     return {"rising": 0, "falling": 0} if trend == "monotone" else {trend: 0}
 
 
 def best_partition(cells: Cells, limits: Limits, trend: str) -> Partition | None:
     """The partition of most IV, or None if the limits cannot be met."""
+    graph = BinGraph(cells, limits)
+    if trend == "auto":
+        return Partitions(graph, ("free",), turn_price(cells)).best("free")
     prices = trend_options(trend, cells)
-    partitions = Partitions(BinGraph(cells, limits), tuple(prices))
+    partitions = Partitions(graph, tuple(prices))
     return partitions.best(max(prices, key=lambda name: partitions.iv(name) - prices[name]))

@@ -28,7 +28,8 @@ def partition_by_mip(
     cells: Cells, limits: Limits, trend: str, max_spread: float = np.inf
 ) -> Partition | None:
     """The partition of most IV whose bins differ by at most `max_spread` rows, or None."""
-    graph, prices = BinGraph(cells, limits), trend_options(trend, cells)
+    graph = BinGraph(cells, limits)
+    prices = trend_options("one_turn" if trend == "auto" else trend, cells)
     found = [p for name in prices if (p := _solve(graph, name, max_spread)) is not None]
     return max(found, key=lambda p: p.iv - prices[p.trend], default=None)
 

@@ -62,12 +62,12 @@ class Criterion:
 
     def narrowed(self, rows: AllRows, variables: Ints) -> "Criterion":
         """The criterion on some characteristics' variables, for rows that have only those."""
-        matrix = self.shape.matrix[:, variables]
-        return replace(
-            self,
-            rows=rows,
-            shape=replace(self.shape, matrix=matrix).select(np.diff(matrix.indptr) > 0),
-        )
+        shape = replace(self.shape, matrix=self.shape.matrix[:, variables])
+        is_used = np.diff(shape.matrix.indptr) > 0
+        # The others' penalty at no points stays, so that values compare between subsets.
+        rest, one = shape.select(~is_used).value(np.zeros(len(variables))), np.ones(1)
+        constant = Kinks(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
+        return replace(self, rows=rows, shape=Kinks.join([shape.select(is_used), constant]))
 
     def _under(self, limits: Kinks) -> Problem:
         return Problem(self.rows, self.loss, Kinks.join([limits, self.shape]))

@@ -1,6 +1,6 @@
-"""Which variable holds which points, and the order, penalty and centring that tie them."""
+"""Which variable holds which points, and the centring that ties them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,17 +9,7 @@ from scipy import sparse
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
-from lpscore.fitting.loss import Loss
 from lpscore.solvers.kinks import Kinks
-
-# Any difference between attributes must earn this many standard errors of the loss's gradient.
-_STANDARD_ERRORS = 0.4
-# Past each of these sizes, in log-odds, it must earn this many rows' worth more. That is a
-# piecewise-linear ridge, which steadies small samples and is lost in large ones.
-_RIDGE_KNOTS, _RIDGE_ROWS = (0.1, 0.35), 2.25
-
-# A term of one characteristic: its coefficients, and its slopes below and above zero.
-_Term = tuple[Floats, float, float]
 
 
 @dataclass(frozen=True)
@@ -95,61 +85,3 @@ class Layout:
         """Each characteristic's mean is within `leeway` of zero, or its reference is zero."""
         limit = np.array([0.0 if c.name in self.references else leeway for c in self.columns])
         return Kinks.limits(self.zeros, self.levels_array - limit, self.levels_array + limit)
-
-    def shape(self, penalty: float, loss: Loss, free: Collection[str] = ()) -> Kinks:
-        """The order of neighbours' points, and the penalty on each difference."""
-        data, indices, slopes = [np.empty(0)], [np.empty(0, np.intp)], []
-        for column, span in zip(self.columns, self.spans, strict=True):
-            for coefficients, below, above in _terms(
-                column, penalty, loss.spread, column.name in free
-            ):
-                if below < above:
-                    used = np.flatnonzero(coefficients)
-                    data.append(coefficients[used])
-                    indices.append(used + span.start)
-                    slopes.append((below, above))
-        starts = np.cumsum([len(part) for part in data])
-        parts = (np.concatenate(data), np.concatenate(indices), starts)
-        matrix = sparse.csr_array(parts, (len(slopes), self.width))
-        kinks = Kinks(matrix, np.zeros(len(slopes)), *np.array(slopes).reshape(-1, 2).T)
-        if not penalty:
-            return kinks
-        rises, falls = matrix[np.isfinite(kinks.above)], -matrix[np.isfinite(kinks.below)]
-        sizes = sparse.vstack([rises, falls], format="csr")
-        each = np.ones(sizes.shape[0])
-        steeper = penalty * _RIDGE_ROWS * loss.spread * each
-        ridge = [Kinks(sizes, knot * loss.unit * each, 0 * each, steeper) for knot in _RIDGE_KNOTS]
-        return Kinks.join([kinks, *ridge])
-
-
-def _terms(column: BinnedColumn, strength: float, spread: float, free: bool) -> Iterator[_Term]:
-    counts, shares, size = column.counts, column.shares, column.bins.size
-    rate = column.bads.sum() / counts.sum()
-    surplus = column.bads - rate * counts
-    error = strength * _STANDARD_ERRORS * spread * float(np.sqrt(counts.sum() * rate * (1 - rate)))
-    own = np.eye(size)
-
-    chain = column.bins.regular if column.ordered else 0
-    past = np.cumsum(shares[:chain][::-1])[::-1]
-    surplus_past = np.cumsum(surplus[:chain][::-1])[::-1]
-    previous = None
-    for code in range(chain):
-        if code and (previous is None or not counts[code]):
-            # An empty bin has no evidence of its own, so it follows its neighbour.
-            tie = error if free else np.inf
-            yield own[code] - own[code - 1], -tie, tie
-        elif previous is not None:
-            price = error * np.sqrt(max(past[code] * (1 - past[code]), 0))
-            price += min(strength, 1) * spread * column.noise * abs(surplus_past[code])
-            safer = column.bads[previous] * counts[code] - column.bads[code] * counts[previous]
-            below = -np.inf if safer > 0 and not free else -price
-            above = np.inf if safer < 0 and not free else price
-            yield own[code] - own[code - 1], below, above
-        previous = code if counts[code] else previous
-
-    # Of two unordered attributes, each is the other's contrast.
-    for code in range(max(chain, int(size == 2 and counts.all())), size):
-        if shares[code] < 1:
-            contrast = (own[code] - shares) / (1 - shares[code])
-            price = error * np.sqrt(shares[code] * (1 - shares[code])) if counts[code] else spread
-            yield contrast, -price, price

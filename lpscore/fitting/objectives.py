@@ -10,6 +10,7 @@ from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.fitting.criteria import Criterion, LargestError, Quadratic, WrongSide
 from lpscore.fitting.loss import Curve, Loss
+from lpscore.fitting.penalty import order_and_penalty
 from lpscore.fitting.rulebook import Rulebook
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.outcomes import Separation
@@ -54,7 +55,8 @@ class Objective:
         """The objective on one sample."""
         space = book.space
         loss = self.loss(space.sample.goods, space.sample.bads, scale, step)
-        return Criterion(space.rows, loss, space.layout.shape(penalty, loss, book.freed))
+        shape = order_and_penalty(space.layout, space.rows, loss, penalty, book.freed)
+        return Criterion(space.rows, loss, shape)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,6 +90,8 @@ def calibrate(rows: AllRows, points: Floats) -> Scale:
 
 def counted_by_score(rows: AllRows, points: Floats) -> Histogram:
     """The goods and bads at each of a card's scores."""
+    kind = np.int64 if (points == np.rint(points)).all() else np.float64
     return rows.parts.merged(
-        lambda own: score_histogram(own.scores(points), own.bad, own.weights), Histogram.merged
+        lambda own: score_histogram(own.scores(points).astype(kind), own.bad, own.weights),
+        Histogram.merged,
     )

@@ -14,9 +14,9 @@ BLOCK_ROWS = 1 << 16
 MOST_THREADS = 8
 
 
-def blocks(stop: int, start: int = 0) -> list[slice]:
-    """Consecutive slices of at most `BLOCK_ROWS` rows."""
-    return [slice(at, min(at + BLOCK_ROWS, stop)) for at in range(start, stop, BLOCK_ROWS)]
+def blocks(stop: int, start: int = 0, size: int = BLOCK_ROWS) -> list[slice]:
+    """Consecutive slices of at most `size` rows."""
+    return [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:

@@ -43,7 +43,7 @@ class AllRows:
         def binned(part: Sample) -> Rows:
             codes: Sequence[Ints] = known or [bins.assign(part.frame) for bins in every_bins]
             kept = slice(None) if chosen is None else chosen(part.frame)
-            packs = [pack[kept] for pack in packing.packed(codes, part.rows)]
+            packs = packing.packed(codes, part.rows)[kept]
             weights = None if part.weights is None else part.weights[kept]
             return Rows.of(packing, packs, part.bad[kept], weights)
 

@@ -1,6 +1,6 @@
 """An objective on one sample: its value, its real-valued optimum, and its program."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,7 @@ class Criterion:
     rows: AllRows
     loss: Loss
     shape: Kinks
+    guess: Floats | None = field(default=None, kw_only=True)
 
     @property
     def most_program_rows(self) -> int:
@@ -67,10 +68,12 @@ class Criterion:
         # The others' penalty at no points stays, so that values compare between subsets.
         rest, one = shape.select(~is_used).value(np.zeros(len(variables))), np.ones(1)
         constant = Kinks(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
-        return replace(self, rows=rows, shape=Kinks.join([shape.select(is_used), constant]))
+        return replace(
+            self, rows=rows, shape=Kinks.join([shape.select(is_used), constant]), guess=None
+        )
 
     def _under(self, limits: Kinks) -> Problem:
-        return Problem(self.rows, self.loss, Kinks.join([limits, self.shape]))
+        return Problem(self.rows, self.loss, Kinks.join([limits, self.shape]), self.guess)
 
     def estimate(self, limits: Kinks, start: Estimate | None = None) -> Estimate:
         """Roughly the best real-valued card within feasible limits."""

@@ -17,6 +17,7 @@ from lpscore.fitting.hinges import Ledger
 from lpscore.fitting.newton import Estimate, Newton
 from lpscore.fitting.problem import Problem
 from lpscore.fitting.rows import Rows
+from lpscore.fitting.sharpening import sharpened
 from lpscore.solvers.highs import KinkSolver
 from lpscore.solvers.kinks import Kinks
 
@@ -96,7 +97,7 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
     columns = 300 + 4 * problem.rows.width
     newton = Newton(problem)
     smooth = newton.smooth_optimum(start)
-    estimate = newton.sharpened(smooth, columns)
+    estimate = sharpened(newton, smooth, columns // (1 if problem.rows.stored < 200_000 else 4))
     del newton
     small = _SmallLP(problem, estimate, columns)
     if problem.rows.stored <= columns and not problem.loss.is_ladder:

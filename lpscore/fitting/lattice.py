@@ -88,6 +88,16 @@ class LatticeSearch:
         vectors[:, 0] += self.base[moves]
         return np.asarray(vectors)
 
+    def _compatible(self, moves: Ints, change: Floats) -> Ints:
+        """Which of some moves, best first, still gain together. Each has its own characteristic."""
+        owners = np.append(-1, self.layout.owner)[self.start[moves]]
+        gains, coupling, taken = -change[moves], self._coupling(moves[:, None], moves), []
+        for at in range(len(moves)):
+            if gains[at] > 0:
+                taken.append(at)
+                gains = np.where(owners == owners[at], 0, gains - coupling[at].clip(0))
+        return np.array(taken, np.intp)
+
     def _options(self, x: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         """Cards near x that obey the rules, best first, and the model's change for each."""
         kinks, effects = self.shape, self.effects
@@ -123,9 +133,9 @@ class LatticeSearch:
             + self._coupling(moves[first], moves[second])
         )
         best = np.argsort(together, kind="stable")[: _CHECKED if allowed.all() else 8 * _CHECKED]
-        steps = np.vstack(
-            [vectors[singles], vectors[pool[first[best]]] + vectors[pool[second[best]]]]
-        )
+        many = vectors[singles[self._compatible(promise[singles], change)]].sum(axis=0)
+        pairs = vectors[pool[first[best]]] + vectors[pool[second[best]]]
+        steps = np.vstack([vectors[singles], pairs, many])
         cards = self.layout.centred(x + steps, whole=True)
         changes = steps @ gradient + ((steps @ self.hessian) * steps).sum(axis=1) / 2
         changes += kinks.terms((kinks.matrix @ cards.T).T - kinks.at).sum(axis=1) - now.sum()

@@ -43,6 +43,11 @@ class Layout:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
+    def woe(self) -> Floats:
+        """Each variable's WoE; the base has 0."""
+        return np.concatenate([[0], *(column.woe for column in self.columns)])
+
+    @cached_property
     def shares(self) -> sparse.csr_array:
         """Turns variables into each characteristic's points for the average applicant."""
         return self._by_characteristic([column.shares for column in self.columns])

@@ -38,9 +38,13 @@ class Curve:
 
     def nearest(self, scores: Floats) -> tuple[Ints, Floats]:
         """Each score's nearest knot, and how far above it the score is."""
-        knot = np.rint((scores - self.first) * (1 / self.spacing))
-        np.clip(knot, 0, len(self.jumps) - 1, out=knot)
-        return knot.astype(np.intp), scores - (self.first + self.spacing * knot)
+        above = scores - self.first
+        knot = above * (1 / self.spacing)
+        np.clip(np.rint(knot, out=knot), 0, len(self.jumps) - 1, out=knot)
+        whole = knot.astype(np.intp)
+        knot *= self.spacing
+        above -= knot
+        return whole, above
 
     def segment(self, scores: Floats) -> Ints:
         """How many knots each score is above."""
@@ -52,18 +56,26 @@ class Curve:
         knot, above = self.nearest(scores)
         return np.asarray(self.heights.take(knot) + self.slopes.take(knot + (above > 0)) * above)
 
-    def smoothed(self, scores: Floats, width: float) -> tuple[Floats, Floats, Floats]:
-        """Loss, slope and curvature with each knot rounded off over `width`.
+    def smoothed(
+        self, scores: Floats, width: float, weights: Floats
+    ) -> tuple[float, Floats, Floats]:
+        """The total loss, and each row's slope and curvature, with knots rounded off over `width`.
 
         With several knots, `width` must not exceed their spacing.
         """
+        # This is most of a large fit's time, so it works in place.
         knot, above = self.nearest(scores)
-        jump, slope = self.jumps.take(knot), self.slopes.take(knot)
-        through = above * (1 / width) + 0.5
-        inside = np.clip(through, 0, 1)
+        jump, slope = self.jumps.take(knot, mode="clip"), self.slopes.take(knot, mode="clip")
+        jump *= weights
+        slope *= weights
+        loss = self.heights.take(knot, mode="clip") @ weights + slope @ above
+        through = np.add(above, width / 2, out=above)
+        inside = np.clip(through, 0, width)
+        jump *= 1 / width
         bend = jump * inside
-        loss = self.heights.take(knot) + slope * above + bend * (through - inside / 2) * width
-        return loss, slope + bend, jump * (inside == through) * (1 / width)
+        slope += bend
+        jump *= inside == through
+        return float(loss + bend @ through - bend @ inside / 2), slope, jump
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ _HESSIAN_ROWS = 6000
 _FIRST_ROWS = 40_000
 _MOST_STEPS = 12
 _MOST_HALVINGS = 12
-_NARROWEST = 1e-4
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,9 @@ def _measured(
     curvatures = np.empty(len(rows))
 
     def smooth(kind: int, block: slice, scores: Floats) -> tuple[Any, Floats]:
-        value, slope, curvature = loss.curves[kind].smoothed(scores, width)
-        weights = rows.weights[block]
-        own = np.multiply(curvature, weights, out=curvatures[block])
-        return np.array([value @ weights, np.count_nonzero(own), own.sum()]), slope * weights
+        value, slopes, own = loss.curves[kind].smoothed(scores, width, rows.weights[block])
+        curvatures[block] = own
+        return np.array([value, np.count_nonzero(own > 0), own.sum()]), slopes
 
     sums: Any
     sums, gradient = rows.sweep(x, smooth)
@@ -55,6 +53,7 @@ class Newton:
         self.problem = problem
         # At the point last measured: how many rows have curvature, and its total.
         self.inside, self.bend = 0, 0.0
+        self.point: tuple[bytes, float] | None = None
 
     @cached_property
     def solver(self) -> QuadraticSolver:
@@ -69,15 +68,19 @@ class Newton:
 
     def measure(self, x: Floats, width: float) -> tuple[float, Floats]:
         """The smoothed objective and the loss's gradient. Notes each row's curvature."""
-        rows = self.problem.rows
-        self.measured = rows.parts.derived(partial(_measured, self.problem.loss, x, width))
-        loss, gradient, self.inside, self.bend = self.measured.total(itemgetter(0))
+        rows, tilt, point = self.problem.rows, self.problem.tilt, (x.tobytes(), width)
+        if point != self.point:
+            self.measured = rows.parts.derived(partial(_measured, self.problem.loss, x, width))
+            self.point, self.sums = point, self.measured.total(itemgetter(0))
+        loss, gradient, self.inside, self.bend = self.sums
+        if tilt is not None:
+            loss, gradient = loss + float(tilt @ x[: rows.width]), gradient + tilt
         return loss + self.problem.kinks.value(x), np.pad(gradient, (0, len(x) - rows.width))
 
     def hessian(self) -> Floats:
         """The curvature at the point last measured, from some rows but with its exact diagonal."""
         rows = self.problem.rows
-        most = max(_HESSIAN_ROWS, 8 * rows.width)
+        most = max(_HESSIAN_ROWS, 8 * rows.width, rows.stored // 50)
         spacing = self.bend / most if self.inside > most else None
 
         def part(pair: tuple[Rows, tuple[Any, Floats]]) -> Floats:
@@ -99,8 +102,8 @@ class Newton:
         curvature = _measured(loss, x, loss.smoothest, few)[1]
         return self._completed(replace(few, weights=curvature).rough_gram(), is_sample)
 
-    def _completed(self, upper: Floats, is_sample: bool) -> Floats:
-        rows, gram = self.problem.rows, upper + np.triu(upper, 1).T
+    def _completed(self, gram: Floats, is_sample: bool) -> Floats:
+        rows = self.problem.rows
         if is_sample:
             exact = rows.parts.beside(self.measured).total(lambda own: own[0].totals(own[1][1]))
             stretch = np.sqrt(exact / np.maximum(gram.diagonal(), 1e-300))
@@ -160,27 +163,8 @@ class Newton:
         if len(problem.rows) > 3 * _FIRST_ROWS:
             few = problem.rows.thinned(_FIRST_ROWS)
             rough = replace(problem, rows=AllRows(Parts([few]), few.packing))
-            return self.minimise(Newton(rough).smooth_optimum().x, width, unit)
+            return self.smooth_optimum(Newton(rough).smooth_optimum())
         x = np.zeros(problem.width)
-        x[0] = problem.loss.centre
+        guess = [problem.loss.centre] if problem.guess is None else problem.guess
+        x[: len(guess)] = guess
         return self.minimise(x, width, unit)
-
-    def sharpened(self, estimate: Estimate, rows_wanted: int) -> Estimate:
-        """Narrow the smoothing until few rows are in it, or those left sit on their knots."""
-        loss, inside, wider = self.problem.loss, self.inside, None
-        while inside > 2 * rows_wanted and estimate.width > _NARROWEST * loss.unit:
-            x, hessian, before = estimate.x, None, inside
-            if loss.is_ladder:
-                # Where knots are dense, narrowing them leaves the average curvature as it was.
-                hessian = estimate.hessian if inside > 16 * rows_wanted else None
-            elif wider is not None:
-                # Rows that will end on the knot close in on it in proportion to the width.
-                x = x + (x - wider.x) / 4
-            wider, estimate = (
-                estimate,
-                self.minimise(x, estimate.width / 4, estimate.width, hessian),
-            )
-            inside = self.inside
-            if inside > 0.9 * before and estimate.width < loss.unit / 100:
-                break
-        return estimate

@@ -10,7 +10,7 @@ from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.fitting.criteria import Criterion, LargestError, Quadratic, WrongSide
 from lpscore.fitting.loss import Curve, Loss
-from lpscore.fitting.penalty import order_and_penalty
+from lpscore.fitting.penalty import expected_card, order_and_penalty
 from lpscore.fitting.rulebook import Rulebook
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.outcomes import Separation
@@ -55,8 +55,9 @@ class Objective:
         """The objective on one sample."""
         space = book.space
         loss = self.loss(space.sample.goods, space.sample.bads, scale, step)
-        shape = order_and_penalty(space.layout, space.rows, loss, penalty, book.freed)
-        return Criterion(space.rows, loss, shape)
+        expected = expected_card(space.layout, space.rows, loss)
+        shape = order_and_penalty(space.layout, expected, loss, penalty, book.freed)
+        return Criterion(space.rows, loss, shape, guess=expected)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import accumulate, pairwise
 from math import prod
 from typing import Any
@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lpscore.arrays import Ints
+from lpscore.arrays import Floats, Ints
+from lpscore.threads import BLOCK_ROWS, blocks, in_threads
 
-_LARGEST_PACK = 1 << 13
+_LARGEST_PACK, _MOST_BLOCK_CELLS = 1 << 13, 1 << 21
 
 
 @dataclass(frozen=True)
 class Tables:
     """`members[p][code]` lists the variables that a code of pack p stands for.
 
-    `unpack` turns variables into every pack's codes, and `spans` gives each pack's part of those.
+    `unpack` turns variables into every pack's codes, and `firsts` says where each pack's start.
     """
 
     members: list[Ints]
     unpack: sparse.csr_array
     transposed: sparse.csc_array
-    spans: list[slice]
+    firsts: Ints
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,53 @@ class Packing:
     def tables(self) -> Tables:
         return _tables(self)
 
-    def packed(self, codes: Sequence[Ints], rows: int) -> list[Ints]:
-        """Each row's code in each pack, from its attribute in each characteristic."""
-        columns: Iterator[Any] = iter([0, *codes])
-        packed: list[Ints] = [np.zeros(rows, np.uint16) for _ in self.packs]
-        for own, pack in zip(packed, self.packs, strict=True):
-            for span in pack:
-                own *= np.uint16(len(span))
-                own += next(columns)
+    def packed(self, codes: Sequence[Ints], rows: int) -> Ints:
+        """Each row's code in each pack, a line each, from its attribute in each characteristic."""
+        tables = self.tables
+        packed = np.empty((rows, len(self.packs)), np.min_scalar_type(tables.unpack.shape[0]))
+
+        def fill(block: slice) -> None:
+            columns: Iterator[Any] = iter([0, *(own[block] for own in codes)])
+            for at, pack in enumerate(self.packs):
+                code = np.zeros(block.stop - block.start, np.uint16)
+                for span in pack:
+                    code *= np.uint16(len(span))
+                    code += next(columns)
+                packed[block, at] = code + tables.firsts[at]
+
+        in_threads(fill, blocks(rows), rows)
         return packed
 
-    def unpacked(self, packed: Sequence[Ints], chosen: Sequence[int]) -> list[Ints]:
+    def own_codes(self, packed: Ints) -> Ints:
+        """A line for each pack, with its codes counted from 0."""
+        return np.subtract(packed.T, self.tables.firsts[:, None], order="C")
+
+    def unpacked(self, packed: Ints, chosen: Sequence[int]) -> list[Ints]:
         """Each row's attribute in some of the characteristics."""
-        pairs = zip(packed, self.tables.members, strict=True)
+        pairs = zip(self.own_codes(packed), self.tables.members, strict=True)
         lookups = [(codes, column) for codes, members in pairs for column in members.T][1:]
         return [
             (column - column[0]).astype(np.uint16).take(codes)
             for codes, column in (lookups[at] for at in chosen)
         ]
+
+    @property
+    def block_rows(self) -> int:
+        """How many rows to work on at a time."""
+        return min(BLOCK_ROWS, _MOST_BLOCK_CELLS // len(self.packs))
+
+    def matrix(self, packed: Ints) -> sparse.csr_array:
+        """A block of rows as a 0/1 matrix over every pack's codes."""
+        (rows, each), tables = packed.shape, self.tables
+        codes = packed.astype(np.int32)
+        starts = np.arange(0, codes.size + 1, each, dtype=np.int32)
+        ones = _ones(codes.size.bit_length())[: codes.size]
+        return sparse.csr_array((ones, codes.ravel(), starts), (rows, tables.unpack.shape[0]))
+
+
+@cache
+def _ones(bits: int) -> Floats:
+    return np.ones((1 << bits) - 1)
 
 
 # The parts of a large sample share one copy in each process.
@@ -89,8 +119,8 @@ def _tables(packing: Packing) -> Tables:
     indices = np.concatenate([own.ravel() for own in members])
     parts = (np.ones(len(indices)), indices, np.append(0, np.cumsum(lengths)))
     unpack = sparse.csr_array(parts, (len(lengths), packing.width))
-    spans = [slice(*ends) for ends in pairwise(accumulate(map(len, members), initial=0))]
-    return Tables(members, unpack, unpack.T, spans)
+    firsts = np.cumsum([0, *map(len, members[:-1])], dtype=np.int32)
+    return Tables(members, unpack, unpack.T, firsts)
 
 
 def _extended(members: Ints, span: range) -> Ints:

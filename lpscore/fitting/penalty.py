@@ -27,8 +27,19 @@ _WOE_UNITS = 50
 _Term = tuple[Floats, float, float]
 
 
+def expected_card(layout: Layout, rows: AllRows, loss: Loss) -> Floats:
+    """The variables that each characteristic's WoE suggests, before any fit."""
+    expected = np.zeros(layout.width)
+    if loss.is_ladder and layout.columns:
+        # Characteristics that say the same thing must share their WoE between them.
+        share = _WOE_UNITS / calibrate(rows, np.rint(_WOE_UNITS * layout.woe)).factor
+        expected[1:] = min(share, 1) * np.concatenate([*map(_cautious_woe, layout.columns)])
+    expected[0] = loss.centre / loss.unit
+    return layout.centred(expected * loss.unit, whole=False)
+
+
 def order_and_penalty(
-    layout: Layout, rows: AllRows, loss: Loss, strength: float, free: Collection[str]
+    layout: Layout, expected: Floats, loss: Loss, strength: float, free: Collection[str]
 ) -> Kinks:
     """The terms for every characteristic. Those that are `free` have no order."""
     data, indices, slopes = [np.empty(0)], [np.empty(0, np.intp)], []
@@ -47,22 +58,17 @@ def order_and_penalty(
     kinks = Kinks(matrix, np.zeros(len(slopes)), *np.array(slopes).reshape(-1, 2).T)
     if not strength or not slopes:
         return kinks
-    return Kinks.join([kinks, *_ridge(kinks, layout, rows, loss, strength)])
+    return Kinks.join([kinks, *_ridge(kinks, layout, expected, loss, strength)])
 
 
-def _ridge(own: Kinks, layout: Layout, rows: AllRows, loss: Loss, strength: float) -> list[Kinks]:
-    woe = np.concatenate([[0], *(column.woe for column in layout.columns)])
-    expected = np.zeros(len(own))
-    if loss.is_ladder:
-        # Characteristics that say the same thing must share their WoE between them.
-        share = _WOE_UNITS / calibrate(rows, np.rint(_WOE_UNITS * woe)).factor
-        cautious = np.concatenate([[0], *map(_cautious_woe, layout.columns)])
-        expected = min(share, 1) * (own.matrix @ cautious)
+def _ridge(
+    own: Kinks, layout: Layout, expected: Floats, loss: Loss, strength: float
+) -> list[Kinks]:
     # A large difference in WoE is less surely of the expected size.
-    doubt = np.sqrt(2 * np.abs(own.matrix @ woe) + 0.3)
+    doubt = np.sqrt(2 * np.abs(own.matrix @ layout.woe) + 0.3)
     steeper, terms = strength * _RIDGE_ROWS * loss.spread / doubt, []
     for way, is_open in ((1, np.isfinite(own.above)), (-1, np.isfinite(own.below))):
-        at = (way * expected + _RIDGE_KNOT) * loss.unit
+        at = way * (own.matrix @ expected) + _RIDGE_KNOT * loss.unit
         terms.append(Kinks(way * own.matrix, at, 0 * at, steeper).select(is_open | (at < 0)))
     return terms
 

@@ -73,6 +73,6 @@ def _fingerprint(binning: Binning, rows: AllRows) -> str:
     """A hash of the bins, their counts and the first rows, whatever the rows' order."""
     counts = [(c.bins, c.goods.tolist(), c.bads.tolist()) for c in binning.columns]
     digest = hashlib.sha256(repr((counts, rows.first.first_bad)).encode())
-    for array in (*rows.first.packs, rows.first.weights):
+    for array in (rows.first.packs, rows.first.weights):
         digest.update(array.data)
     return digest.hexdigest()[:16]

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.fitting.loss import BAD, GOOD, Loss
@@ -21,6 +20,7 @@ Result = TypeVar("Result")
 # A number for a good, and one for a bad.
 ByClass = tuple[float, float]
 
+_GRAM_ROWS = 1500
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,32 +32,33 @@ class Rows:
     """
 
     packing: Packing
-    packs: list[Ints]
+    packs: Ints
     weights: Floats
     first_bad: int
 
     @classmethod
-    def of(cls, packing: Packing, packs: list[Ints], bad: Flags, weights: Floats | None) -> "Rows":
+    def of(cls, packing: Packing, packs: Ints, bad: Flags, weights: Floats | None) -> "Rows":
         """Merge identical rows."""
-        order = np.argsort(_hashes(packs, bad))
-        packs = in_threads(lambda pack: pack.take(order), packs, len(bad))
-        differs = np.zeros(len(bad), bool)
+        hashes = _hashes(packs, bad)
+        order = np.argsort(hashes)
+        packs, hashes = packs.take(order, axis=0), hashes.take(order)
+        differs = np.ones(len(bad), bool)
+        alike = np.flatnonzero(hashes[1:] == hashes[:-1])
+        whole = packs.view(f"V{packs.itemsize * packs.shape[1]}").ravel()
+        differs[alike + 1] = whole.take(alike) != whole.take(alike + 1)
         goods = len(bad) - int(bad.sum())
-        differs[:1] = differs[goods : goods + 1] = True
-        for pack in packs:
-            differs[1:] |= pack[1:] != pack[:-1]
         starts = np.flatnonzero(differs)
         if weights is None:
             merged = np.diff(starts, append=len(bad)).astype(np.float64)
         else:
             merged = np.add.reduceat(weights.take(order), starts)
         first_bad = int(np.searchsorted(starts, goods))
-        return cls(packing, [pack.take(starts) for pack in packs], merged, first_bad)
+        return cls(packing, packs.take(starts, axis=0), merged, first_bad)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
         """All the parts' rows, merged."""
-        packs = [np.concatenate(own) for own in zip(*(part.packs for part in parts), strict=True)]
+        packs = np.concatenate([part.packs for part in parts])
         bad, weights = (np.concatenate([getattr(p, n) for p in parts]) for n in ("bad", "weights"))
         return cls.of(parts[0].packing, packs, bad, weights)
 
@@ -66,7 +67,7 @@ class Rows:
 
     def __sizeof__(self) -> int:
         # Dask decides from this what to move, and what to spill to disk.
-        return sum(array.nbytes for array in (*self.packs, self.weights))
+        return self.packs.nbytes + self.weights.nbytes
 
     @property
     def width(self) -> int:
@@ -90,7 +91,7 @@ class Rows:
         """Some rows, given in order."""
         return Rows(
             self.packing,
-            [pack.take(chosen) for pack in self.packs],
+            self.packs.take(chosen, axis=0),
             self.weights.take(chosen) if weights is None else weights,
             int(np.searchsorted(chosen, self.first_bad)),
         )
@@ -108,11 +109,11 @@ class Rows:
         """A row for each `spacing` of the amounts, with that as its weight."""
         kept, weights = [], []
         for own, spacing in zip(self.classes, spacings, strict=True):
-            marks = np.floor(np.cumsum(amounts[own], dtype=float) / spacing + 0.5)
-            times = np.diff(marks, prepend=0)
-            picks = np.flatnonzero(times)
+            running = np.cumsum(amounts[own])
+            marks = np.arange(spacing / 2, running[-1] if len(running) else 0, spacing)
+            picks, times = np.unique(np.searchsorted(running, marks), return_counts=True)
             kept.append(own.start + picks)
-            weights.append(times[picks] * spacing)
+            weights.append(times * spacing)
         return self.take(np.concatenate(kept), np.concatenate(weights))
 
     def repacked(self, chosen: Sequence[int], packing: Packing) -> "Rows":
@@ -122,8 +123,9 @@ class Rows:
 
     def each_block(self, work: Callable[[int, slice], Result]) -> list[Result]:
         """Call `work` with the class and the rows of each block."""
-        parts = [(GOOD, block) for block in blocks(self.first_bad)]
-        parts += [(BAD, block) for block in blocks(len(self), self.first_bad)]
+        size = self.packing.block_rows
+        parts = [(GOOD, block) for block in blocks(self.first_bad, 0, size)]
+        parts += [(BAD, block) for block in blocks(len(self), self.first_bad, size)]
         return in_threads(lambda part: work(*part), parts or [(GOOD, slice(0, 0))], len(self) // 2)
 
     def sweep(
@@ -137,16 +139,9 @@ class Rows:
         table = None if x is None else tables.unpack @ x[: self.width]
 
         def visit(kind: int, block: slice) -> tuple[float, Any]:
-            codes, scores = [pack[block].astype(np.intp) for pack in self.packs], None
-            if table is not None:
-                scores = table[tables.spans[0]].take(codes[0], mode="clip")
-                for span, found in zip(tables.spans[1:], codes[1:], strict=True):
-                    scores += table[span].take(found, mode="clip")
-            amount, numbers = work(kind, block, scores)
-            if numbers is None:
-                return amount, 0
-            pairs = zip(codes, tables.members, strict=True)
-            return amount, np.concatenate([np.bincount(c, numbers, len(m)) for c, m in pairs])
+            matrix = self.packing.matrix(self.packs[block])
+            amount, numbers = work(kind, block, None if table is None else matrix @ table)
+            return amount, 0 if numbers is None else matrix.T @ numbers
 
         amounts, sums = zip(*self.each_block(visit), strict=True)
         by_code = sum(sums)
@@ -180,8 +175,12 @@ class Rows:
 
     def variables(self, rows: Ints) -> Ints:
         """The variables of some rows, a line each."""
-        pairs = zip(self.packing.tables.members, self.packs, strict=True)
-        return np.hstack([members.take(pack.take(rows), axis=0) for members, pack in pairs])
+        pairs = zip(
+            self.packing.tables.members,
+            self.packing.own_codes(self.packs.take(rows, axis=0)),
+            strict=True,
+        )
+        return np.hstack([members.take(pack, axis=0) for members, pack in pairs])
 
     def matrix(self, rows: Ints | None = None, factors: Floats | float = 1.0) -> sparse.csr_array:
         """Some rows of the 0/1 matrix, or all, each times its factor."""
@@ -192,14 +191,19 @@ class Rows:
         return sparse.csr_array(parts, (count, self.width))
 
     def rough_gram(self) -> Floats:
-        """The upper triangle of A' diag(weights) A, in single precision."""
-        gram = np.zeros((self.width, self.width))
-        for start in range(0, len(self), 2048):
-            rows = np.arange(start, min(start + 2048, len(self)))
+        """A' diag(weights) A, in single precision."""
+
+        def part(block: slice) -> Any:
+            rows = np.arange(block.start, block.stop)
             dense = np.zeros((len(rows), self.width), np.float32)
             cells = self.variables(rows) + self.width * np.arange(len(rows))[:, None]
-            dense.ravel()[cells] = np.sqrt(self.weights[rows])[:, None]
-            gram += blas.ssyrk(1.0, dense.T)
+            dense.ravel()[cells] = np.sqrt(self.weights[block])[:, None]
+            return dense.T @ dense
+
+        gram, every = np.zeros((self.width, self.width)), blocks(len(self), 0, _GRAM_ROWS)
+        for at in range(0, len(every), 4):
+            for own in in_threads(part, every[at : at + 4], len(self) * self.width // 16):
+                gram += own
         return gram
 
     def exact_gram(self, numbers: Floats) -> Floats:
@@ -213,14 +217,14 @@ class Rows:
         return sum(self.each_block(part), np.zeros((self.width, self.width)))
 
 
-def _hashes(packs: Sequence[Ints], bad: Flags) -> Any:
+def _hashes(packs: Ints, bad: Flags) -> Any:
     """63 bits for the row, under one for its class."""
     key = np.zeros(len(bad), np.uint64)
 
     def scramble(block: slice) -> None:
         mixed = key[block]
-        for pack in packs:
-            mixed += pack[block]
+        for pack in packs[block].T:
+            mixed += pack
             mixed *= _MIXER
             mixed ^= mixed >> np.uint64(29)
         mixed >>= np.uint64(1)

@@ -40,7 +40,7 @@ class SubsetSearch:
         self.prices, self.allowances = np.array(prices), np.array(allowances) + TOLERANCE
         most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
         rows = space.rows.fetched if len(space.rows) <= most else space.rows.thinned(most)
-        woe = np.concatenate([[1], *(column.woe for column in space.layout.columns)])
+        woe = np.append(1, space.layout.woe[1:])
         variables = np.ascontiguousarray(rows.variables(np.arange(len(rows))).T)
         self.sizes, self.codes = (
             space.layout.sizes,

@@ -53,3 +53,58 @@ def _numbers(z, rng):
     values = [np.rint(1.5 * z), np.exp(z).round(3), (50 + 10 * z).round(1)][kind]
     gaps = rng.random(len(z)) < rng.choice([0, 0, 0.02, 0.2])
     return np.where(gaps, np.nan, values), np.where(gaps, rng.normal(effect.mean(), 0.5), effect)
+
+
+def shaped_book(shape, rows, columns=20):
+    """X, y, weights and rules for one of `AWKWARD`. The same columns at every size."""
+    rng, draws = np.random.default_rng(7), np.random.default_rng(rows)
+    trait, X, risk = draws.normal(size=rows), {}, np.zeros(rows)
+    for k in range(columns):
+        z = 0.5 * trait + 0.87 * draws.normal(size=rows)
+        risk += rng.exponential(1.2 / np.sqrt(columns)) * (k % 4 != 3) * np.tanh(z + rng.normal())
+        if shape == "10,000 categories" and k < 2:
+            codes = (10_000 * draws.random(rows) ** 3).astype(int)
+            X[f"c{k}"] = _labelled(codes, 10_000)
+            risk += rng.normal(0, 0.4, 10_000)[codes]
+        elif shape == "all categorical" or k % 5 == 4:
+            X[f"c{k}"] = _labelled((ndtr(z) ** 2 * (3 + k % 25)).astype(int), 28)
+        elif shape == "heavy ties":
+            X[f"c{k}"] = np.maximum(np.rint(z - 0.8), 0)
+        elif shape == "near-duplicate columns" and k % 5:
+            X[f"c{k}"] = X[f"c{k - 1}"] * (1 + 0.001 * draws.normal(size=rows))
+        else:
+            X[f"c{k}"] = np.where(draws.random(rows) < 0.05 * (k % 2), np.nan, np.exp(z).round(4))
+    risk = 1.5 * risk / risk.std() + (shape != "separable") * draws.logistic(size=rows)
+    if shape == "separable":
+        X["c0"] = risk.round(4)
+    y = pd.Series(1 * (risk > np.quantile(risk, 0.99 if shape == "1% bad" else 0.88)), name="bad")
+    weights = draws.lognormal(0.5, 1, rows) if shape == "weights" else None
+    return pd.DataFrame(X), y, weights, THIRTY_RULES if shape == "thirty rules" else []
+
+
+def _labelled(codes, count):
+    return pd.Series([f"kind {n}" for n in range(count)]).array.take(codes)
+
+
+AWKWARD = [
+    "plain",
+    "1% bad",
+    "all categorical",
+    "10,000 categories",
+    "heavy ties",
+    "near-duplicate columns",
+    "separable",
+    "weights",
+    "thirty rules",
+]
+# As the tables of a configuration file.
+THIRTY_RULES = [
+    *({"rule": "decreasing", "column": f"c{k}"} for k in (0, 1, 2, 3, 5, 6, 7, 8, 10, 11, 12, 13)),
+    *({"rule": "span", "limit": 20 + 2 * k, "column": f"c{k}"} for k in range(10)),
+    *({"rule": "max_attributes", "limit": 6, "column": f"c{k}"} for k in (0, 1, 2)),
+    {"rule": "forbid", "columns": ["c19"]},
+    {"rule": "require", "columns": ["c2"]},
+    {"rule": "score_range", "low": 400, "high": 750},
+    {"rule": "max_characteristics", "limit": 12},
+    {"rule": "approve", "share": 0.6, "cutoff": 550},
+]

@@ -3,6 +3,7 @@
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
@@ -18,7 +21,7 @@ from sklearn.model_selection import StratifiedKFold
 import lpscore as lp
 
 warnings.simplefilter("ignore")
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 
 
 @dataclass
@@ -79,7 +82,7 @@ def generated_book(rows, columns=20, seed=11):
     )
 
 
-def optbinning_card(book, n_jobs=None, **process):
+def optbinning_card(book, n_jobs=None, weights=None, **process):
     from optbinning import BinningProcess, Scorecard
 
     special = {name: {"special_codes": codes} for name, codes in book.special.items()}
@@ -97,7 +100,7 @@ def optbinning_card(book, n_jobs=None, **process):
         scaling_method="pdo_odds",
         scaling_method_params=scale,
     )
-    return card.fit(book.X, book.y, metric_missing="empirical", metric_special="empirical")
+    return card.fit(book.X, book.y, weights, metric_missing="empirical", metric_special="empirical")
 
 
 def in_own_environment(python, script, request, **frames):
@@ -111,6 +114,16 @@ def in_own_environment(python, script, request, **frames):
             stdout=subprocess.DEVNULL,
         )
         return json.loads((Path(folder) / "result.json").read_text())
+
+
+def command(*words, cwd=None):
+    """Run Python with these arguments."""
+    words = [sys.executable, *map(str, words)]
+    return subprocess.run(words, check=True, capture_output=True, text=True, cwd=cwd)
+
+
+def write_csv(frame, path):
+    pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path)
 
 
 def gini(y, scores):
@@ -128,13 +141,16 @@ def timed(work, repeats=1):
     return min(seconds), result
 
 
+def _cell(value):
+    if not isinstance(value, float):
+        return str(value)
+    return "" if np.isnan(value) else f"{value:.4g}"
+
+
 def show(title, rows):
     """Print rows as a Markdown table."""
     table = pd.DataFrame(rows)
-    cells = [
-        [f"{v:.4g}" if isinstance(v, float) else str(v) for v in row]
-        for row in table.to_numpy(object)
-    ]
+    cells = [[_cell(v) for v in row] for row in table.to_numpy(object)]
     lines = [list(map(str, table.columns)), ["---"] * table.shape[1], *cells]
     print(f"\n{title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines), flush=True)
 
@@ -143,7 +159,7 @@ def run(description, *parts, peer=None):
     """Run the parts that the command line names, or all."""
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of public data sets")
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
     if peer:
         parser.add_argument(f"--{peer}", help=f"a Python that has {peer} installed")

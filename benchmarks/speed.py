@@ -1,7 +1,5 @@
 """Each job against its yardstick, on generated books."""
 
-import subprocess
-import sys
 import tempfile
 import tracemalloc
 from functools import cache
@@ -11,7 +9,7 @@ import numpy as np
 import pulp
 import pyarrow as pa
 import pyarrow.csv
-from common import generated_book, optbinning_card, run, show, timed
+from common import command, generated_book, optbinning_card, run, show, timed
 from sklearn.metrics import roc_auc_score
 
 import lpscore as lp
@@ -200,11 +198,6 @@ def experiments(arguments):
 
 
 def command_line(arguments):
-    def command(*words):
-        return subprocess.run(
-            [sys.executable, *map(str, words)], check=True, capture_output=True, text=True
-        )
-
     book, card, _ = million()
     peer = (
         "import sys, pandas as pd; from optbinning import BinningProcess, Scorecard; from "

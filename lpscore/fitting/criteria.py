@@ -11,7 +11,7 @@ from lpscore.arrays import Floats, Ints
 from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.exact import Optimum, solve_exactly
 from lpscore.fitting.loss import Curve, Loss
-from lpscore.fitting.newton import Estimate, Newton
+from lpscore.fitting.newton import WIDE, Estimate, Newton
 from lpscore.fitting.problem import Problem
 from lpscore.fitting.rows import Rows
 from lpscore.fitting.rules.model import MOST_SWITCHED_ROWS, RuleModel
@@ -63,21 +63,17 @@ class Criterion:
 
     def narrowed(self, rows: AllRows, variables: Ints) -> "Criterion":
         """The criterion on some characteristics' variables, for rows that have only those."""
-        shape = replace(self.shape, matrix=self.shape.matrix[:, variables])
-        is_used = np.diff(shape.matrix.indptr) > 0
         # The others' penalty at no points stays, so that values compare between subsets.
-        rest, one = shape.select(~is_used).value(np.zeros(len(variables))), np.ones(1)
+        (shape, rest), one = self.shape.over(variables), np.ones(1)
         constant = Kinks(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
-        return replace(
-            self, rows=rows, shape=Kinks.join([shape.select(is_used), constant]), guess=None
-        )
+        return replace(self, rows=rows, shape=Kinks.join([shape, constant]), guess=None)
 
     def _under(self, limits: Kinks) -> Problem:
         return Problem(self.rows, self.loss, Kinks.join([limits, self.shape]), self.guess)
 
     def estimate(self, limits: Kinks, start: Estimate | None = None) -> Estimate:
         """Roughly the best real-valued card within feasible limits."""
-        return Newton(self._under(limits)).smooth_optimum(start)
+        return Newton(self._under(limits), self.rows.width > WIDE).smooth_optimum(start)
 
     def relax(self, limits: Kinks, start: Estimate | None = None) -> Optimum:
         """The best real-valued card within feasible limits. Their prices come first."""

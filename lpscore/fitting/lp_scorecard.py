@@ -24,6 +24,7 @@ from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
 from lpscore.fitting.conflicts import conflict_error
 from lpscore.fitting.criteria import Smooth, WrongSide
 from lpscore.fitting.fitted_scale import FittedScaleSearch
+from lpscore.fitting.newton import WIDE
 from lpscore.fitting.objectives import Ladder, Objective
 from lpscore.fitting.proof import prove
 from lpscore.fitting.regression import calibrate, counted_by_score
@@ -36,9 +37,6 @@ from lpscore.fitting.warm import Warm
 from lpscore.progress import Progress
 from lpscore.solvers.highs_program import write_program
 from lpscore.solvers.routes import check_solver, is_default
-
-# Past this many attributes the exact LP takes most of a fit, and whole points need only its bound.
-_WIDE = 1000
 
 
 class LPScorecard(CardClassifier):
@@ -118,7 +116,7 @@ class LPScorecard(CardClassifier):
         is_asked = (
             self.gap is not None or self.time_limit is not None or not is_default(self.solver)
         )
-        warm = prepared.warm or Warm(rough=prepared.rows.width > _WIDE and not is_asked)
+        warm = prepared.warm or Warm(rough=prepared.rows.width > WIDE and not is_asked)
         deadline = np.inf if self.time_limit is None else time.monotonic() + self.time_limit
         return (FittedScaleSearch if fits_scale else Search)(
             book, criterion, progress, deadline, warm

@@ -13,8 +13,11 @@ from lpscore.fitting.loss import Loss
 from lpscore.fitting.problem import Problem
 from lpscore.fitting.rows import Rows
 from lpscore.parts import Parts
+from lpscore.solvers.blockwise import BlockwiseSolver
 from lpscore.solvers.interior import QuadraticSolver
 
+# Past this many variables, dense algebra on all of them at once takes most of a fit.
+WIDE = 1000
 _HESSIAN_ROWS = 6000
 _FIRST_ROWS = 40_000
 _MOST_STEPS = 12
@@ -47,17 +50,17 @@ def _measured(
 
 
 class Newton:
-    """Minimises one problem's smoothed loss."""
+    """Minimises one problem's smoothed loss; if `coarse`, only as closely as rounding needs."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, coarse: bool = False) -> None:
+        self.problem, self.coarse = problem, coarse
         # At the point last measured: how many rows have curvature, and its total.
         self.inside, self.bend = 0, 0.0
         self.point: tuple[bytes, float] | None = None
 
     @cached_property
-    def solver(self) -> QuadraticSolver:
-        return QuadraticSolver(self.problem.kinks)
+    def solver(self) -> QuadraticSolver | BlockwiseSolver:
+        return (BlockwiseSolver if self.coarse else QuadraticSolver)(self.problem.kinks)
 
     @cached_property
     def damping(self) -> Floats:
@@ -80,7 +83,7 @@ class Newton:
     def hessian(self) -> Floats:
         """The curvature at the point last measured, from some rows but with its exact diagonal."""
         rows = self.problem.rows
-        most = max(_HESSIAN_ROWS, 8 * rows.width, rows.stored // 50)
+        most = max(_HESSIAN_ROWS, (3 if self.coarse else 8) * rows.width, rows.stored // 50)
         spacing = self.bend / most if self.inside > most else None
 
         def part(pair: tuple[Rows, tuple[Any, Floats]]) -> Floats:
@@ -140,7 +143,7 @@ class Newton:
             must_move, box = violation > accuracy, radius + 3 * violation
             step = self.solver.step(hessian, gradient, x, box, max(accuracy, reach / 30))
             reach = self._typical_move(step, hessian)
-            if reach < accuracy and not must_move:
+            if reach < accuracy * (4 if self.coarse else 1) and not must_move:
                 return Estimate(x + step, width, hessian)
             for _ in range(_MOST_HALVINGS):
                 trial, trial_gradient = self.measure(x + length * step, width)
@@ -151,7 +154,7 @@ class Newton:
             radius[pressed] *= np.where(step * last < 0, 0.3, 2 if length == 1 else 0.5)[pressed]
             x, value, gradient, last = x + length * step, trial, trial_gradient, step
             reach *= length
-            if length < 1 or reach > unit / 8 or single_knot:
+            if length < 1 or reach > unit / (2 if self.coarse else 8) or single_knot:
                 hessian = None
         return Estimate(x, width, used)
 
@@ -163,7 +166,7 @@ class Newton:
         if len(problem.rows) > 3 * _FIRST_ROWS:
             few = problem.rows.thinned(_FIRST_ROWS)
             rough = replace(problem, rows=AllRows(Parts([few]), few.packing))
-            return self.smooth_optimum(Newton(rough).smooth_optimum())
+            return self.smooth_optimum(Newton(rough, self.coarse).smooth_optimum())
         x = np.zeros(problem.width)
         guess = [problem.loss.centre] if problem.guess is None else problem.guess
         x[: len(guess)] = guess

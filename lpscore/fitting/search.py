@@ -19,7 +19,7 @@ from lpscore.fitting.criteria import Criterion, WrongSide
 from lpscore.fitting.exact import Optimum
 from lpscore.fitting.fusing import attributes_to_join
 from lpscore.fitting.lattice import LatticeSearch, roundings
-from lpscore.fitting.newton import Estimate
+from lpscore.fitting.newton import WIDE, Estimate
 from lpscore.fitting.restrictions import Restriction, nearest_card
 from lpscore.fitting.result import relative_gap
 from lpscore.fitting.rulebook import Rulebook
@@ -102,6 +102,8 @@ class Search:
         """Search. If `best` is still None afterwards, no card was found."""
         if not self.convex.is_feasible:
             return
+        if self.warm.rough and self.space.layout.width > WIDE and self._run_on_finalists():
+            return
         root = self._relax(self.criterion, self.convex, start)
         self.bound, self.guide, self.root = root.bound, root.smooth, root.smooth
         self.box = self.book.box(root.x, self.criterion.loss.unit)
@@ -119,6 +121,20 @@ class Search:
             self._improve_count()
         elif self.best is not None and self.space.whole:
             self._improve()
+
+    def _run_on_finalists(self) -> bool:
+        """Search among only the promising characteristics, if rules allow few. Proves no bound."""
+        kept = np.any(
+            [np.zeros(len(self.space.positions), bool), *self.subsets(_FINALISTS)], axis=0
+        )
+        if not 0 < kept.sum() < len(kept) / 2:
+            return False
+        part, variables, _ = self.narrowed(kept)
+        part.run()
+        if part.best is not None:
+            self.bound, self.prices = 0, part.prices
+            self.offer(np.bincount(variables, part.best[0], self.space.layout.width))
+        return self.best is not None
 
     def _relax(
         self, criterion: Criterion, restriction: Restriction, start: Estimate | None

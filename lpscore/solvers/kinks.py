@@ -58,6 +58,12 @@ class Kinks:
         """Some of the terms."""
         return Kinks(self.matrix[which], self.at[which], self.below[which], self.above[which])
 
+    def over(self, variables: Ints) -> "tuple[Kinks, float]":
+        """The terms that read these variables, with the rest at 0, and the other terms' sum."""
+        own = Kinks(self.matrix[:, variables], self.at, self.below, self.above)
+        is_used = np.diff(own.matrix.indptr) > 0
+        return own.select(is_used), own.select(~is_used).value(np.zeros(len(variables)))
+
     def residuals(self, x: Floats) -> Floats:
         """r at x."""
         return np.asarray(self.matrix @ x - self.at)

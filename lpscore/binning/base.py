@@ -30,8 +30,9 @@ from lpscore.card.bins import Bins
 from lpscore.data.columns import Categories
 from lpscore.data.dask_frames import by_partition, only_columns
 from lpscore.data.dask_sample import AnySample
-from lpscore.data.frames import Table, find_name, is_dask
+from lpscore.data.frames import Table, check_width, find_name, is_dask
 from lpscore.data.sample import Sample, read_sample
+from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.threads import in_threads
 
@@ -59,23 +60,30 @@ class Binner(TransformerMixin, TableEstimator):
         return self
 
     def bin(
-        self, sample: AnySample, steering: Steering | None = None, with_codes: bool = True
+        self,
+        sample: AnySample,
+        steering: Steering | None = None,
+        with_codes: bool = True,
+        most: float = np.inf,
     ) -> Binning:
-        """Fit on a checked sample, and give each row's attributes too if they are in memory."""
+        """Fit on a checked sample, and give each row's attributes too if they are in memory.
+
+        It stops with an error as soon as there are more than `most` attributes.
+        """
         jobs = self._jobs(sample, steering or {})
         with_codes &= isinstance(sample, Sample)
 
+        sizes: list[int] = []
+
         def bin_one(job: tuple[Sample, ColumnPlan]) -> tuple[BinnedColumn, Ints] | str:
-            sample, plan = job
-            if plan.given is not None:
-                return given_bins(sample, plan.given)
-            try:
-                fine = self.fine_column(sample, plan)
-                binned = self._finish(sample, plan, fine)
-                binned = with_missing(binned) if plan.keep_missing else binned
-            except LeftOutError as reason:
-                return str(reason)
-            return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
+            result = self._bin_one(*job, with_codes)
+            sizes.append(0 if isinstance(result, str) else result[0].bins.size)
+            if most < np.inf and sum(sizes) > most:
+                raise DataError(
+                    f"The columns make more than {most:,} attributes, which is the limit for a "
+                    "fit. Drop weak columns first, as IVSelector does, or lower max_bins."
+                )
+            return result
 
         results = in_threads(bin_one, jobs.values(), sample.rows)
         kept = [result for result in results if not isinstance(result, str)]
@@ -87,6 +95,20 @@ class Binner(TransformerMixin, TableEstimator):
             self._note_columns(sample, named=True)
         codes = [own for _, own in kept if with_codes]
         return Binning(list(self.columns_.values()), codes, self.dropped_)
+
+    def _bin_one(
+        self, sample: Sample, plan: ColumnPlan, with_codes: bool
+    ) -> tuple[BinnedColumn, Ints] | str:
+        """The bins and each row's attribute, or why the column is left out."""
+        if plan.given is not None:
+            return given_bins(sample, plan.given)
+        try:
+            fine = self.fine_column(sample, plan)
+            binned = self._finish(sample, plan, fine)
+            binned = with_missing(binned) if plan.keep_missing else binned
+        except LeftOutError as reason:
+            return str(reason)
+        return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
 
     def _jobs(self, sample: AnySample, steering: Steering) -> dict[str, tuple[Sample, ColumnPlan]]:
         """Each plan, with a sample in memory that has all it needs."""
@@ -162,6 +184,7 @@ class Binner(TransformerMixin, TableEstimator):
 
     def plans(self, sample: AnySample, steering: Steering) -> list[ColumnPlan]:
         """What to do with each column, and then with each crossed pair."""
+        check_width(len(sample.columns))
         settings, columns = self._by_column(sample), sample.columns
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
         given = [*(self.given or ()), *given]

@@ -258,23 +258,22 @@ class OptimalBinner(Binner):
         return with_missing_merged(binned) if self._setting("merge_missing", plan) else binned
 
     def bin(
-        self, sample: AnySample, steering: Steering | None = None, with_codes: bool = True
+        self,
+        sample: AnySample,
+        steering: Steering | None = None,
+        with_codes: bool = True,
+        most: float = np.inf,
     ) -> Binning:
-        binning = super().bin(sample, steering, with_codes)
-        if self.total_bins is None:
-            return binning
-        check_number("total_bins", self.total_bins, 1, whole=True)
-        if sum(column.bins.regular for column in binning.columns) <= self.total_bins:
-            return binning
-        allotted = self._shared_out(sample, steering or {}, binning)
-        return super().bin(
-            sample,
-            {
-                name: {**(steering or {}).get(name, {}), **allotted.get(name, {})}
-                for name in {*allotted, *(steering or {})}
-            },
-            with_codes,
-        )
+        if self.total_bins is not None:
+            check_number("total_bins", self.total_bins, 1, whole=True)
+            asked, binning = steering or {}, super().bin(sample, steering, with_codes=False)
+            if sum(column.bins.regular for column in binning.columns) > self.total_bins:
+                allotted = self._shared_out(sample, asked, binning)
+                steering = {
+                    name: {**asked.get(name, {}), **allotted.get(name, {})}
+                    for name in {*allotted, *asked}
+                }
+        return super().bin(sample, steering, with_codes, most)
 
     def _shared_out(self, sample: AnySample, steering: Steering, binning: Binning) -> Steering:
         """Each column's part of `total_bins`."""

@@ -5,15 +5,15 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from lpscore.data.atomic import replacing
+from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
 from lpscore.errors import DataError, unknown_name
+from lpscore.limits import MOST_CARD_BRACKETS, MOST_CARD_BYTES
 
 Loaded = TypeVar("Loaded")
 
-MOST_BYTES = 64 << 20
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
 _KIND_NAMES = {
     float: "a number",
@@ -86,10 +86,14 @@ def _holds_objects(value: Any) -> bool:
 def write_document(path: str | os.PathLike[str], kind: str, version: int, body: Any) -> None:
     """Save a document under its format name and version."""
     content = (_dumps({"format": kind, "version": version, **body}) + "\n").encode()
-    if len(content) > MOST_BYTES:
-        raise DataError(f"Cannot write {path}: it would pass the limit of {MOST_BYTES >> 20} MB.")
+    if len(content) > MOST_CARD_BYTES or _brackets(content) > MOST_CARD_BRACKETS:
+        raise DataError(f"Cannot write {path}: it would be too large to load again.")
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def _brackets(content: bytes) -> int:
+    return content.count(b"[") + content.count(b"{")
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -106,9 +110,12 @@ def read_document(
 ) -> Loaded:
     """Load a document of this format, of any version up to `newest`."""
     try:
-        if Path(path).stat().st_size > MOST_BYTES:
-            raise DataError(f"It is larger than the limit of {MOST_BYTES >> 20} MB.")
-        document = json.loads(Path(path).read_bytes(), object_pairs_hook=_unrepeated)
+        content = read_at_most(path, MOST_CARD_BYTES)
+        # Each takes fifty times its size in memory.
+        if _brackets(content) > MOST_CARD_BRACKETS:
+            raise DataError(f"It has more than {MOST_CARD_BRACKETS:,} lists and objects.")
+        document = json.loads(content, object_pairs_hook=_unrepeated)
+        check_nesting(document)
         if not isinstance(document, dict) or document.pop("format", None) != kind:
             raise DataError(f'It lacks "format": "{kind}".')
         version = checked(document.pop("version", None), float, "Its 'version'")
@@ -118,7 +125,9 @@ def read_document(
                 "Upgrade lpscore."
             )
         return build(document)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise DataError(f"Cannot load {path}: {TOO_DEEP}") from None
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise DataError(f"Cannot load {path}: it is cut short or not JSON ({error}).") from None
     except ValueError as error:
         raise DataError(f"Cannot load {path}: {error}") from None

@@ -22,6 +22,7 @@ from lpscore.card.woe import count_columns
 from lpscore.data.dask_frames import over_partitions, warn_user
 from lpscore.data.frames import Table, as_frame, find_column, find_name
 from lpscore.errors import DataError, UnseenValueWarning, listing
+from lpscore.limits import MOST_CROSSED_CELLS
 from lpscore.threads import blocks, in_threads
 
 DECIMALS = 9
@@ -52,6 +53,9 @@ class Scorecard:
             raise DataError(
                 f"The card has more than one characteristic called {listing(repeated)}."
             )
+        grids = (c.bins.parts for c in self.characteristics if len(c.bins.parts) > 1)
+        if sum(first.size * second.size for first, second in grids) > MOST_CROSSED_CELLS:
+            raise DataError(f"The card's crosses have more than {MOST_CROSSED_CELLS:,} cells.")
 
     @property
     def names(self) -> list[str]:

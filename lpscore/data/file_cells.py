@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from lpscore.data.file_options import FileOptions
+from lpscore.data.frames import check_width
 from lpscore.data.values import label_of
 from lpscore.errors import DataError, listing, unknown_name
 
@@ -59,6 +60,7 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _names(header: Sequence[str], width: int) -> list[str]:
+    check_width(width)
     cells = [*header, *[""] * width][:width]
     names = [" ".join(cell.split()) or f"Unnamed: {at}" for at, cell in enumerate(cells)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -126,6 +128,14 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 1))
 
 
+def _evidence_for(separator: str, text: str) -> tuple[int, int]:
+    try:
+        return _usual_width(_head_rows(text, separator)[0])
+    except csv.Error:
+        # Under the wrong separator, a long line is one cell that is too large to read.
+        return 0, 1
+
+
 def _csv(path: Path, options: FileOptions) -> Cells:
     with pa.input_stream(path) as stream:
         head = stream.read(_HEAD_BYTES)
@@ -138,9 +148,7 @@ def _csv(path: Path, options: FileOptions) -> Cells:
     if encoding is None:
         raise DataError("It is not text. Name an Excel file .xlsx, and a Parquet file .parquet.")
     text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
-    separator = options.separator or max(
-        _SEPARATORS, key=lambda s: _usual_width(_head_rows(text, s)[0])
-    )
+    separator = options.separator or max(_SEPARATORS, key=lambda s: _evidence_for(s, text))
     rows, lines = _head_rows(text, separator)
     start = _header_row(rows)
     names = _names(rows[start], max(_usual_width(rows[start + 1 :])[1], _last_filled(rows[start])))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lpscore.errors import DataError, listing, unknown_name
+from lpscore.limits import MOST_COLUMNS
 
 # A pandas, Polars or Arrow table, a mapping of columns, or a two-dimensional array.
 Table: TypeAlias = Any
@@ -51,6 +52,11 @@ def as_frame(table: Table) -> pd.DataFrame:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise DataError(f"More than one column is called {listing(repeated)}. Rename or drop one.")
     return frame
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise DataError(f"There are {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
 
 
 def find_name(name: object, names: "list[str] | pd.Index[str]", problem: str) -> str:

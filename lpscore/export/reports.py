@@ -22,9 +22,8 @@ from lpscore.lifecycle.cutoffs import strategy_table
 from lpscore.lifecycle.monitoring import stability
 
 _STABILITY_NOTE = (
-    "The population stability index against the reference. The threshold is what chance "
-    "alone passes "
-    "one time in twenty at these sample sizes, and points is the move in mean points."
+    "The population stability index against the reference. The threshold is what chance alone "
+    "passes one time in twenty at these sample sizes, and points is the move in mean points."
 )
 
 
@@ -167,10 +166,8 @@ def _history(card: Scorecard) -> tuple[list[Section], Section]:
     if any(kind == "table" for kind, _ in solver.items):
         solver.note(
             'No card that obeys the rules has an objective under the bound. "optimal" means '
-            "that the "
-            "gap is closed; any other status says what ended the search. A shadow price is "
-            "what the "
-            "objective would gain if the rule gave one point."
+            "that the gap is closed; any other status says what ended the search. A shadow price "
+            "is what the objective would gain if the rule gave one point."
         )
     for key in ("data", "settings", "left_out"):
         if history.get(key):

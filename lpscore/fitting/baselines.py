@@ -28,7 +28,6 @@ from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.smooth_objectives import LeastSquares, Logistic
 from lpscore.fitting.terms import SELECTIONS, Terms, stepwise
 from lpscore.progress import Progress
-from lpscore.threads import blocks
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,7 @@ class _Regression(CardClassifier):
         )
         layout = book.space.layout
         terms = Terms.of(layout, features)
-        design = terms.design(rows, np.arange(len(terms.names)))
-        gram: Any = sum(
-            (part.T * rows.weights[b]) @ part for b in blocks(len(rows)) for part in [design(b)]
-        )
+        gram = terms.gram(rows)
 
         @cache
         def fit(chosen: frozenset[int]) -> _Fit:

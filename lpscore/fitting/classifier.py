@@ -24,20 +24,17 @@ from lpscore.checks import check_choice, check_number
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import Table
 from lpscore.data.values import label_of
-from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
-from lpscore.fitting.layout import Layout
 from lpscore.fitting.record import fit_record
 from lpscore.fitting.rulebook import Rulebook, checked_rules
 from lpscore.fitting.rules.base import Rule
 from lpscore.fitting.rules.selection import AttributeCap, Forbid, Selection
 from lpscore.fitting.rules.shapes import LeastGap
 from lpscore.fitting.warm import Warm
+from lpscore.limits import MOST_ATTRIBUTES
 from lpscore.progress import Progress, reporting
-
-MOST_ATTRIBUTES = 5000
 
 
 @dataclass(frozen=True)
@@ -86,13 +83,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         sample = self._read(X, y, sample_weight, bad_label)
         if progress:
             progress(f"Binning {len(sample.columns):,} columns of {sample.rows:,} rows")
-        binning = binner.bin(sample, self.steering())
-        sizes = Layout(binning.columns).sizes
-        if sum(sizes) > MOST_ATTRIBUTES:
-            raise DataError(
-                f"The columns make {sum(sizes):,} attributes, and a fit takes at most "
-                f"{MOST_ATTRIBUTES:,}. Drop weak columns first, or lower max_bins."
-            )
+        binning = binner.bin(sample, self.steering(), most=MOST_ATTRIBUTES)
         return Prepared(sample, binner, binning, AllRows.of(sample, binning))
 
     def fit_prepared(self, prepared: Prepared, progress: Progress | None = None) -> Self:

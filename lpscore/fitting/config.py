@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,13 +13,18 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.json_fields import checked
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
 from lpscore.data.values import MISSING
 from lpscore.errors import DataError, unknown_name
 from lpscore.fitting import objectives
 from lpscore.fitting.lp_scorecard import LPScorecard
+from lpscore.fitting.rulebook import check_rule_count
 from lpscore.fitting.rules.relations import Expression
+from lpscore.limits import MOST_CONFIG_BYTES, MOST_NESTING
 
-MOST_BYTES = 1 << 20
+# The parser's time and memory grow with the square of a dotted key's length.
+_KEY = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY})[ \t]*+){{{MOST_NESTING}}}")
 _OBJECTIVES = {
     "ladder": objectives.Ladder,
     "margin": objectives.Margin,
@@ -33,11 +39,15 @@ def load_config(path: str | os.PathLike[str]) -> LPScorecard:
     """The estimator that a TOML file describes."""
     file = Path(path)
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise DataError(f"It is larger than the limit of {MOST_BYTES >> 20} MB.")
-        model = _model(tomllib.loads(file.read_text(encoding="utf-8-sig")), file.parent)
+        text = read_at_most(file, MOST_CONFIG_BYTES).decode("utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise DataError(TOO_DEEP)
+        check_nesting(settings := tomllib.loads(text))
+        model = _model(settings, file.parent)
         model._check_settings()
-    except (ValueError, TypeError, OSError, RecursionError, OverflowError) as error:
+    except RecursionError:
+        raise DataError(f"Cannot use {path}: {TOO_DEEP}") from None
+    except (ValueError, TypeError, OSError, OverflowError) as error:
         raise DataError(f"Cannot use {path}: {error}") from None
     return model
 
@@ -130,6 +140,7 @@ def _model(settings: dict[str, Any], folder: Path) -> LPScorecard:
     if settings.get("step") == "none":
         settings["step"] = None
     tables = enumerate(checked(settings.get("rules", []), list, "rules"), start=1)
+    check_rule_count(len(settings.get("rules", [])))
     settings["rules"] = [
         _chosen(table, "rule", makers, f"rule {number}") for number, table in tables
     ]

@@ -106,6 +106,10 @@ class LPScorecard(CardClassifier):
     def _objective(self) -> Objective:
         return self.objective or Ladder()
 
+    @property
+    def _wants_proof(self) -> bool:
+        return self.gap is not None or self.time_limit is not None or not is_default(self.solver)
+
     def _search(self, prepared: Prepared, progress: Progress) -> Search:
         objective, sample = self._objective, prepared.sample
         rules = [*checked_rules(self.rules), *objective.own_rules()]
@@ -113,10 +117,8 @@ class LPScorecard(CardClassifier):
         fits_scale = self.scale == "fit" and objective.is_on_scale
         scale, step = (Scale(), 1.0) if fits_scale else (self._stated_scale(), book.space.step)
         criterion = objective.criterion(book, scale, step, self.penalty)
-        is_asked = (
-            self.gap is not None or self.time_limit is not None or not is_default(self.solver)
-        )
-        warm = prepared.warm or Warm(rough=prepared.rows.width > WIDE and not is_asked)
+        is_rough = prepared.rows.width > WIDE and not self._wants_proof
+        warm = prepared.warm or Warm(rough=is_rough)
         deadline = np.inf if self.time_limit is None else time.monotonic() + self.time_limit
         return (FittedScaleSearch if fits_scale else Search)(
             book, criterion, progress, deadline, warm
@@ -140,7 +142,7 @@ class LPScorecard(CardClassifier):
             if search.best is None:
                 raise conflict_error(search)
             if not isinstance(search, FittedScaleSearch):
-                prove(search, self.solver, self.gap)
+                prove(search, self.solver, self.gap, self._wants_proof)
         except KeyboardInterrupt:
             if search.best is None:
                 raise
@@ -172,8 +174,7 @@ class LPScorecard(CardClassifier):
             raise DegenerateCardError(
                 f"Under {objective} no card does better than giving everyone "
                 f"{(tied or x)[0] * search.space.step:g} points: {objective.why_constant} Use "
-                "Ladder(), "
-                "which asks the same at many cutoffs, or try bad_cost='balanced'."
+                "Ladder(), which asks the same at many cutoffs, or try bad_cost='balanced'."
             )
 
     def _card_of(self, prepared: Prepared, search: Search, x: Floats) -> Scorecard:
@@ -186,9 +187,8 @@ class LPScorecard(CardClassifier):
             predicted = float(scale.probability(found.values) @ found.counts.sum(axis=1))
             if abs(np.log(max(predicted, 1e-300) / prepared.sample.bads)) > 0.2:
                 warnings.warn(
-                    f"The rules pull the scores off the scale: it predicts {predicted:,.0f} "
-                    "bads where "
-                    f"there are {prepared.sample.bads:,.0f}. For true probabilities use "
+                    f"The rules pull the scores off the scale: it predicts {predicted:,.0f} bads "
+                    f"where there are {prepared.sample.bads:,.0f}. For true probabilities use "
                     'scale="fit".',
                     stacklevel=5,
                 )

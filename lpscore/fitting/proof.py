@@ -39,10 +39,9 @@ def card_model(search: Search) -> RuleModel:
     return model
 
 
-def prove(search: Search, solver: Any, gap: float | None) -> None:
-    """Go on until the gap is closed, or time or the default effort runs out."""
+def prove(search: Search, solver: Any, gap: float | None, asked: bool) -> None:
+    """Go on until the gap is closed or time runs out. Unless `asked`, the effort is small."""
     rows, wanted = search.criterion.rows, max(gap or 0, PROVEN)
-    asked = gap is not None or search.deadline < np.inf or not is_default(solver)
     is_small = len(rows) * rows.width <= (_SMALL if search.gap > _WIDE_GAP else _TINY)
     if not (asked or is_small) or (is_default(solver) and search.gap <= wanted):
         return

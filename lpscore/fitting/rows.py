@@ -209,12 +209,16 @@ class Rows:
     def exact_gram(self, numbers: Floats) -> Floats:
         """A' diag(numbers) A, to full precision."""
 
-        def part(kind: int, block: slice) -> Floats:
-            chosen = np.arange(block.start, block.stop)
-            scaled = self.matrix(chosen, numbers[block])
-            return np.asarray((self.matrix(chosen).T @ scaled).toarray())
-
-        return sum(self.each_block(part), np.zeros((self.width, self.width)))
+        width, spans = self.width, [range(1), *self.packing.spans]
+        upper = np.zeros((width, width))
+        for block in blocks(len(self), 0, self.packing.block_rows // 4):
+            variables = self.variables(np.arange(block.start, block.stop)).T.astype(np.intp, "C")
+            each = np.tile(numbers[block], len(spans))
+            for at, span in enumerate(spans):
+                cells = (variables[at:] + (variables[at] - span.start) * width).ravel()
+                sums = np.bincount(cells, each[: len(cells)], len(span) * width)
+                upper[span.start : span.stop] += sums.reshape(-1, width)
+        return upper + np.triu(upper, 1).T
 
 
 def _hashes(packs: Ints, bad: Flags) -> Any:

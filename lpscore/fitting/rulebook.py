@@ -10,6 +10,7 @@ import numpy as np
 from lpscore.arrays import Flags, Floats
 from lpscore.binning.binned import Binning
 from lpscore.data.dask_sample import AnySample
+from lpscore.errors import DataError
 from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.rules.base import Rule
@@ -19,9 +20,13 @@ from lpscore.fitting.rules.ranges import PointsRange, Span
 from lpscore.fitting.rules.relations import NearIncumbent, Reference
 from lpscore.fitting.rules.selection import AtLeast, Forbid
 from lpscore.fitting.rules.space import TOLERANCE, Space
+from lpscore.limits import MOST_RULES
 from lpscore.solvers.kinks import Kinks
 
-MOST_RULES = 2000
+
+def check_rule_count(count: int) -> None:
+    if count > MOST_RULES:
+        raise DataError(f"A fit takes at most {MOST_RULES:,} rules; got {count:,}.")
 
 
 def checked_rules(rules: Any) -> list[Rule]:
@@ -33,8 +38,7 @@ def checked_rules(rules: Any) -> list[Rule]:
                 "rules must be a list of rules from lpscore.rules, with points and base "
                 f"compared by <=, >= or ==; got {rule!r}."
             )
-    if len(listed) > MOST_RULES:
-        raise ValueError(f"A fit takes at most {MOST_RULES:,} rules; got {len(listed):,}.")
+    check_rule_count(len(listed))
     return listed
 
 

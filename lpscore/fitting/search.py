@@ -4,7 +4,6 @@ The LP under the convex rules gives a bound and a guide. Each other rule is then
 linear limits that lead to obeying it, and the LP's answer is rounded and improved.
 """
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,10 +17,10 @@ from lpscore.binning.binned import Binning
 from lpscore.fitting.criteria import Criterion, WrongSide
 from lpscore.fitting.exact import Optimum
 from lpscore.fitting.fusing import attributes_to_join
+from lpscore.fitting.incumbent import Incumbent, improve_count
 from lpscore.fitting.lattice import LatticeSearch, roundings
 from lpscore.fitting.newton import WIDE, Estimate
 from lpscore.fitting.restrictions import Restriction, nearest_card
-from lpscore.fitting.result import relative_gap
 from lpscore.fitting.rulebook import Rulebook
 from lpscore.fitting.rules.outcomes import Outcome
 from lpscore.fitting.rules.ranges import RangeShare
@@ -32,11 +31,10 @@ from lpscore.fitting.warm import Warm
 from lpscore.progress import Progress
 
 _FINALISTS, _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_FIND = 4, 14, 20, 2000
-_COUNT_TRIALS, _COUNT_WORK = 1500, 20_000_000
 
 
-class Search:
-    """Holds the best card so far, as variables, and a bound on all cards."""
+class Search(Incumbent):
+    """`prices` are the rules' shadow prices, and `box` a size that no points need pass."""
 
     def __init__(
         self,
@@ -46,57 +44,13 @@ class Search:
         deadline: float = np.inf,
         warm: Warm | None = None,
     ) -> None:
-        self.book, self.space, self.criterion = book, book.space, criterion
-        self.progress, self.deadline, self.warm = progress, deadline, warm or Warm()
-        shape = criterion.shape
-        self.order = shape.select(np.isinf(shape.below) | np.isinf(shape.above))
+        super().__init__(book, criterion, progress, deadline)
+        self.warm = warm or Warm()
         self.convex = Restriction(book, self.order)
-        self.best: tuple[Floats, float] | None = None
-        self.bound, self.box = -np.inf, np.inf
+        self.box = np.inf
         self.prices: Floats = np.full(len(book.rules), np.nan)
         self.guide: Estimate | None = None
         self.root: Estimate | None = None
-
-    @property
-    def gap(self) -> float:
-        return np.inf if self.best is None else relative_gap(self.best[1], self.bound)
-
-    @property
-    def is_out_of_time(self) -> bool:
-        return self.best is not None and time.monotonic() > self.deadline
-
-    def as_card(self, x: Floats) -> Floats:
-        """A solver's variables without helpers or round-off."""
-        x = x[: self.space.layout.width]
-        return np.rint(x) if self.space.whole else x
-
-    def error(self, x: Floats) -> float:
-        """A card's objective without the penalty."""
-        return self.criterion.error(x)
-
-    def value(self, x: Floats) -> float:
-        """A card's objective, or infinity if it breaks a rule."""
-        shape_broken = self.order.violation(x) > 1e-6
-        return np.inf if shape_broken or self.book.broken(x) else self.criterion.value(x)
-
-    def offer(self, x: Floats, value: float | None = None) -> float:
-        """Keep a card if it obeys the rules and is the best so far. Gives its value."""
-        x = self.as_card(x)
-        value = self.value(x) if value is None else value
-        if value < (np.inf if self.best is None else self.best[1]):
-            self.best = x, value
-            self.report()
-        return value
-
-    def raise_bound(self, bound: float) -> None:
-        self.bound = max(self.bound, bound)
-        self.report()
-
-    def report(self) -> None:
-        if self.best is not None:
-            self.progress(
-                f"Best card {self.best[1]:.8g}, bound {self.bound:.8g}, gap {self.gap:.3%}"
-            )
 
     def run(self, start: Estimate | None = None) -> None:
         """Search. If `best` is still None afterwards, no card was found."""
@@ -118,7 +72,7 @@ class Search:
         if self.best is None:
             self._project(root.x, None)
         if self.best is not None and isinstance(self.criterion, WrongSide):
-            self._improve_count()
+            improve_count(self)
         elif self.best is not None and self.space.whole:
             self._improve()
 
@@ -313,29 +267,6 @@ class Search:
         if (card := self.nearest(x, restriction)) is not None:
             self.offer_shifted(card)
 
-    def offer_shifted(self, card: Floats) -> None:
-        """Offer a card, and the changes to its base alone that suit the rules on outcomes best."""
-        self.offer(card)
-        space, criterion, outcomes = self.space, self.criterion, self.book.having(Outcome)
-        cutoffs = [rule.cutoff / space.step for rule in outcomes]
-        cutoffs += [criterion.cutoff] if isinstance(criterion, WrongSide) else []
-        if not cutoffs:
-            return
-        lowest, highest = (card[0] + ends.sum() for ends in space.extremes(card[None]))
-        first, last = (
-            np.floor(min(min(cutoffs) - highest, 0)) - 1,
-            np.ceil(max(max(cutoffs) - lowest, 0)) + 1,
-        )
-        shifts = np.arange(first, last + 1) if space.whole else np.linspace(first, last, 20_000)
-        met = np.ones(len(shifts), bool)
-        for rule in outcomes:
-            met &= rule.slack_by_shift(space, card * space.step, shifts * space.step) >= -1e-12
-        costs = [np.abs(shifts)] + (
-            [criterion.error_by_shift(card, shifts)] if isinstance(criterion, WrongSide) else []
-        )
-        for cost in costs if met.any() else ():
-            self.offer(card + shifts[met][cost[met].argmin()] * np.eye(1, len(card))[0])
-
     def _follow_tangents(self, restriction: Restriction, guide: Estimate) -> None:
         """Refit under the outcome rules' tangents, more cautiously while no card meets them."""
         outcomes, anchor, caution = (
@@ -363,27 +294,6 @@ class Search:
                 return
             anchor = x if attempt < 2 else (anchor + x) / 2
             caution += 0.05 * attempt * (self.best is None and attempt > 3)
-
-    def _improve_count(self) -> None:
-        """A count has no slope to follow, so try moving each attribute and each tail in turn."""
-        layout, unit = self.space.layout, self.criterion.loss.unit
-        runs = [
-            (a, b)
-            for span in layout.spans
-            for a in range(span.start, span.stop)
-            for b in {a + 1, span.stop}
-        ]
-        sizes = dict.fromkeys(max(round(unit * share), 1) for share in (0.2, 0.05, 0.5))
-        trials = [(run, sign * size) for size in sizes for run in runs for sign in (1, -1)]
-        for (start, stop), move in trials[
-            : min(_COUNT_TRIALS, _COUNT_WORK // len(self.space.rows))
-        ]:
-            assert self.best is not None
-            card = self.best[0].copy()
-            card[start:stop] += move
-            card = layout.centred(card, self.space.whole)
-            if not self.is_out_of_time and self.order.violation(card) <= 1e-6:
-                self.offer_shifted(card)
 
     def _improve(self) -> None:
         assert self.best is not None

@@ -10,6 +10,7 @@ from scipy import sparse
 from lpscore.arrays import Floats, Ints
 from lpscore.fitting.layout import Layout
 from lpscore.fitting.rows import Rows
+from lpscore.threads import blocks
 
 SELECTIONS = ("forward", "backward", "both")
 _MOST_HELD_CELLS = 30_000_000
@@ -47,13 +48,28 @@ class Terms:
 
     def design(self, rows: Rows, chosen: Ints) -> Callable[[slice], Floats]:
         """Blocks of the design matrix, kept once made if they are small."""
-        basis = sparse.csr_array(self.basis[:, chosen])
+        # A variable is in at most one term. Those in none go to a spare column.
+        basis = np.column_stack([self.basis[:, chosen], np.full(rows.width, 1e-300)])
+        term = np.abs(basis).argmax(axis=1)
+        value = basis[np.arange(rows.width), term]
 
         def block(start: int, stop: int) -> Floats:
-            return np.asarray((rows.matrix(np.arange(start, stop)) @ basis).toarray())
+            variables = rows.variables(np.arange(start, stop))
+            dense = np.zeros((stop - start, basis.shape[1]))
+            np.put_along_axis(dense, term.take(variables), value.take(variables), axis=1)
+            return dense[:, :-1]
 
         make = cache(block) if len(rows) * len(chosen) <= _MOST_HELD_CELLS else block
         return lambda part: make(part.start, part.stop)
+
+    def gram(self, rows: Rows) -> Floats:
+        """The weighted sums of the terms' products."""
+        if len(self.names) > rows.width / 2:
+            basis = sparse.csr_array(self.basis)
+            return np.asarray(basis.T @ rows.exact_gram(rows.weights) @ basis)
+        design = self.design(rows, np.arange(len(self.names)))
+        parts = ((design(block), rows.weights[block]) for block in blocks(len(rows)))
+        return np.asarray(sum((part.T * weights) @ part for part, weights in parts))
 
     def independent(self, gram: Floats, characteristics: Sequence[int]) -> Ints:
         """The terms of these characteristics, less any that earlier ones already account for."""

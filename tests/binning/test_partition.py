@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
-from lpscore.binning.partition import Cells, Limits, best_partition
+from lpscore.binning.partition import Cells, Limits, best_partition, turn_price
 from lpscore.binning.partition_mip import partition_by_mip
 from lpscore.card.woe import information_value
 
@@ -115,3 +115,23 @@ def test_the_mip_under_a_cap_on_the_spread(problem, share):
     spread = share * (problem[0].goods + problem[0].bads).sum() + 0.01
     found = partition_by_mip(*problem, spread)
     assert (found.iv if found else -np.inf) == pytest.approx(brute_force(*problem, spread))
+
+
+@given(st.integers(0, 10**6), st.integers(2, 9))
+def test_auto_takes_the_turns_that_pay(seed, size):
+    rng = np.random.default_rng(seed)
+    goods, bads = rng.uniform(1, 10 ** rng.uniform(1, 3), (2, size))
+    cells = Cells(goods, bads, goods.sum(), bads.sum())
+
+    def turns(cuts):
+        rates = np.add.reduceat(bads, [0, *cuts]) / np.add.reduceat(goods + bads, [0, *cuts])
+        return np.count_nonzero(np.diff(np.sign(np.diff(rates))))
+
+    def value(cuts):
+        return iv_if_allowed(cells, Limits(), "free", cuts) - turn_price(cells) * turns(cuts)
+
+    every = (cuts for k in range(size) for cuts in itertools.combinations(range(1, size), k))
+    found = best_partition(cells, Limits(), "auto")
+    assert value(found.cuts) == pytest.approx(max(map(value, every)))
+    assert iv_if_allowed(cells, Limits(), found.trend, found.cuts) == pytest.approx(found.iv)
+    assert turns(best_partition(cells, Limits(), "one_turn").cuts) <= 1

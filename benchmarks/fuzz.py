@@ -19,7 +19,7 @@ from pathlib import Path
 
 import lpscore as lp
 
-NUMBERS = [0, 1, -1, 2, 0.5, 30, 1e-320, 1e15, 2**63, 1e307, -1e307, 10**400]
+NUMBERS = [0, 1, -1, 2, 0.5, 30, 1e-320, 1e6, 1e12, 1e16, 2**63, 1e307, -1e307, 10**400]
 ODD = [
     *NUMBERS,
     *map(float, ("nan", "inf")),
@@ -89,7 +89,9 @@ def places(node):
 def damaged(document, rng):
     document = copy.deepcopy(document)
     for _ in range(rng.choice([1, 1, 1, 2, 4])):
-        holder, key = rng.choice(every := list(places(document)))
+        if not (every := list(places(document))):
+            break
+        holder, key = rng.choice(every)
         donor, name = rng.choice(every)
         value = rng.choice([rng.choice(ODD), rng.choice(NUMBERS), donor[name], [holder[key]]])
         if (way := rng.random()) < 0.15:
@@ -190,19 +192,9 @@ def main(kind, seconds, seed=0):
                     counts["refused on use" if has_loaded else "refused on loading"] += 1
                     continue
                 counts["faults on use" if has_loaded else "faults on loading"] += 1
-                own = [
-                    f for f in traceback.extract_tb(error.__traceback__) if "lpscore/" in f.filename
-                ]
-                if (place := (type(error), own and own[-1].lineno) if own else None) not in faults:
-                    faults.add(place)
-                    print(
-                        repr(error)[:200],
-                        own[-2:],
-                        path.read_bytes()[:3000],
-                        "",
-                        sep="\n",
-                        flush=True,
-                    )
+                if (trace := "".join(traceback.format_tb(error.__traceback__)[-4:])) not in faults:
+                    faults.add(trace)
+                    print(trace, repr(error)[:200], path.read_bytes()[:3000], sep="\n", flush=True)
         signal.alarm(0)
     print(dict(counts))
     return bool(faults)

@@ -20,6 +20,16 @@ class InfeasibleError(ValueError):
         self.rules = list(rules)
 
 
+class SolverError(RuntimeError, ValueError):
+    """A solver broke down."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} Check that the step, the scale and the rules' numbers are of like "
+            "sizes. If they are, please report this with the settings used."
+        )
+
+
 class UnseenValueWarning(UserWarning):
     """Some rows hold values that the card has no attribute for."""
 

@@ -8,3 +8,5 @@ MOST_CARD_BYTES, MOST_CONFIG_BYTES = 64 << 20, 1 << 20
 MOST_CARD_BRACKETS = 2_000_000
 MOST_CROSSED_CELLS = 100_000_000
 MOST_NESTING = 32
+# Of any number in a setting or a rule, and of a card's points and scale.
+LARGEST, LARGEST_POINTS = 1e15, 1e100

@@ -27,6 +27,7 @@ from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
 from lpscore.binning.unusable import LeftOutError
 from lpscore.card.bins import Bins
+from lpscore.checks import check_list
 from lpscore.data.columns import Categories
 from lpscore.data.dask_frames import by_partition, only_columns
 from lpscore.data.dask_sample import AnySample
@@ -174,12 +175,11 @@ class Binner(TransformerMixin, TableEstimator):
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         """Each setting that names columns, as {setting: {column: value}}."""
         named = [self.categorical] if isinstance(self.categorical, str) else self.categorical
+        named = check_list("categorical", named, "columns", np.isscalar)
         return {
             "special": listed_by_column("special", self.special, sample),
             "fixed": listed_by_column("fixed", self.fixed, sample),
-            "categorical": by_column(
-                "categorical", dict.fromkeys(list(named if named is not None else ()), True), sample
-            ),
+            "categorical": by_column("categorical", dict.fromkeys(named, True), sample),
         }
 
     def plans(self, sample: AnySample, steering: Steering) -> list[ColumnPlan]:
@@ -187,14 +187,13 @@ class Binner(TransformerMixin, TableEstimator):
         check_width(len(sample.columns))
         settings, columns = self._by_column(sample), sample.columns
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
-        given = [*(self.given or ()), *given]
+        given = [*check_list("given", self.given, "bins", lambda b: isinstance(b, Bins)), *given]
         settings["given"] = by_column(
             "given", {b.name: b for b in given if len(b.parts) == 1}, sample
         )
         settings["given"] |= {bins.name: bins for bins in given if len(bins.parts) == 2}
-        if any(isinstance(pair, str) for pair in self.crosses or ()):
-            raise ValueError(f"crosses must be a list of pairs of columns; got {self.crosses!r}.")
-        pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in self.crosses or ()]
+        crosses = check_list("crosses", self.crosses, "pairs of columns", _is_pair)
+        pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in crosses]
         if any(len(pair) != 2 for pair in pairs):
             raise ValueError(
                 f"Each of crosses must be two different columns; got {self.crosses!r}."
@@ -268,6 +267,10 @@ class Binner(TransformerMixin, TableEstimator):
         headers = ["iv", "attributes", "trend", "left_out"]
         summary = pd.DataFrame(list(rows.values()), index=list(rows), columns=headers)
         return summary.sort_values("iv", ascending=False, kind="stable")
+
+
+def _is_pair(pair: Any) -> bool:
+    return pd.api.types.is_list_like(pair) and all(map(np.isscalar, pair))
 
 
 def _is_constant(fine: FineColumn) -> bool:

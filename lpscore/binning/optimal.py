@@ -150,7 +150,9 @@ class OptimalBinner(Binner):
             name: listed_by_column(name, getattr(self, name), sample) for name in ("keep", "order")
         }
         if self.period is not None:
-            settings["left_out"] = by_column("period", {self.period: "the time period"}, sample)
+            settings["left_out"] = by_column(
+                "period", {str(self.period): "the time period"}, sample
+            )
         return settings
 
     def _also_read(self) -> list[str]:

@@ -1,6 +1,5 @@
 """One block of a scorecard: attributes and their points."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.data.values import MISSING, label_of
 from lpscore.errors import DataError
+from lpscore.limits import LARGEST_POINTS
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Characteristic:
                 raise DataError(
                     f"{self.name!r} has {self.bins.size} attributes but {len(values)} {field}."
                 )
-        if not all(map(math.isfinite, (*self.points, self.unseen or 0))):
+        if not all(abs(points) < LARGEST_POINTS for points in (*self.points, self.unseen or 0)):
             raise DataError(f"The points of {self.name!r} must be finite numbers.")
 
     @property

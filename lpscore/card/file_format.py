@@ -7,7 +7,7 @@ from typing import Any
 
 from lpscore.card.bins_format import BINS_FIELDS, bins_from_json, bins_to_json
 from lpscore.card.characteristic import Characteristic
-from lpscore.card.json_fields import Fields, read_document, short, write_document
+from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.errors import DataError
@@ -79,6 +79,7 @@ def _record(history: dict[str, Any]) -> str:
     fields = Fields(history, "the history", _HISTORY_FIELDS)
     for name in history:
         fields.need(name, _HISTORY_FIELDS[name])
+    checked(json.dumps(history, ensure_ascii=False), str, "The history")
     return json.dumps(history, allow_nan=False)
 
 

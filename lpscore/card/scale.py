@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lpscore.arrays import Floats
+from lpscore.limits import LARGEST_POINTS
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,10 @@ class Scale:
     pdo: float = 20
 
     def __post_init__(self) -> None:
-        if not math.isfinite(self.points):
+        if not abs(self.points) < LARGEST_POINTS:
             raise ValueError(f"Scale points must be a finite number; got {self.points!r}.")
         for name, value in (("good_odds", self.good_odds), ("pdo", self.pdo)):
-            if not 0 < value < math.inf:
+            if not 1 / LARGEST_POINTS < value < LARGEST_POINTS:
                 raise ValueError(f"Scale {name} must be a positive number; got {value!r}.")
 
     @classmethod

@@ -1,7 +1,6 @@
 """The scorecard: a table of points that scores rows."""
 
 import json
-import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -22,7 +21,7 @@ from lpscore.card.woe import count_columns
 from lpscore.data.dask_frames import over_partitions, warn_user
 from lpscore.data.frames import Table, as_frame, find_column, find_name
 from lpscore.errors import DataError, UnseenValueWarning, listing
-from lpscore.limits import MOST_CROSSED_CELLS
+from lpscore.limits import LARGEST_POINTS, MOST_CROSSED_CELLS
 from lpscore.threads import blocks, in_threads
 
 DECIMALS = 9
@@ -47,7 +46,7 @@ class Scorecard:
     def __post_init__(self) -> None:
         object.__setattr__(self, "characteristics", tuple(self.characteristics))
         object.__setattr__(self, "base", float(self.base) + 0.0)
-        if not math.isfinite(self.base):
+        if not abs(self.base) < LARGEST_POINTS:
             raise DataError(f"The base must be a finite number; got {self.base!r}.")
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise DataError(

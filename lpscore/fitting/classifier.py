@@ -132,7 +132,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
 
     def _check_settings(self) -> None:
         if self.step is not None:
-            check_number("step, unless None,", self.step, 1e-6)
+            check_number("step, unless None,", self.step, 1e-6, 1e6)
         check_choice("unseen", self.unseen, UNSEEN_POLICIES)
 
     def new_binner(self) -> Binner:

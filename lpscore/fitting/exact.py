@@ -13,6 +13,7 @@ from operator import itemgetter
 import numpy as np
 
 from lpscore.arrays import Floats, Ints
+from lpscore.errors import SolverError
 from lpscore.fitting.hinges import Ledger
 from lpscore.fitting.newton import Estimate, Newton
 from lpscore.fitting.problem import Problem
@@ -127,4 +128,4 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
         if tight or objective < best:
             centre, best = x, objective
             radius[pressure > 0] *= 8 if tight else 3
-    raise RuntimeError("The LP did not converge. Please report this, with the settings used.")
+    raise SolverError("The LP did not converge.")

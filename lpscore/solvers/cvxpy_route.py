@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.errors import DegenerateCardError
+from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.solvers.kinks import Kinks
 from lpscore.solvers.program import Program, ProgramBuilder, Solution
 
@@ -68,19 +68,17 @@ def minimise_smooth(
     builder.add_kinks("kinks", Kinks(kinks.matrix, -kinks.residuals(origin) / unit, *slopes))
     x, cost, constraints = to_cvxpy(builder.build())
     problem = cp.Problem(cp.Minimize(term(cp, x[: len(origin)]) / size + cost), constraints)
-    problem.solve(
-        solver=cp.CLARABEL,
-        tol_gap_abs=1e-10,
-        tol_gap_rel=1e-10,
-        tol_feas=1e-10,
-        reduced_tol_gap_rel=1e-6,
-    )
+    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-10)
+    try:
+        problem.solve(solver=cp.CLARABEL, reduced_tol_gap_rel=1e-6, **tolerances)
+    except cp.SolverError:
+        raise SolverError("Clarabel failed.") from None
     if "unbounded" in problem.status:
         raise DegenerateCardError(
             "Some attributes separate goods from bads perfectly, so the objective has no "
             "finite optimum. Look for a leak with lpscore.screen, or add rules.span."
         )
     if x.value is None:
-        raise RuntimeError(f"Clarabel stopped with: {problem.status}.")
+        raise SolverError(f"Clarabel stopped with: {problem.status}.")
     prices = constraints[0].dual_value * size / unit if constraints else np.empty(0)
     return origin + unit * x.value[: len(origin)], prices

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Floats, Ints
+from lpscore.errors import SolverError
 from lpscore.solvers.kinks import Kinks
 
 
@@ -84,7 +85,7 @@ class KinkSolver:
         if status in (statuses.kUnbounded, statuses.kUnboundedOrInfeasible):
             return None
         if status != statuses.kOptimal:
-            raise RuntimeError(f"HiGHS stopped with: {self.highs.modelStatusToString(status)}.")
+            raise SolverError(f"HiGHS stopped with: {self.highs.modelStatusToString(status)}.")
         solution = self.highs.getSolution()
         self.multipliers = np.array(solution.col_value) * self.slope
         value = self.constant - self.highs.getObjectiveValue() * self.unit * self.slope

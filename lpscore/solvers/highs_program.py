@@ -13,6 +13,7 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.data.atomic import replacing
+from lpscore.errors import SolverError
 from lpscore.solvers.highs import add_columns, new_highs
 from lpscore.solvers.program import Program, Solution
 
@@ -76,7 +77,7 @@ def solve_with_highs(
         return Solution("time_limit")
     reason = highs.getModelStatus()
     if reason.name not in _STATUSES:
-        raise RuntimeError(f"HiGHS stopped with: {highs.modelStatusToString(reason)}.")
+        raise SolverError(f"HiGHS stopped with: {highs.modelStatusToString(reason)}.")
     status, info = _STATUSES[reason.name], highs.getInfo()
     found = info.primal_solution_status == int(highspy.SolutionStatus.kSolutionStatusFeasible)
     x = np.array(highs.getSolution().col_value) if found else None

@@ -26,4 +26,4 @@ def test_the_objective_is_the_error_plus_the_documented_penalty(loans):
         expected = shared * (1 - chance) * np.diff(cautious)
         prices = 3 / np.sqrt(0.3 + 2 * np.abs(np.diff(column.woe)))
         total += prices @ np.maximum(np.abs(steps - expected) - 0.06, 0)
-    assert model.result_.objective - model.result_.error == pytest.approx(total, rel=2e-3)
+    assert model.result_.objective - model.result_.loss == pytest.approx(total, rel=2e-3)

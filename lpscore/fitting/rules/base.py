@@ -28,6 +28,10 @@ class Rule:
     looser: ClassVar[tuple[int, ...]] = ()
     limit_unit: ClassVar[float | None] = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str | None):
+            raise ValueError(f"A rule's name must be text; got {self.name!r}.")
+
     def named(self, name: str) -> Self:
         """The same rule under a name of your own."""
         return replace(self, name=name)

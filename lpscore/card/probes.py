@@ -29,7 +29,9 @@ def probe_values(bins: Bins) -> list[Any]:
 
 def probe_frame(parts: Iterable[Bins], rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rows as a frame with floats for numbers and objects for categories."""
-    kinds = {part.name: float if isinstance(part, NumericBins) else object for part in parts}
+    # A column that is read both ways must hold the categories too.
+    by_kind = [(part.name, float if isinstance(part, NumericBins) else object) for part in parts]
+    kinds = dict(by_kind) | {name: kind for name, kind in by_kind if kind is object}
     return pd.DataFrame(
         {name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()},
         index=range(len(rows)),

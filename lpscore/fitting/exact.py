@@ -98,7 +98,7 @@ def solve_exactly(problem: Problem, start: Estimate | None = None) -> Optimum:
     columns = 300 + 4 * problem.rows.width
     newton = Newton(problem)
     smooth = newton.smooth_optimum(start)
-    estimate = sharpened(newton, smooth, columns // (1 if problem.rows.stored < 200_000 else 4))
+    estimate = sharpened(newton, smooth, columns // (1 if problem.rows.stored < 200_000 else 2))
     del newton
     small = _SmallLP(problem, estimate, columns)
     if problem.rows.stored <= columns and not problem.loss.is_ladder:

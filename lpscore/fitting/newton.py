@@ -106,16 +106,21 @@ class Newton:
         return self._completed(replace(few, weights=curvature).rough_gram(), is_sample)
 
     def _completed(self, gram: Floats, is_sample: bool) -> Floats:
-        rows = self.problem.rows
-        if is_sample:
-            exact = rows.parts.beside(self.measured).total(lambda own: own[0].totals(own[1][1]))
-            stretch = np.sqrt(exact / np.maximum(gram.diagonal(), 1e-300))
-            gram = gram * stretch * stretch[:, None]
-            np.fill_diagonal(gram, exact)
+        own = self.problem.rows.width
         # Single precision leaves the matrix a hair short of positive semidefinite.
-        gram.ravel()[:: rows.width + 1] *= 1 + 1e-4
-        gram = np.pad(gram, (0, self.problem.width - rows.width))
-        return np.asarray(gram + np.diag(self.damping))
+        gram.ravel()[:: own + 1] *= 1 + 1e-4
+        gram = np.pad(gram, (0, self.problem.width - own))
+        return self._stretched(gram) if is_sample else gram + np.diag(self.damping)
+
+    def _stretched(self, hessian: Floats) -> Floats:
+        """The same correlations, with the exact diagonal at the point last measured."""
+        parts = self.problem.rows.parts.beside(self.measured)
+        exact = parts.total(lambda own: own[0].totals(own[1][1]))
+        exact = np.pad(exact, (0, len(hessian) - len(exact)))
+        stretch = np.sqrt(exact / np.maximum(hessian.diagonal(), 1e-300))
+        hessian = hessian * stretch * stretch[:, None]
+        np.fill_diagonal(hessian, exact + self.damping)
+        return hessian
 
     def _typical_move(self, step: Floats, hessian: Floats) -> float:
         """How far a step moves the scores, of rows near a knot or of any attribute's rows."""
@@ -156,6 +161,9 @@ class Newton:
             reach *= length
             if length < 1 or reach > unit / (2 if self.coarse else 8) or single_knot:
                 hessian = None
+            elif np.abs(step[: problem.rows.width]).max() > unit / 2:
+                # A rare attribute has moved far, which changes little but its own curvature.
+                hessian = self._stretched(hessian)
         return Estimate(x, width, used)
 
     def smooth_optimum(self, start: Estimate | None = None) -> Estimate:

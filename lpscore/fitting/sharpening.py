@@ -12,7 +12,7 @@ from lpscore.fitting.newton import Estimate, Newton
 from lpscore.fitting.problem import Problem
 from lpscore.fitting.rows import Rows
 
-_NARROWEST, _SPREAD = 1e-4, 30
+_NARROWEST, _NARROWEST_OF_LADDER, _SPREAD = 1e-4, 2e-6, 30
 # Folding the rows that are far from a knot repays its pass once no more than this share is near.
 _FOLDED_SHARE, _FEWEST_TO_FOLD = 0.2, 50_000
 
@@ -41,7 +41,8 @@ def sharpened(newton: Newton, estimate: Estimate, rows_wanted: int) -> Estimate:
 
 def _narrowed(newton: Newton, estimate: Estimate, rows_wanted: int) -> Estimate:
     loss, wider = newton.problem.loss, None
-    while newton.inside > 2 * rows_wanted and estimate.width > _NARROWEST * loss.unit:
+    narrowest = (_NARROWEST_OF_LADDER if loss.is_ladder else _NARROWEST) * loss.unit
+    while newton.inside > 2 * rows_wanted and estimate.width > narrowest:
         x, hessian, before, width = estimate.x, None, newton.inside, estimate.width / 4
         if loss.is_ladder:
             # Where knots are dense, narrowing them leaves the average curvature as it was.

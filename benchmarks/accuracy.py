@@ -5,7 +5,18 @@ from functools import partial
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from common import HERE, gini, in_own_environment, optbinning_card, public_books, run, show, timed
+from books import random_book
+from common import (
+    HERE,
+    Book,
+    gini,
+    in_own_environment,
+    optbinning_card,
+    public_books,
+    run,
+    show,
+    timed,
+)
 from interpret.glassbox import ExplainableBoostingClassifier
 from scipy.stats import gmean, ks_2samp
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -112,6 +123,21 @@ def compare(arguments):
     )
 
 
+def generated(arguments):
+    """Books that no constant was chosen on, each tested on 20,000 further rows."""
+    rows = []
+    for seed in range(1000, 1060):
+        size = (800, 2500, 8000, 25_000)[seed % 4]
+        book = Book("", *random_book(seed, size + 20_000), {}, [])
+        train, test = book.part(slice(size)), book.part(slice(size, None))
+        results = [method(train, test) for method in (partial(ours, lp.LPScorecard), optbinning)]
+        ginis = [gini(test.y, -np.asarray(p)) for _, p, _ in results]
+        rows.append((size, *ginis, ginis[0] > ginis[1], *(count for _, _, count in results)))
+    columns = ["rows", "Ladder", "optbinning", "share won", "attributes", "its attributes"]
+    means = pd.DataFrame(rows, columns=columns).groupby("rows").mean()
+    show("Hold-out Gini on generated books", means.reset_index())
+
+
 def chart(leads):
     leads.loc["mean"] = leads.mean()
     figure, axes = plt.subplots(figsize=(9, 4.2), layout="constrained")
@@ -124,4 +150,4 @@ def chart(leads):
 
 
 if __name__ == "__main__":
-    run(__doc__, compare, peer="scorecardpy")
+    run(__doc__, compare, generated, peer="scorecardpy")

@@ -1,4 +1,4 @@
-"""Generated books of many kinds, which no setting was chosen for unless the docs say so."""
+"""Generated books of many kinds, and of awkward shapes."""
 
 import numpy as np
 import pandas as pd

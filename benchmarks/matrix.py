@@ -1,6 +1,7 @@
 """Everything that users call, by size and shape. A wide book is 100,000 rows of 200 columns."""
 
 import json
+import multiprocessing
 import pickle
 import sys
 import tempfile
@@ -61,6 +62,18 @@ def peak_memory(work):
     return peak
 
 
+def within_a_minute(work):
+    """Seconds, in a copy of this process. Infinite if it had to be stopped."""
+    context = multiprocessing.get_context("fork")
+    seconds = context.Value("d", np.inf)
+    process = context.Process(target=lambda: setattr(seconds, "value", timed(work)[0]))
+    process.start()
+    process.join(60)
+    assert not process.exitcode
+    process.kill()
+    return seconds.value
+
+
 def shapes(arguments):
     cells = {}
     for shape in AWKWARD:
@@ -105,7 +118,9 @@ def everything(arguments):
                     done = command(HERE / "calls.py", name, cwd=book.folder)
                     rows[name]["cold, 1,000"] = float(done.stdout)
                     call(book)
-                rows[name][size] = timed(partial(call, book))[0]
+                is_slow = size == "wide"
+                work = partial(call, book)
+                rows[name][size] = within_a_minute(work) if is_slow else timed(work)[0]
                 print(size, rows[name], file=sys.stderr)
             for name in COMMANDS:
                 rows[f"lpscore {name}"][size] = lpscore_command(book, name)

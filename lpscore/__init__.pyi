@@ -19,6 +19,7 @@ from .data.values import MISSING as MISSING
 from .errors import DataError as DataError
 from .errors import DegenerateCardError as DegenerateCardError
 from .errors import InfeasibleError as InfeasibleError
+from .errors import SolverError as SolverError
 from .errors import UnseenValueWarning as UnseenValueWarning
 from .evaluation.changes import check_rules as check_rules
 from .evaluation.changes import diff as diff

@@ -118,9 +118,9 @@ class Newton:
         exact = parts.total(lambda own: own[0].totals(own[1][1]))
         exact = np.pad(exact, (0, len(hessian) - len(exact)))
         stretch = np.sqrt(exact / np.maximum(hessian.diagonal(), 1e-300))
-        hessian = hessian * stretch * stretch[:, None]
-        np.fill_diagonal(hessian, exact + self.damping)
-        return hessian
+        stretched: Floats = hessian * stretch * stretch[:, None]
+        np.fill_diagonal(stretched, exact + self.damping)
+        return stretched
 
     def _typical_move(self, step: Floats, hessian: Floats) -> float:
         """How far a step moves the scores, of rows near a knot or of any attribute's rows."""

@@ -135,8 +135,8 @@ def try_card(path, sound, X, y, rng):
     rows = card.test_rows()
     repr(card), card.reasons(rows), card.to_python(), card.to_sql("t")
     assert card.score(rows).abs().lt(float("inf")).all()
-    card.save(path)
-    assert lp.Scorecard.load(path) == card
+    card.save(path.with_suffix(".again"))
+    assert lp.Scorecard.load(path.with_suffix(".again")) == card
 
 
 def try_config(path, sound, X, y, rng):

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 from books import AWKWARD, shaped_book
 from calls import CALLS
 from common import HERE, Book, command, optbinning_card, run, show, timed, write_csv

@@ -40,6 +40,8 @@ class TableEstimator(BaseEstimator):
     def _frame(self, X: Table) -> pd.DataFrame:
         """Named columns are found by name, and an array's by position."""
         check_is_fitted(self)
+        if is_dask(X):
+            raise DataError("For a Dask frame, use card_.score or card_.probability.")
         if has_names(X):
             return as_frame(X)
         frame = as_frame(_array(X))

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/data.md lists them."""
+"""Limits on tables, fits and files as a whole. docs/data.md lists them, and a few narrower ones."""
 
 MOST_COLUMNS = 20_000
 MOST_CATEGORIES = 100_000

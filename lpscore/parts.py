@@ -39,7 +39,7 @@ class Parts(Generic[Part]):
         """The results as new parts, kept where they are made."""
         return Parts(self.each(work))
 
-    def beside(self, other: "Parts[Other]") -> "Parts[tuple[Part, Other]]":
+    def zipped(self, other: "Parts[Other]") -> "Parts[tuple[Part, Other]]":
         """Each part with the same part of another."""
         paired = type(self)(list(zip(self.items, other.items, strict=True)))
         return cast("Parts[tuple[Part, Other]]", paired)

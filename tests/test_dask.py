@@ -76,7 +76,7 @@ def test_the_same_bins_give_the_same_objective(client, book, step, weighted):
     "settings",
     [
         {"objective": lp.Margin(bad_cost="balanced")},
-        {"objective": lp.Hybrid()},
+        {"objective": lp.Hybrid(reward=0)},
         {"objective": lp.Divergence()},
         {"rules": [rules.span(30), rules.mean_score_gap("region", "north", "south", 0.01)]},
         {"rules": [rules.max_characteristics(4)]},
@@ -276,3 +276,53 @@ def test_commands_take_a_folder_and_a_scheduler(cluster, run, book, tmp_path):
     assert run("monitor here.json book book --out page.html")[0] == 0
     (tmp_path / "none").mkdir()
     assert "no .parquet files" in run("fit none --target bad --out c.json")[0]
+
+
+def test_a_folder_whose_files_differ(run, book, tmp_path):
+    book = book.drop(columns="weight")[27_000:].reset_index(drop=True)
+    first, second = book[:1500].assign(housing=np.nan), book[1500:].astype({"purpose": "category"})
+    files = {
+        "region=north": first.drop(columns=["enquiries", "region"]),
+        "region=__HIVE_DEFAULT_PARTITION__": second.drop(columns="region").assign(
+            age=second.age.where(second.age % 7 > 0)
+        ),
+    }
+    for (name, frame), spelt in zip(files.items(), (str, str.upper), strict=True):
+        (tmp_path / "book" / name).mkdir(parents=True)
+        frame.rename(columns=spelt).to_parquet(tmp_path / "book" / name / "part.parquet")
+    (tmp_path / "book" / "_SUCCESS").touch()
+    pieces = [own.assign(region=r) for own, r in zip(files.values(), ("north", None), strict=True)]
+    whole = pd.concat(pieces[::-1], ignore_index=True)
+    status, printed = run("fit book --target bad --out card.json")
+    assert (status, "lacks 'ENQUIRIES'" in printed) == (0, True)
+    expected = lp.LPScorecard().fit(whole.drop(columns="bad"), whole.bad).card_.score(whole)
+    for out in ("scores", "scores.parquet"):
+        assert run(f"score card.json book --out {out}")[0] == 0
+        assert (pd.read_parquet(out).score - expected).abs().max() <= 2
+
+
+def test_partitions_whose_types_differ(book):
+    book = book[["bad", "weight", "housing"]].assign(
+        account=np.random.default_rng(0).permutation(9_000_000)[: len(book)]
+    )
+    pieces = [book[:5000].assign(housing=np.nan), book[5000:]]
+    table = dd.from_map(pd.DataFrame, pieces, meta=pieces[0][:0], enforce_metadata=False)
+    here, there = (lp.OptimalBinner().fit(*split(own)) for own in (pd.concat(pieces), table))
+    pd.testing.assert_frame_equal(there.table(), here.table())
+    assert list(there.dropped_) == ["account"]
+
+
+def test_lazy_results_are_settled_and_can_be_saved(book, card, tmp_path):
+    X, y, _ = split(spread(book[:9000]))
+    binner = lp.OptimalBinner().fit(X, y)
+    lazy, expected = binner.transform(X), binner.transform(book[:9000])
+    binner.fit(X, 1 - y)
+    assert np.array_equal(lazy.compute(), expected)
+    assert lp.IVSelector(low=50).fit(X, y).transform(X).columns.empty
+    for at, work in enumerate((lp.Policy(card, 540).decide, card.reasons)):
+        work(X).to_parquet(tmp_path / str(at))
+        assert len(pd.read_parquet(tmp_path / str(at))) == 9000
+    flat = lp.Scorecard(500, [])
+    assert (flat.score(X).sum().compute(), lp.evaluate(flat, X, y).auc) == (500 * 9000, 0.5)
+    with pytest.raises(lp.DataError, match="sample_weight must be a Dask series"):
+        binner.fit(X, y, "weight")

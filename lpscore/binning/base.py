@@ -31,7 +31,7 @@ from lpscore.checks import check_list
 from lpscore.data.columns import Categories
 from lpscore.data.dask_frames import by_partition, only_columns
 from lpscore.data.dask_sample import AnySample
-from lpscore.data.frames import Table, check_width, find_name, is_dask
+from lpscore.data.frames import Table, as_frame, check_width, find_name, is_dask
 from lpscore.data.sample import Sample, read_sample
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
@@ -120,7 +120,8 @@ class Binner(TransformerMixin, TableEstimator):
         def cut(column: Distribution, plan: ColumnPlan) -> Floats:
             return self._edges(column, sample, plan)
 
-        found = sample.remember(id(self), lambda: condensed(sample, plans, cut, self._also_read()))
+        # A sample serves one fit, whose calls differ only in limits that leave the cells alone.
+        found = sample.remember(self, lambda: condensed(sample, plans, cut, self._also_read()))
         pairs = zip(plans, found, strict=True)
         return {plan.name: (own, replace(plan, **pins)) for plan, (own, pins) in pairs}
 
@@ -222,15 +223,13 @@ class Binner(TransformerMixin, TableEstimator):
         """The WoE of each kept column. A value never seen in training has 0."""
         check_is_fitted(self)
         columns = list(self.columns_.values())
-        if is_dask(X):
-            read, names = [part.name for c in columns for part in c.bins.parts], list(self.columns_)
-            return by_partition(
-                lambda own: pd.DataFrame(np.asarray(self.transform(own)), own.index, names),
-                only_columns(X, read),
-            )
-        frame = self._frame(X)
-        woe = in_threads(lambda c: c.woe_of(c.bins.assign(frame)), columns, len(frame))
-        return np.array(woe).reshape(len(columns), len(frame)).T
+        if not is_dask(X):
+            return _woe(columns, self._frame(X))
+        read, names = [part.name for c in columns for part in c.bins.parts], list(self.columns_)
+        return by_partition(
+            lambda own: pd.DataFrame(_woe(columns, as_frame(own)), own.index, names),
+            only_columns(X, read),
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the kept columns."""
@@ -267,6 +266,11 @@ class Binner(TransformerMixin, TableEstimator):
         headers = ["iv", "attributes", "trend", "left_out"]
         summary = pd.DataFrame(list(rows.values()), index=list(rows), columns=headers)
         return summary.sort_values("iv", ascending=False, kind="stable")
+
+
+def _woe(columns: Sequence[BinnedColumn], frame: pd.DataFrame) -> Floats:
+    woe = in_threads(lambda c: c.woe_of(c.bins.assign(frame)), columns, len(frame))
+    return np.array(woe).reshape(len(columns), len(frame)).T
 
 
 def _is_pair(pair: Any) -> bool:

@@ -38,9 +38,9 @@ def condensed(
     sample: DaskSample,
     plans: Sequence[ColumnPlan],
     cut: Callable[[Distribution, ColumnPlan], Floats],
-    beside: Sequence[str],
+    also: Sequence[str],
 ) -> list[tuple[Sample, dict[str, Any]]]:
-    """For each plan, a sample that has the columns `beside` too, and changes to the plan."""
+    """For each plan, a sample that has the columns `also` too, and changes to the plan."""
     parts = [part for plan in plans if plan.given is None for part in plan.crossed or [plan]]
     unknown = list({part.name: part for part in parts if _is_open(part, sample)}.values())
     found = sample.parts.merged(
@@ -59,7 +59,7 @@ def condensed(
 
     changes = [pins(plan, cut) for plan in plans]
     cuts = [
-        dict.fromkeys(beside) | _cuts(replace(plan, **own))
+        dict.fromkeys(also) | _cuts(replace(plan, **own))
         for plan, own in zip(plans, changes, strict=True)
     ]
     tables = sample.parts.merged(
@@ -95,10 +95,10 @@ def _pins(
             if not plan.is_coded:
                 leave_out_dates(series, labels)
             leave_out_labels(plan.name, labels, sample.total, plan.named)
-            return {"categorical": True}
+            return {}
         column = outline.distribution
         if not plan.named:
-            leave_out_numbers(plan.name, column, outline.counted)
+            leave_out_numbers(plan.name, column, outline.repeats)
     except LeftOutError as reason:
         return {"left_out": str(reason)}
     return {"cell_edges": tuple(cut(column, plan).tolist()) if column.total else (), "named": True}

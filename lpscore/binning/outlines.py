@@ -13,17 +13,18 @@ import pandas as pd
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.cells import ColumnPlan, special_numbers
+from lpscore.binning.unusable import Repeats
 from lpscore.data.columns import Categories, as_categories, as_numbers, holds_numbers, read_column
 from lpscore.data.histogram import Histogram
 from lpscore.data.sample import Sample
 from lpscore.limits import MOST_CATEGORIES
 
-MOST_VALUES = 4096
+_MOST_COUNTS, _MOST_HASHES = 4096, 1 << 17
 
 
 @dataclass(frozen=True)
 class NumbersOutline:
-    """The rows and weight by value, and exactly for the values whose hashes are least."""
+    """The rows and weight by value, and exactly for the whole numbers whose hashes are least."""
 
     spread: Histogram
     hashed: Histogram
@@ -31,18 +32,16 @@ class NumbersOutline:
     @classmethod
     def of(cls, values: Floats, counts: Floats) -> "NumbersOutline":
         """From distinct rising values, each with its rows and weight."""
-        hashes = (pd.util.hash_array(values.astype(np.float64) + 0.0) >> np.uint64(11)) / 2.0**53
-        least = np.arange(len(values))
-        if len(values) > MOST_VALUES:
-            least = np.argpartition(hashes, MOST_VALUES)[:MOST_VALUES]
-        least = least[np.argsort(hashes[least])]
-        hashed = Histogram(hashes[least], counts[least], 1 << 62)
-        return cls(Histogram.of(values, counts, MOST_VALUES), hashed)
+        whole = np.flatnonzero(np.rint(values) == values)
+        hashes = (pd.util.hash_array(values[whole].astype(np.float64) + 0.0) >> 11) / 2.0**53
+        least = np.argsort(hashes)[:_MOST_HASHES]
+        hashed = Histogram(hashes[least], counts[whole[least]], 1 << 62)
+        return cls(Histogram.of(values, counts, _MOST_COUNTS), hashed)
 
     @classmethod
     def merged(cls, parts: Sequence["NumbersOutline"]) -> "NumbersOutline":
         hashed = Histogram.merged([part.hashed for part in parts])
-        least = Histogram(hashed.values[:MOST_VALUES], hashed.counts[:MOST_VALUES], hashed.most)
+        least = Histogram(hashed.values[:_MOST_HASHES], hashed.counts[:_MOST_HASHES], hashed.most)
         return cls(Histogram.merged([part.spread for part in parts]), least)
 
     @property
@@ -50,10 +49,9 @@ class NumbersOutline:
         return Distribution(self.spread.values, np.append(0, self.spread.counts[:, 1].cumsum()))
 
     @property
-    def counted(self) -> tuple[int, float, float, float]:
-        """What `leave_out_numbers` takes."""
+    def repeats(self) -> Repeats:
         count, (rows, weight) = len(self.hashed.values), self.hashed.counts.sum(axis=0)
-        return count, rows, weight, self.hashed.values[-1] if count == MOST_VALUES else 1
+        return Repeats(count, rows, weight, self.hashed.values[-1] if count == _MOST_HASHES else 1)
 
 
 # Text is outlined by a frame of each value's rows and weight, cut short past the limit.
@@ -74,11 +72,17 @@ def outline_of(part: Sample, plan: ColumnPlan) -> Outline:
 def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
     """The outline of all the parts' rows."""
     texts = [part for part in parts if isinstance(part, pd.DataFrame)]
-    if len(texts) == len(parts):
-        return _bounded(pd.concat(texts).groupby(level=0, sort=False).sum(), plan)
-    return NumbersOutline.merged(
-        [_of_text(part, plan) if isinstance(part, pd.DataFrame) else part for part in parts]
-    )
+    numbers = [part for part in parts if isinstance(part, NumbersOutline)]
+    if not texts:
+        return NumbersOutline.merged(numbers)
+    # A partition's type may be an accident, as when it has only gaps.
+    exact = [own.spread for own in numbers if not own.spread.blur]
+    texts += [pd.DataFrame(own.counts, pd.Index(own.values).astype(object)) for own in exact]
+    text = _bounded(pd.concat(texts).groupby(level=0, sort=False).sum(), plan)
+    if not (blurred := [own for own in numbers if own.spread.blur]):
+        return text
+    found = settled(text, plan)
+    return found if isinstance(found, pd.DataFrame) else NumbersOutline.merged([found, *blurred])
 
 
 def settled(outline: Outline, plan: ColumnPlan) -> Outline:

@@ -1,7 +1,7 @@
 """Columns that cannot be characteristics: dates, identifiers, and those of too many categories."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,22 +39,21 @@ def leave_out_labels(name: str, column: Categories, weight: float, is_named: boo
         raise LeftOutError(f"{reason}; group them, unless it is an identifier")
 
 
-def leave_out_numbers(
-    name: str, column: Distribution, counted: tuple[int, float, float, float] | None = None
-) -> None:
-    """Serial numbers and day numbers.
+class Repeats(NamedTuple):
+    """How many distinct values a random `share` of them is, and their rows and weight."""
 
-    Where `column` is only a summary, `counted` has the count, rows and weight of a random share of
-    the distinct values, and then that share.
-    """
+    distinct: int
+    rows: float
+    weight: float
+    share: float = 1
+
+
+def leave_out_numbers(name: str, column: Distribution, repeats: Repeats | None = None) -> None:
+    """Serial numbers and day numbers. `repeats` is needed if `column` is only a summary."""
     if not column.total:
         return
-    distinct, rows, weight, share = counted or (
-        column.distinct,
-        len(column.values),
-        column.total,
-        1,
-    )
+    repeats = repeats or Repeats(column.distinct, len(column.values), column.total)
+    distinct, rows, weight, share = repeats
     low, high = map(float, column.values[[0, -1]])
     # Measurements this close together would collide; serial numbers do not.
     serial = distinct == rows and high - low < rows**2 / share / 40

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from lpscore.arrays import Floats
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.data.values import MISSING, label_of
 from lpscore.errors import DataError
@@ -35,11 +38,18 @@ class Characteristic:
                     f"{self.name!r} has {self.bins.size} attributes but {len(values)} {field}."
                 )
         if not all(abs(points) < LARGEST_POINTS for points in (*self.points, self.unseen or 0)):
-            raise DataError(f"The points of {self.name!r} must be finite numbers.")
+            raise DataError(
+                f"The points of {self.name!r} must be finite, and under {LARGEST_POINTS:g}."
+            )
 
     @property
     def name(self) -> str:
         return self.bins.name
+
+    @property
+    def lookup(self) -> Floats:
+        """The points by attribute number, and then those of an unseen value."""
+        return np.array([*self.points, self.unseen or 0], float)
 
     @classmethod
     def numeric(

@@ -92,7 +92,7 @@ def _characteristic(fields: Fields) -> Characteristic:
         }
         if any(min(values) < 0 or max(values) == 0 for values in counts.values()):
             raise DataError(f"The counts of {bins.name!r} must not be negative or all zero.")
-    counts |= {name: fields.get(name, str) for name in _REASON_FIELDS}
+    counts |= {name: fields.get(name, str) or None for name in _REASON_FIELDS}
     unseen = fields.get("unseen", float) if "unseen" in fields.values else 0.0
     return Characteristic(
         bins, tuple(a.need("points", float) for a in attributes), unseen, **counts

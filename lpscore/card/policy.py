@@ -118,8 +118,8 @@ class Policy:
             scores.to_numpy(), [rule.test[0].assign(frame) for rule in self.knock_outs]
         )
         return scores.to_frame().assign(
-            decision=np.array(decisions, object)[outcome],
-            decided_by=np.array(causes, object)[outcome],
+            decision=pd.Series(decisions).array.take(outcome),
+            decided_by=pd.Series(causes).array.take(outcome),
         )
 
     def decide_one(self, row: Mapping[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def baseline(c: Characteristic, against: str) -> float:
 
 def losses(c: Characteristic, against: str) -> Floats:
     """What each attribute, and then an unseen value, costs."""
-    lost = baseline(c, against) - np.array([*c.points, c.unseen or 0])
+    lost = baseline(c, against) - c.lookup
     if c.bins.idle is not None:
         lost[c.bins.idle] = 0
     return np.asarray(lost.round(9))

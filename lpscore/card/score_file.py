@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from lpscore.card.reasons import top_reasons
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.atomic import creating_folder
-from lpscore.data.dask_frames import DaskParts, parts_of, read_folder
+from lpscore.data.dask_frames import DaskParts
 from lpscore.data.file_options import FileOptions
 from lpscore.data.files import read_batches
+from lpscore.data.folders import Piece, open_folder, read_piece
+from lpscore.data.frames import find_name
 from lpscore.data.writing import write_batches
 from lpscore.errors import UnseenValueWarning
 from lpscore.parts import Parts
@@ -42,26 +43,25 @@ class FileScorer:
 
     def score_folder(self, path: Path, out: Path, progress: Progress) -> int:
         """Into one file or, if `out` has no suffix, into a new folder that the workers write."""
-        parts = parts_of(read_folder(path, dtype_backend="pyarrow"))
-        assert isinstance(parts, DaskParts)
+        schema, pieces = open_folder(path)
+        names = [find_name(n, schema.names, f"{path} has no column") for n in self.card.columns]
 
-        def score(part: tuple[pd.DataFrame]) -> Scored:
-            # An index with a name was a column of the file.
-            frame = part[0].reset_index(drop=not any(part[0].index.names))
-            return self._scored(pa.Table.from_pandas(frame, preserve_index=False), frame)
+        def score(piece: Piece) -> Scored:
+            table = read_piece(schema, piece)
+            return self._scored(table, table.select(list(dict.fromkeys(names))).to_pandas())
 
         def write(part: tuple[Scored, Path]) -> tuple[int, Counter[str]]:
             (table, unseen), file = part
             write_batches(iter([table]), file)
             return len(table), unseen
 
-        scored = parts.planned(score)
+        scored = DaskParts[Piece](pieces).planned(score)
         if out.suffix:
             return self._write((item.compute() for item in scored.items), out, progress)
         progress(f"Scoring {len(scored.items):,} partitions")
         with creating_folder(out) as scratch:
             files = [scratch / f"part-{at:06}.parquet" for at in range(len(scored.items))]
-            rows, unseen = scored.beside(Parts[Path](files)).total(write)
+            rows, unseen = scored.zipped(Parts[Path](files)).total(write)
         self._warn(unseen)
         return rows
 
@@ -92,7 +92,7 @@ class FileScorer:
         if card.scale is not None:
             added["probability"] = card.scale.probability(added["score"])
         for c, found in zip(card.characteristics, codes, strict=True) if self.with_points else ():
-            added[f"points_{c.name}"] = np.array([*c.points, c.unseen or 0]).take(found)
+            added[f"points_{c.name}"] = c.lookup.take(found)
         if self.reasons:
             ranked = top_reasons(
                 card.characteristics, codes, frame.index, self.reasons, "average", False

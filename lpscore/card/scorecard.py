@@ -47,7 +47,9 @@ class Scorecard:
         object.__setattr__(self, "characteristics", tuple(self.characteristics))
         object.__setattr__(self, "base", float(self.base) + 0.0)
         if not abs(self.base) < LARGEST_POINTS:
-            raise DataError(f"The base must be a finite number; got {self.base!r}.")
+            raise DataError(
+                f"The base must be finite, and under {LARGEST_POINTS:g}; got {self.base!r}."
+            )
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise DataError(
                 f"The card has more than one characteristic called {listing(repeated)}."
@@ -212,7 +214,7 @@ class Scorecard:
 
     @cached_property
     def _lookups(self) -> list[Floats]:
-        return [np.array([*c.points, c.unseen or 0], self._dtype) for c in self.characteristics]
+        return [c.lookup.astype(self._dtype) for c in self.characteristics]
 
     def with_points(self, name: str, value: Any, points: float, note: str = "") -> "Scorecard":
         """A new card in which the attribute that holds `value` has these points."""

@@ -10,6 +10,7 @@ from lpscore.cli import options as opt
 from lpscore.progress import reporting
 
 
+@opt.on_scheduler
 def bin_file(
     file: opt.DataFile,
     target: opt.Target,

@@ -55,6 +55,7 @@ def export(
     print(f"Wrote {out}")
 
 
+@opt.on_scheduler
 def evaluate(
     card: opt.CardFile,
     file: opt.DataFile,

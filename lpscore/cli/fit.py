@@ -28,6 +28,7 @@ def demo() -> None:
         print(f"  {name:<20} hold-out Gini {gini:.3f}, {card.n_attributes} attributes")
 
 
+@opt.on_scheduler
 def fit(
     file: opt.DataFile,
     target: opt.Target,

@@ -48,10 +48,7 @@ _READING_HELP = {
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `reading` parameter, if it has one, by an option for each keyword.
-
-    The command runs connected to its `scheduler`, if one is given.
-    """
+    """Replace a command's `reading` parameter, if it has one, by an option for each keyword."""
     signature = inspect.signature(command)
     if "reading" not in signature.parameters:
         return command
@@ -59,8 +56,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def gathering(**given: Any) -> None:
         reading = {name: given.pop(name) for name in _READING_HELP}
-        with _connected(given.get("scheduler")):
-            command(**given, reading=reading)
+        command(**given, reading=reading)
 
     own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
     added = [
@@ -77,6 +73,17 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         parameter.name: parameter.annotation for parameter in (*own, *added)
     }
     return gathering
+
+
+def on_scheduler(command: Callable[..., None]) -> Callable[..., None]:
+    """Run a command as a client of its `scheduler`, if one is given."""
+
+    @wraps(command)
+    def connecting(**given: Any) -> None:
+        with _connected(given["scheduler"]):
+            command(**given)
+
+    return connecting
 
 
 def _connected(scheduler: str | None) -> AbstractContextManager[Any]:

@@ -51,6 +51,7 @@ def report(
     print(f"Wrote {out}")
 
 
+@opt.on_scheduler
 def monitor(
     card: opt.CardFile,
     reference: Annotated[Path, Argument(metavar="REFERENCE", help="The development sample.")],

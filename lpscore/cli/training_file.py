@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.dask_frames import read_folder
 from lpscore.data.files import read_table
+from lpscore.data.folders import read_folder
 from lpscore.data.frames import Table, find_name
 
 

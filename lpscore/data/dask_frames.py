@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial, wraps
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -64,19 +63,6 @@ def need_dask(reason: str) -> None:
         )
 
 
-def read_folder(path: Path, **options: Any) -> Any:
-    """A folder's Parquet files as a Dask frame."""
-    if not any(file.suffix in (".parquet", ".parq", ".pq") for file in path.rglob("*")):
-        raise DataError(f"Cannot read {path}: it is a folder with no .parquet files.")
-    need_dask(f"Reading the folder {path}")
-    import dask.dataframe as dd
-
-    from lpscore.data.files import naming_the_file
-
-    with naming_the_file(path):
-        return dd.read_parquet(path.resolve(), **options)
-
-
 def empty_like(table: Any) -> pd.DataFrame:
     """A Dask frame's columns and types, without rows."""
     from dask.dataframe.utils import make_meta
@@ -88,14 +74,18 @@ def only_columns(table: Any, names: Sequence[str]) -> Any:
     """A Dask frame of these columns, so that the others are never read."""
     spelt = empty_like(table).columns
     found = [spelt.get_loc(find_name(name, spelt, "The data has no column")) for name in names]
-    return table[list(dict.fromkeys(table.columns[at] for at in found))] if found else table
+    return table[list(dict.fromkeys(table.columns[at] for at in found))]
 
 
 def parts_of(X: Table, **others: Any) -> "Parts[tuple[Any, ...]]":
-    """A table's parts, each as a frame and then its piece of each of `others`."""
+    """A table's parts, each as a frame and then its piece of each of `others`.
+
+    A `period` may be a column's name.
+    """
     if not is_dask(X):
         return Parts([(as_frame(X), *others.values())])
-    given = {name: own for name, own in others.items() if not isinstance(own, str | None)}
+    named = {"period": others["period"]} if isinstance(others.get("period"), str) else {}
+    given = {name: own for name, own in others.items() if own is not None and name not in named}
     for name, own in given.items():
         if not is_dask(own) or own.npartitions != X.npartitions:
             raise DataError(
@@ -103,7 +93,7 @@ def parts_of(X: Table, **others: Any) -> "Parts[tuple[Any, ...]]":
                 f"{X.npartitions:,} partitions. Take both from one frame."
             )
     empty_like(X)
-    settled = {name: None if name in given else own for name, own in others.items()}
+    settled = dict.fromkeys(others) | named
     # One graph for them all, as Dask would merge partitions differently in each on its own.
     paired = X.map_partitions(
         partial(_paired, settled, list(given)),

@@ -20,6 +20,8 @@ from lpscore.errors import DataError
 def naming_the_file(path: Path) -> Iterator[None]:
     """Turn any failure to read into an error that names the file."""
     try:
+        if path.is_dir():
+            raise DataError("It is a folder. Read that with dask.dataframe.read_parquet.")
         if not path.exists():
             raise DataError("There is no such file.")
         yield

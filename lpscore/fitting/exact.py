@@ -88,7 +88,7 @@ class _SmallLP:
             (rows, ledger), (_, scores) = own
             return ledger.refined(rows, scores, slack)
 
-        parts = self.problem.rows.parts.beside(self.ledgers).beside(self.scored)
+        parts = self.problem.rows.parts.zipped(self.ledgers).zipped(self.scored)
         self.ledgers = parts.derived(refined)
         return self._update()
 

@@ -11,7 +11,7 @@ from lpscore.fitting.rulebook import Rulebook
 from lpscore.fitting.rules.outcomes import Outcome
 from lpscore.progress import Progress
 
-_COUNT_TRIALS, _COUNT_WORK = 1500, 20_000_000
+_COUNT_TRIALS, _COUNT_WORK, _MOST_SHIFTS = 1500, 20_000_000, 20_000
 
 
 class Incumbent:
@@ -81,7 +81,10 @@ class Incumbent:
             np.floor(min(min(cutoffs) - highest, 0)) - 1,
             np.ceil(max(max(cutoffs) - lowest, 0)) + 1,
         )
-        shifts = np.arange(first, last + 1) if space.whole else np.linspace(first, last, 20_000)
+        shifts = np.linspace(
+            first, last, int(min(last - first + 1, _MOST_SHIFTS)) if space.whole else _MOST_SHIFTS
+        )
+        shifts = np.rint(shifts) if space.whole else shifts
         met = np.ones(len(shifts), bool)
         for rule in outcomes:
             met &= rule.slack_by_shift(space, card * space.step, shifts * space.step) >= -1e-12

@@ -93,7 +93,7 @@ class Newton:
             curved = np.flatnonzero(curvature)
             return own.take(curved, curvature.take(curved)).rough_gram()
 
-        return self._completed(rows.parts.beside(self.measured).total(part), spacing is not None)
+        return self._completed(rows.parts.zipped(self.measured).total(part), spacing is not None)
 
     def steady_hessian(self, x: Floats) -> Floats:
         """The smoothest loss's curvature at x, the same however the rows are divided."""
@@ -114,7 +114,7 @@ class Newton:
 
     def _stretched(self, hessian: Floats) -> Floats:
         """The same correlations, with the exact diagonal at the point last measured."""
-        parts = self.problem.rows.parts.beside(self.measured)
+        parts = self.problem.rows.parts.zipped(self.measured)
         exact = parts.total(lambda own: own[0].totals(own[1][1]))
         exact = np.pad(exact, (0, len(hessian) - len(exact)))
         stretch = np.sqrt(exact / np.maximum(hessian.diagonal(), 1e-300))

@@ -158,8 +158,8 @@ class Hybrid(Objective):
                 f"With this bad_cost, Hybrid's reward must be under {most:.3g}, or moving everyone "
                 f"to one side gains without limit; got {self.reward:g}."
             )
-        good = Curve(cutoff, unit, -step * np.array([1, self.reward]))
-        bad = Curve(cutoff, unit, cost * step * np.array([self.reward, 1]))
+        good = Curve(cutoff, unit, -step * np.array([1.0, self.reward]))
+        bad = Curve(cutoff, unit, cost * step * np.array([self.reward, 1.0]))
         return Loss((good, bad), unit, cutoff, step * (1 + cost) / 2, 2 * unit)
 
 

@@ -136,7 +136,7 @@ def shifts(
         for c, before, after in zip(
             card.characteristics, old.attributes, new.attributes, strict=True
         ):
-            points = np.array([*c.points, c.unseen or 0])
+            points = c.lookup
             both = [(own, own * points) for own in (before[0], after[at])]
             yield _shift(label, c.name, [*c.bins.labels(), "(unseen)"], *both)
 

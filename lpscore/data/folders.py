@@ -1,0 +1,119 @@
+"""A folder of Parquet files as one table, whose files may differ in their columns and types."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+
+from lpscore.data.dask_frames import need_dask
+from lpscore.data.files import naming_the_file
+from lpscore.data.frames import check_width
+from lpscore.errors import DataError, listing
+
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_PIECE_ROWS = 500_000
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some row groups of a file. `constants` come from folders named like region=north."""
+
+    file: Path
+    groups: list[int]
+    constants: dict[str, str | None]
+
+
+def _key(name: str) -> str:
+    return name.strip().lower()
+
+
+def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
+    """The columns of all the files, each in a type that holds them all, and the pieces to read."""
+    need_dask(f"Reading the folder {path}")
+    import pyarrow.parquet as pq
+
+    pieces: list[Piece] = []
+    kinds: dict[Path, dict[str, pa.Field]] = {}
+    for name in _file_names(path):
+        pairs = (part.split("=", 1) for part in name.parts[:-1] if "=" in part)
+        constants = {unquote(k): None if v == _NO_VALUE else unquote(v) for k, v in pairs}
+        with naming_the_file(path / name), pq.ParquetFile(path / name) as file:
+            own = [f for f in file.schema_arrow if not f.name.startswith("__index_level_")]
+            if len({_key(field.name) for field in own}) < len(own):
+                raise DataError("Two of its columns differ only in letter case or padding.")
+            sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
+        fields = [*(pa.field(column, pa.string()) for column in constants), *own]
+        kinds[name] = {_key(field.name): field for field in fields}
+        pieces += [Piece(path.resolve() / name, groups, constants) for groups in _runs(sizes)]
+    keys = dict.fromkeys(key for own_kinds in kinds.values() for key in own_kinds)
+    check_width(len(keys))
+    schema = pa.schema(_common([own[key] for own in kinds.values() if key in own]) for key in keys)
+    for name, own_kinds in kinds.items():
+        if absent := [column for column in schema.names if _key(column) not in own_kinds]:
+            message = f"{path / name} lacks {listing(absent)}. Such cells are read as missing."
+            warnings.warn(message, stacklevel=2)
+            break
+    return schema, pieces
+
+
+def _file_names(path: Path) -> list[Path]:
+    names = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    shown = (name for name in names if not any(part[0] in "._" for part in name.parts))
+    if not (found := sorted(name for name in shown if name.suffix.lower() in _SUFFIXES)):
+        raise DataError(f"Cannot read {path}: it is a folder with no .parquet files.")
+    return found
+
+
+def _runs(sizes: Sequence[int]) -> Iterator[list[int]]:
+    run: list[int] = []
+    for at, size in enumerate(sizes):
+        if run and size + sum(sizes[run[0] : at]) > _PIECE_ROWS:
+            yield run
+            run = []
+        run.append(at)
+    yield run
+
+
+def _common(fields: Sequence[pa.Field]) -> pa.Field:
+    kinds = {f.type.value_type if pa.types.is_dictionary(f.type) else f.type for f in fields}
+    schemas = [pa.schema({fields[0].name: kind}) for kind in kinds]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive")[0]
+    except pa.ArrowException:
+        return pa.field(fields[0].name, pa.large_string())
+
+
+def read_piece(schema: pa.Schema, piece: Piece) -> pa.Table:
+    """A piece's rows, with the schema's columns and types."""
+    import pyarrow.parquet as pq
+
+    with naming_the_file(piece.file), pq.ParquetFile(piece.file) as file:
+        wanted = {_key(name) for name in schema.names}
+        read = [name for name in file.schema_arrow.names if _key(name) in wanted]
+        table = file.read_row_groups(piece.groups, read)
+        found = {_key(k): pa.repeat(v, len(table)) for k, v in piece.constants.items()}
+        found |= {_key(name): table[name] for name in read}
+        gaps = pa.nulls(len(table))
+        return pa.table([found.get(_key(f.name), gaps).cast(f.type) for f in schema], schema)
+
+
+def _read_frame(schema: pa.Schema, piece: Piece, columns: Any = None) -> pd.DataFrame:
+    own = schema if not columns else pa.schema(schema.field(name) for name in columns)
+    frame: pd.DataFrame = read_piece(own, piece).to_pandas(date_as_object=False)
+    return frame
+
+
+def read_folder(path: Path) -> Any:
+    """The folder as a Dask frame, of which only the columns that are used are read."""
+    schema, pieces = open_folder(path)
+    import dask.dataframe as dd
+
+    empty = schema.empty_table().to_pandas(date_as_object=False)
+    return dd.from_map(partial(_read_frame, schema), pieces, meta=empty, enforce_metadata=False)

@@ -269,8 +269,13 @@ class Binner(TransformerMixin, TableEstimator):
 
 
 def _woe(columns: Sequence[BinnedColumn], frame: pd.DataFrame) -> Floats:
-    woe = in_threads(lambda c: c.woe_of(c.bins.assign(frame)), columns, len(frame))
-    return np.array(woe).reshape(len(columns), len(frame)).T
+    woe = np.empty((len(columns), len(frame)))
+
+    def fill(at: int) -> None:
+        columns[at].woe_of(columns[at].bins.assign(frame), out=woe[at])
+
+    in_threads(fill, range(len(columns)), len(frame))
+    return woe.T
 
 
 def _is_pair(pair: Any) -> bool:

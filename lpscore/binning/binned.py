@@ -48,9 +48,9 @@ class BinnedColumn:
         totals = self.goods.sum(), self.bads.sum()
         return float(information_value(self.goods, self.bads, *totals).sum())
 
-    def woe_of(self, codes: Ints) -> Floats:
+    def woe_of(self, codes: Ints, out: Floats | None = None) -> Floats:
         """Each row's WoE; an unseen value has 0."""
-        return np.append(self.woe, 0.0).take(codes)
+        return np.asarray(np.append(self.woe, 0.0).take(codes, out=out, mode="clip"))
 
     def table(self) -> pd.DataFrame:
         """Counts, bad rate, WoE and IV for each attribute."""

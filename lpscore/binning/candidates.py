@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lpscore.arrays import Floats
+from lpscore.arrays import Floats, Ints
 
 _DIGITS = 18
 
@@ -25,8 +25,8 @@ class Distribution:
         if weights is None:
             values = np.sort(values)
         else:
-            order = np.argsort(values)
-            values, weights = values[order], weights[order]
+            values, order = _sorted_with_order(values)
+            weights = weights.take(order)
         values = values[: np.searchsorted(values, values.dtype.type(np.inf), side="right")]
         kept = ~np.isin(values, np.array(special, values.dtype)) if special else slice(None)
         if weights is None:
@@ -55,6 +55,24 @@ class Distribution:
         if self.before is None:
             return self.values.take(weight.astype(np.intp), mode="clip")
         return self.values.take(np.searchsorted(self.before, weight, side="right") - 1, mode="clip")
+
+
+def _sorted_with_order(values: Floats) -> tuple[Floats, Ints]:
+    """As by argsort, but faster: each place rides through a plain sort in its value's last bits."""
+    places = (1 << len(values).bit_length()) - 1
+    keys = values.astype(np.float64).view(np.int64)
+    # Whole numbers that rise as the values do, whatever their sign.
+    keys ^= (keys >> 63) & np.iinfo(np.int64).max
+    keys[np.isnan(values)] = np.iinfo(np.int64).max
+    keys &= ~places
+    keys |= np.arange(len(values))
+    keys.sort()
+    order = np.bitwise_and(keys, places, out=keys)
+    values = values.take(order)
+    if (values[1:] < values[:-1]).any():
+        mended = np.argsort(values, kind="stable")
+        return values.take(mended), order.take(mended)
+    return values, order
 
 
 def candidate_edges(

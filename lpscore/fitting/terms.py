@@ -74,13 +74,14 @@ class Terms:
     def independent(self, gram: Floats, characteristics: Sequence[int]) -> Ints:
         """The terms of these characteristics, less any that earlier ones already account for."""
         candidates = np.flatnonzero(np.isin(self.owner, [-1, *characteristics]))
-        rest, kept = gram[np.ix_(candidates, candidates)], []
+        # A Cholesky factor, which skips the terms that have nothing left.
+        factor, kept = np.zeros((len(candidates), len(candidates))), list[int]()
         for place, term in enumerate(candidates):
-            if rest[place, place] > 1e-9 * gram[term, term]:
+            done = factor[: len(kept), place:]
+            rest = gram[term, candidates[place:]] - done[:, 0] @ done
+            if rest[0] > 1e-9 * gram[term, term]:
+                factor[len(kept), place:] = rest / np.sqrt(rest[0])
                 kept.append(term)
-                rest[place:, place:] -= np.outer(
-                    rest[place:, place], rest[place, place:] / rest[place, place]
-                )
         return np.array(kept)
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lpscore as lp
-from lpscore.binning.candidates import shortest_between
+from lpscore.binning.candidates import Distribution, shortest_between
 
 
 def one_column(values, y, weights=None, **settings):
@@ -127,3 +127,13 @@ def test_an_infinity_can_have_its_own_bin(values):
 def test_limits_that_no_edge_can_meet_are_an_error():
     with pytest.raises(lp.DataError, match="min_bins"):
         one_column([1, 2, 3, 4] * 50, np.arange(200) % 3 == 0, grid=10, min_bins=2)
+
+
+@given(st.lists(st.floats() | st.sampled_from([1.0, 1 + 2e-16, -1.0, -1 - 2e-16])))
+def test_weights_follow_their_values_through_the_sort(listed):
+    values = np.array(listed, float)
+    weights = 1.0 + np.arange(len(values))
+    column = Distribution.of(values, weights, ())
+    assert np.array_equal(column.values, np.sort(values[~np.isnan(values)]))
+    for edge in column.values:
+        assert column.between(np.array([edge]))[0] == weights[values < edge].sum()

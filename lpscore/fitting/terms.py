@@ -76,7 +76,7 @@ class Terms:
         candidates = np.flatnonzero(np.isin(self.owner, [-1, *characteristics]))
         # A Cholesky factor, which skips the terms that have nothing left.
         factor, kept = np.zeros((len(candidates), len(candidates))), list[int]()
-        for place, term in enumerate(candidates):
+        for place, term in enumerate(candidates.tolist()):
             done = factor[: len(kept), place:]
             rest = gram[term, candidates[place:]] - done[:, 0] @ done
             if rest[0] > 1e-9 * gram[term, term]:

@@ -12,7 +12,10 @@ from lpscore.fitting.newton import Estimate, Newton
 from lpscore.fitting.problem import Problem
 from lpscore.fitting.rows import Rows
 
-_NARROWEST, _NARROWEST_OF_LADDER, _SPREAD = 1e-4, 2e-6, 30
+# In units of the loss.
+_NARROWEST, _NARROWEST_OF_LADDER = 1e-4, 2e-6
+# Times width * spacing / rows, it safely covers an attribute's squared move as the width closes.
+_SPREAD = 30
 # Folding the rows that are far from a knot repays its pass once no more than this share is near.
 _FOLDED_SHARE, _FEWEST_TO_FOLD = 0.2, 50_000
 
@@ -33,6 +36,7 @@ def sharpened(newton: Newton, estimate: Estimate, rows_wanted: int) -> Estimate:
     near = Newton(_folded(newton.problem, estimate.x, variances))
     near.inside = newton.inside
     found = _narrowed(near, estimate, rows_wanted)
+    # Past the rows that were kept, the folded loss is no guide.
     moves = (found.x - estimate.x)[: rows.width]
     if rows.counts[1:] @ moves[1:] ** 2 > rows.counts @ variances / 2:
         return _narrowed(newton, estimate, rows_wanted)

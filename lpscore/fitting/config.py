@@ -1,6 +1,7 @@
 """A fit's settings and rules from a TOML file, described in docs/rules.md."""
 
 import inspect
+import io
 import os
 import re
 import tomllib
@@ -39,7 +40,9 @@ def load_config(path: str | os.PathLike[str]) -> LPScorecard:
     """The estimator that a TOML file describes."""
     file = Path(path)
     try:
-        text = read_at_most(file, MOST_CONFIG_BYTES).decode("utf-8-sig")
+        text = io.TextIOWrapper(
+            io.BytesIO(read_at_most(file, MOST_CONFIG_BYTES)), "utf-8-sig"
+        ).read()
         if _DEEP_KEY.search(text):
             raise DataError(TOO_DEEP)
         check_nesting(settings := tomllib.loads(text))

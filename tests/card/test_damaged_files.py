@@ -137,3 +137,10 @@ def test_damaged_configs(tmp_path_factory, loans, position, value):
     with suppress(ValueError):
         model = lp.load_config(path)
         assert model.prepare(loans[0][["age", "housing"]][:300], loans[1][:300]).rows.width > 1
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_config_may_have_any_line_ending(tmp_path, ending):
+    (tmp_path / "fit.toml").write_text("step = 5\npenalty = 2\n", "utf-8-sig", newline=ending)
+    model = lp.load_config(tmp_path / "fit.toml")
+    assert (model.step, model.penalty) == (5, 2)

@@ -92,7 +92,6 @@ def parts_of(X: Table, **others: Any) -> "Parts[tuple[Any, ...]]":
                 f"X is a Dask frame, so {name} must be a Dask series with the same "
                 f"{X.npartitions:,} partitions. Take both from one frame."
             )
-    empty_like(X)
     settled = dict.fromkeys(others) | named
     # One graph for them all, as Dask would merge partitions differently in each on its own.
     paired = X.map_partitions(

@@ -18,6 +18,7 @@ from lpscore.data.sample import (
     read_outcome,
     read_sample,
     refuse_no_rows,
+    with_weight,
 )
 from lpscore.data.values import key_of
 from lpscore.errors import DataError
@@ -65,7 +66,7 @@ def read_any_sample(X: Table, y: Any, sample_weight: Any, bad_label: object) -> 
         return read_sample(X, y, sample_weight, bad_label)
     if not is_dask(y):
         raise DataError("X is a Dask frame, so y must be a Dask series. Take both from one frame.")
-    whole = parts_of(X, y=y, sample_weight=sample_weight)
+    header, whole = empty_like(X), parts_of(X, y=y, sample_weight=sample_weight)
     narrow = parts_of(y, y=y, sample_weight=sample_weight)
     found = pd.concat(narrow.each(_outcomes))
     refuse_no_rows(int(found.read.sum()))
@@ -85,18 +86,12 @@ def read_any_sample(X: Table, y: Any, sample_weight: Any, bad_label: object) -> 
 
     assert isinstance(whole, DaskParts)
     total, bads = narrow.total(lambda part: ((own := as_sample(part)).total, own.bads))
-    return DaskSample(
-        whole.planned(as_sample), empty_like(X), rows, total, bads, good_label, bad_label
-    )
+    return DaskSample(whole.planned(as_sample), header, rows, total, bads, good_label, bad_label)
 
 
 def _weighed(part: tuple[Any, ...]) -> "tuple[pd.DataFrame, pd.Series[Any], Floats | None, Any]":
     frame, outcome, given = part
-    weights = None if given is None else checked_weights(given)
-    if weights is None or weights.all():
-        return frame, outcome, weights, slice(None)
-    kept = weights > 0
-    return frame[kept], outcome[kept], weights[kept], kept
+    return with_weight(frame, outcome, None if given is None else checked_weights(given))
 
 
 def _outcomes(part: tuple[Any, ...]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from lpscore.data.dask_frames import need_dask
 from lpscore.data.files import naming_the_file
-from lpscore.data.frames import check_width
+from lpscore.data.frames import check_width, name_key
 from lpscore.errors import DataError, listing
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
@@ -30,10 +30,6 @@ class Piece:
     constants: dict[str, str | None]
 
 
-def _key(name: str) -> str:
-    return name.strip().lower()
-
-
 def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
     """The columns of all the files, each in a type that holds them all, and the pieces to read."""
     need_dask(f"Reading the folder {path}")
@@ -46,17 +42,17 @@ def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
         constants = {unquote(k): None if v == _NO_VALUE else unquote(v) for k, v in pairs}
         with naming_the_file(path / name), pq.ParquetFile(path / name) as file:
             own = [f for f in file.schema_arrow if not f.name.startswith("__index_level_")]
-            if len({_key(field.name) for field in own}) < len(own):
+            if len({name_key(field.name) for field in own}) < len(own):
                 raise DataError("Two of its columns differ only in letter case or padding.")
             sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
         fields = [*(pa.field(column, pa.string()) for column in constants), *own]
-        kinds[name] = {_key(field.name): field for field in fields}
+        kinds[name] = {name_key(field.name): field for field in fields}
         pieces += [Piece(path.resolve() / name, groups, constants) for groups in _runs(sizes)]
     keys = dict.fromkeys(key for own_kinds in kinds.values() for key in own_kinds)
     check_width(len(keys))
     schema = pa.schema(_common([own[key] for own in kinds.values() if key in own]) for key in keys)
     for name, own_kinds in kinds.items():
-        if absent := [column for column in schema.names if _key(column) not in own_kinds]:
+        if absent := [column for column in schema.names if name_key(column) not in own_kinds]:
             message = f"{path / name} lacks {listing(absent)}. Such cells are read as missing."
             warnings.warn(message, stacklevel=2)
             break
@@ -95,13 +91,13 @@ def read_piece(schema: pa.Schema, piece: Piece) -> pa.Table:
     import pyarrow.parquet as pq
 
     with naming_the_file(piece.file), pq.ParquetFile(piece.file) as file:
-        wanted = {_key(name) for name in schema.names}
-        read = [name for name in file.schema_arrow.names if _key(name) in wanted]
+        wanted = {name_key(name) for name in schema.names}
+        read = [name for name in file.schema_arrow.names if name_key(name) in wanted]
         table = file.read_row_groups(piece.groups, read)
-        found = {_key(k): pa.repeat(v, len(table)) for k, v in piece.constants.items()}
-        found |= {_key(name): table[name] for name in read}
+        found = {name_key(k): pa.repeat(v, len(table)) for k, v in piece.constants.items()}
+        found |= {name_key(name): table[name] for name in read}
         gaps = pa.nulls(len(table))
-        return pa.table([found.get(_key(f.name), gaps).cast(f.type) for f in schema], schema)
+        return pa.table([found.get(name_key(f.name), gaps).cast(f.type) for f in schema], schema)
 
 
 def _read_frame(schema: pa.Schema, piece: Piece, columns: Any = None) -> pd.DataFrame:

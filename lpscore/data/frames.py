@@ -59,12 +59,17 @@ def check_width(columns: int) -> None:
         raise DataError(f"There are {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
 
 
+def name_key(name: str) -> str:
+    """What two spellings of one column's name share."""
+    return name.strip().lower()
+
+
 def find_name(name: object, names: "list[str] | pd.Index[str]", problem: str) -> str:
     """The one of `names` that is `name`, or else differs from it only in case and padding."""
     text = str(name)
     if text in names:
         return text
-    alike = [other for other in names if other.strip().lower() == text.strip().lower()]
+    alike = [other for other in names if name_key(other) == name_key(text)]
     if len(alike) > 1:
         raise DataError(
             f"{text!r} could be any of the columns {listing(alike)}. Rename or drop one."

@@ -74,14 +74,21 @@ def read_sample(
         raise DataError("This requires y to be passed, but the target y is None.")
     outcome = beside(X, len(frame), y, "y")
     weights = read_weights(X, len(frame), sample_weight)
-    kept: Flags | slice = slice(None)
+    frame, outcome, weights, kept = with_weight(frame, outcome, weights)
     if weights is not None:
-        if not weights.all():
-            kept = weights > 0
-            frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
         weights = as_copies(weights, float(np.sort(weights).sum()), len(weights))
     bad, good_label, bad_label = read_outcome(outcome, bad_label)
     return Sample(frame, bad, weights, good_label, bad_label, kept)
+
+
+def with_weight(
+    frame: pd.DataFrame, outcome: "pd.Series[Any]", weights: Floats | None
+) -> "tuple[pd.DataFrame, pd.Series[Any], Floats | None, Flags | slice]":
+    """The rows that carry weight, and which they are."""
+    if weights is None or weights.all():
+        return frame, outcome, weights, slice(None)
+    kept = weights > 0
+    return frame[kept], outcome[kept], weights[kept], kept
 
 
 def refuse_no_rows(rows: int) -> None:

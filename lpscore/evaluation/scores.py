@@ -194,6 +194,7 @@ def counted_scores(
     card = None if isinstance(model, str) else needed_card(model)
     bad_label = card.bad_label if bad_label is None and card else bad_label
     X = only_columns(X, card.columns if card else [model])
+    # Workers get the card or the name, and never a whole estimator.
     name = model if card is None else None
 
     def count(part: Sample) -> tuple[Histogram, Counter[str]]:

@@ -14,8 +14,10 @@ from .card.policy import KnockOut as KnockOut
 from .card.policy import Policy as Policy
 from .card.scale import Scale as Scale
 from .card.scorecard import Scorecard as Scorecard
+from .card.unseen import allow_unseen as allow_unseen
 from .data.files import read_table as read_table
 from .data.values import MISSING as MISSING
+from .data.values import OTHER as OTHER
 from .errors import DataError as DataError
 from .errors import DegenerateCardError as DegenerateCardError
 from .errors import InfeasibleError as InfeasibleError

@@ -18,15 +18,23 @@ class TableEstimator(BaseEstimator):
     """Fits on a table of numbers, categories and gaps, with a good or bad outcome."""
 
     takes_dask = True
+    weights: str
 
     def _read(
-        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        bad_label: object,
+        meaning: str,
     ) -> AnySample:
         if is_dask(X) and not self.takes_dask:
             raise DataError(NEEDS_MEMORY)
         if y is not None and not has_names(y) and np.asarray(y).ndim == 2:
             y = column_or_1d(y, warn=True)
-        sample = read_any_sample(X if has_names(X) else _array(X), y, sample_weight, bad_label)
+        sample = read_any_sample(
+            X if has_names(X) else _array(X), y, sample_weight, bad_label, meaning
+        )
         self._note_columns(sample, has_names(X))
         return sample
 

@@ -55,10 +55,23 @@ def alternatives(binner: OptimalBinner, sample: Sample, name: str, folds: int) -
         order = np.arange(size)
         if column.trend == "by risk":
             order = np.argsort(train.woe[:size], kind="stable")
-        part = Cells(train.goods[order], train.bads[order], train.goods.sum(), train.bads.sum())
+        part = Cells(
+            train.goods[order],
+            train.bads[order],
+            train.goods.sum(),
+            train.bads.sum(),
+            None,
+            sample.factors,
+        )
         kept = 1 - 1 / folds
         for key, split in _best_of_each(
-            part, replace(limits, min_rows=limits.min_rows * kept, min_bads=limits.min_bads * kept)
+            part,
+            replace(
+                limits,
+                min_rows=limits.min_rows * kept,
+                min_bads=limits.min_bads * kept,
+                min_weight=limits.min_weight * kept,
+            ),
         ):
             members = [order[run].tolist() for run in runs(split.cuts, size)]
             tested = joined(BinnedColumn(column.bins, *test), members)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.categories import by_risk, in_groups, ranked, sorted_by_risk
 from lpscore.binning.cells import (
+    RARE_ROWS,
     ColumnPlan,
     FineColumn,
     category_cells,
@@ -26,13 +27,15 @@ from lpscore.binning.cells import (
 from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
 from lpscore.binning.unusable import LeftOutError
-from lpscore.card.bins import Bins
+from lpscore.binning.validity import within_limits
+from lpscore.card.bins import Bins, valid_range
 from lpscore.checks import check_list
 from lpscore.data.columns import Categories
 from lpscore.data.dask_frames import by_partition, only_columns
-from lpscore.data.dask_sample import AnySample
+from lpscore.data.dask_sample import AnySample, SomeSample
 from lpscore.data.frames import Table, as_frame, check_width, find_name, is_dask
 from lpscore.data.sample import Sample, read_sample
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.threads import in_threads
@@ -42,7 +45,6 @@ if TYPE_CHECKING:
 
 # What a fit's rules ask of the bins: for each column, fields of its plan.
 Steering = Mapping[str, Mapping[str, Any]]
-_RARE_ROWS = 10
 
 
 class Binner(TransformerMixin, TableEstimator):
@@ -53,12 +55,24 @@ class Binner(TransformerMixin, TableEstimator):
     given: Sequence[Bins] | None
     crosses: Sequence[tuple[str, str]] | None
     categorical: Sequence[str] | None
+    numeric: Sequence[str] | None
+    valid: Mapping[str, Any] | None
     bad_label: object
+    weights: str
+    # What every column's plan starts from.
+    _for_all: ClassVar[Mapping[str, Any]] = {}
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the bins of every column."""
-        self.bin(self._read(X, y, sample_weight, self.bad_label), with_codes=False)
+        sample = self._read(X, y, sample_weight, self.bad_label, self.weights)
+        self.bin(self.evidence(sample), with_codes=False)
         return self
+
+    def evidence(self, sample: SomeSample, steering: Steering | None = None) -> SomeSample:
+        """The sample as it is binned and fitted: its valid rows, weighted by what they prove."""
+        if self.valid or self.given or any("given" in own for own in (steering or {}).values()):
+            sample = within_limits(sample, self.plans(sample, steering or {}))
+        return cast("SomeSample", sample.evidence)
 
     def bin(
         self,
@@ -109,6 +123,7 @@ class Binner(TransformerMixin, TableEstimator):
             binned = with_missing(binned) if plan.keep_missing else binned
         except LeftOutError as reason:
             return str(reason)
+        binned = replace(binned, factors=sample.factors)
         return binned, fine.codes(binned) if with_codes else np.empty(0, np.uint8)
 
     def _jobs(self, sample: AnySample, steering: Steering) -> dict[str, tuple[Sample, ColumnPlan]]:
@@ -133,9 +148,9 @@ class Binner(TransformerMixin, TableEstimator):
         """The column cut as finely as this binner considers."""
         if plan.crossed is not None:
             return FineColumn(
-                crossed_cells(sample, plan.name, plan.crossed, _RARE_ROWS), sample.frame
+                crossed_cells(sample, plan.name, plan.crossed, RARE_ROWS), sample.frame
             )
-        source = read_source(sample, plan)
+        source, plan = read_source(sample, plan)
         if not isinstance(source, Categories):
             cells = numeric_cells(sample, plan, source, lambda d: self._edges(d, sample, plan))
             return FineColumn(cells, source)
@@ -143,7 +158,7 @@ class Binner(TransformerMixin, TableEstimator):
         if plan.fixed is not None:
             return FineColumn(sorted_by_risk(in_groups(cells, plan.fixed, False)), source)
         if plan.ranking is not None:
-            return FineColumn(ranked(cells, plan.ranking, _RARE_ROWS), source)
+            return FineColumn(ranked(cells, plan.ranking, RARE_ROWS), source)
         if plan.order is not None:
             return FineColumn(in_groups(cells, plan.order, True), source)
         return FineColumn(self._arrange(cells, sample), source)
@@ -154,6 +169,8 @@ class Binner(TransformerMixin, TableEstimator):
             return replace(cells, locked=frozenset(range(1, cells.bins.regular)), trend="fixed")
         if cells.bins.size == 1 and cells.bins.missing == 0:
             raise LeftOutError("all missing")
+        if cells.bins.size == 1 and cells.bins.other == 0:
+            raise LeftOutError("every category is too rare to judge")
         can_be_cut = cells.bins.regular > 1 or (cells.bins.regular == 1 and not _is_constant(fine))
         binned = self.join(fine, sample, plan) if can_be_cut and cells.trend != "ranked" else cells
         if np.count_nonzero(binned.counts) == 1:
@@ -167,7 +184,7 @@ class Binner(TransformerMixin, TableEstimator):
 
     def _arrange(self, cells: BinnedColumn, sample: Sample) -> BinnedColumn:
         """The cells of a column whose categories have no given order."""
-        return by_risk(cells, min(_RARE_ROWS, sample.total / 50))
+        return by_risk(cells, min(RARE_ROWS, sample.total / 50))
 
     def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
         """The final bins."""
@@ -175,12 +192,16 @@ class Binner(TransformerMixin, TableEstimator):
 
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         """Each setting that names columns, as {setting: {column: value}}."""
-        named = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        named = check_list("categorical", named, "columns", np.isscalar)
-        return {
+        kinds = {}
+        for kind in ("categorical", "numeric"):
+            named = [own] if isinstance(own := getattr(self, kind), str) else own
+            named = check_list(kind, named, "columns", np.isscalar)
+            kinds[kind] = by_column(kind, dict.fromkeys(named, True), sample)
+        limits = by_column("valid", self.valid, sample)
+        return kinds | {
             "special": listed_by_column("special", self.special, sample),
             "fixed": listed_by_column("fixed", self.fixed, sample),
-            "categorical": by_column("categorical", dict.fromkeys(named, True), sample),
+            "valid": {name: valid_range(name, own) for name, own in limits.items()},
         }
 
     def plans(self, sample: AnySample, steering: Steering) -> list[ColumnPlan]:
@@ -211,7 +232,9 @@ class Binner(TransformerMixin, TableEstimator):
             if name in crossed:
                 said["crossed"] = tuple(plans[part] for part in crossed[name])
             own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}
-            plans[name] = ColumnPlan(name=name, named=named, extra=said, **own)
+            plans[name] = ColumnPlan(name=name, named=named, extra=said, **self._for_all, **own)
+            if plans[name].is_coded and plans[name].is_numeric:
+                raise DataError(f"The settings make {name!r} both numbers and categories.")
         return list(plans.values())
 
     def plan(self, sample: Sample, name: str) -> ColumnPlan:
@@ -293,10 +316,12 @@ def fitted_on(
     X: Table,
     y: ArrayLike,
     sample_weight: ArrayLike | None,
+    weights: str | None = None,
 ) -> tuple[Binner, Sample, Binning]:
     """A fitted copy of a binner, with the sample and each row's attributes."""
-    sample = read_sample(X, y, sample_weight, binner.bad_label)
     copy: Binner = clone(binner)
+    copy.weights = meaning_of(weights, binner)
+    sample = copy.evidence(read_sample(X, y, sample_weight, binner.bad_label, copy.weights))
     return copy, sample, copy.bin(sample)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from lpscore.arrays import Floats, Ints
 from lpscore.card.bins import Bins
 from lpscore.card.woe import count_columns, information_value, weight_of_evidence
+from lpscore.data.weights import ByClass
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,8 @@ class BinnedColumn:
 
     `ordered` says whether the regular attributes form a chain of neighbours, and `locked` lists
     those that must not be joined to the one before. `noise` is the share of the bins' contrast
-    that sorting the categories by their own bad rates would have made from nothing.
+    that sorting the categories by their own bad rates would have made from nothing. The counts are
+    evidence; times `factors` they are the population's.
     """
 
     bins: Bins
@@ -26,6 +28,7 @@ class BinnedColumn:
     ordered: bool = True
     locked: frozenset[int] = frozenset()
     noise: float = 0.0
+    factors: ByClass = (1.0, 1.0)
 
     @property
     def name(self) -> str:
@@ -36,8 +39,22 @@ class BinnedColumn:
         return self.goods + self.bads
 
     @property
+    def population(self) -> tuple[Floats, Floats]:
+        """The goods and the bads, by the weights as they were given."""
+        if self.factors == (1, 1):
+            return self.goods, self.bads
+        # Rounded, so that whole weights give whole counts again.
+        goods, bads = (
+            np.array([float(f"{count:.10g}") for count in own * factor])
+            for own, factor in zip((self.goods, self.bads), self.factors, strict=True)
+        )
+        return goods, bads
+
+    @property
     def shares(self) -> Floats:
-        return self.counts / float(self.counts.sum())
+        """Of the population."""
+        counts = self.factors[0] * self.goods + self.factors[1] * self.bads
+        return counts / float(counts.sum())
 
     @property
     def woe(self) -> Floats:
@@ -55,7 +72,9 @@ class BinnedColumn:
     def table(self) -> pd.DataFrame:
         """Counts, bad rate, WoE and IV for each attribute."""
         names = {"characteristic": self.name, "attribute": self.bins.labels()}
-        return pd.DataFrame({**names, **count_columns(self.goods, self.bads)})
+        evidence = count_columns(self.goods, self.bads)
+        strength = {name: evidence[name] for name in ("woe", "iv")}
+        return pd.DataFrame(names | count_columns(*self.population) | strength)
 
 
 @dataclass(frozen=True)

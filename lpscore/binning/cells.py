@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lpscore.arrays import Floats, Ints
+from lpscore.arrays import Flags, Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.unusable import (
@@ -17,8 +17,9 @@ from lpscore.binning.unusable import (
     leave_out_dates,
     leave_out_labels,
     leave_out_numbers,
+    refuse_dressed_numbers,
 )
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code
 from lpscore.data.columns import (
     Categories,
     Column,
@@ -26,17 +27,33 @@ from lpscore.data.columns import (
     as_numbers,
     read_column,
 )
+from lpscore.data.notation import Notation
 from lpscore.data.sample import Sample
-from lpscore.data.values import MISSING, key_of, label_of, number_of, retyped_key
+from lpscore.data.values import (
+    MISSING,
+    OTHER,
+    TRUTH_VALUES,
+    key_of,
+    label_of,
+    number_of,
+    retyped_key,
+    stand_in,
+)
 from lpscore.errors import DataError, nearest, unknown_name
+
+# Categories of fewer rows are too few to judge alone, and a card does not list them.
+RARE_ROWS = 10
+# However small the sample, a value that only this many applicants have could name them.
+_IDENTIFYING = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnPlan:
     """What the user said of one column. `named` columns are never taken for identifiers.
 
-    Rules may add a `trend`, a `ranking` of categories, `given` bins, or an attribute for gaps.
-    `cell_edges` are candidate edges that were settled beforehand.
+    Rules may add a `trend`, a `ranking` of categories, values that they have `mentioned`, `given`
+    bins, or an attribute for gaps. A binner may ask that it `lists_all` categories, or that edges
+    be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled beforehand.
     """
 
     name: str
@@ -44,7 +61,12 @@ class ColumnPlan:
     fixed: Sequence[Any] | None = None
     order: Sequence[Any] | None = None
     categorical: bool = False
+    numeric: bool = False
+    valid: tuple[float, float] = (-np.inf, np.inf)
     named: bool = False
+    mentioned: Sequence[Any] = ()
+    lists_all: bool = False
+    by_population: bool = False
     trend: str | None = None
     ranking: Sequence[Any] | None = None
     given: Bins | None = None
@@ -52,6 +74,8 @@ class ColumnPlan:
     left_out: str | None = None
     crossed: "tuple[ColumnPlan, ColumnPlan] | None" = None
     cell_edges: tuple[float, ...] | None = None
+    notation: Notation | None = None
+    flag: bool | None = None
     extra: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -63,6 +87,33 @@ class ColumnPlan:
     @property
     def has_fixed_edges(self) -> bool:
         return bool(self.fixed) and not self.is_coded
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the user said or implied that it holds numbers."""
+        return self.numeric or self.has_fixed_edges or self.valid != (-np.inf, np.inf)
+
+    @property
+    def special_codes(self) -> tuple[float | str, ...]:
+        """The special codes of a numeric column: the numbers, then the words."""
+        codes = {key_of(code): code for code in map(special_code, self.special)}.values()
+        if any(code != code for code in codes):
+            raise DataError(
+                f"Missing values of {self.name!r} have their own attribute; do not list them."
+            )
+        return tuple(sorted(codes, key=lambda code: (isinstance(code, str), code)))
+
+    @property
+    def special_words(self) -> list[str]:
+        return [code for code in map(special_code, self.special) if isinstance(code, str)]
+
+    def read(self, series: "pd.Series[Any]") -> tuple[Column, Notation | None]:
+        """The column as numbers or categories, as this plan and its contents say."""
+        if self.cell_edges is not None:
+            return as_numbers(series, words=self.special_words), self.notation
+        if self.is_coded:
+            return as_categories(series), None
+        return read_column(series, self.special_words, self.is_numeric)
 
 
 @dataclass(frozen=True)
@@ -96,20 +147,37 @@ def runs(cuts: Sequence[int], size: int) -> list[range]:
     return [range(start, end) for start, end in pairwise((0, *cuts, size)) if end > start]
 
 
-def read_source(sample: Sample, plan: ColumnPlan) -> Column:
-    """The column as numbers or categories, as the plan and its contents say."""
+def read_source(sample: Sample, plan: ColumnPlan) -> tuple[Column, ColumnPlan]:
+    """The column, unless it cannot be a characteristic, and the plan with its notation."""
     if plan.left_out is not None:
         raise LeftOutError(plan.left_out)
     series = sample.frame[plan.name]
     leave_out_dates(series)
-    if plan.has_fixed_edges:
-        return as_numbers(series)
-    source = as_categories(series) if plan.is_coded else read_column(series)
+    source, notation = plan.read(series)
     if isinstance(source, Categories):
-        if not plan.is_coded:
-            leave_out_dates(series, source)
-        leave_out_labels(plan.name, source, sample.total, plan.named)
-    return source
+
+        def count() -> Any:
+            return np.array(sample.count_applicants(source.codes + 1, len(source.values) + 1))[
+                :, 1:
+            ]
+
+        check_labels(series, plan, source, count, sample.all_applicants)
+    return source, replace(plan, notation=notation)
+
+
+def check_labels(
+    series: "pd.Series[Any]",
+    plan: ColumnPlan,
+    column: Categories,
+    count: Callable[[], Any],
+    total: float,
+) -> None:
+    """Leave out or refuse text that is no category. `count` gives applicants and bads by value."""
+    if not plan.is_coded:
+        leave_out_dates(series, column)
+    if not (plan.is_coded or plan.ranking):
+        refuse_dressed_numbers(plan.name, column, count, plan.named)
+    leave_out_labels(plan.name, column, total, plan.named)
 
 
 def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
@@ -121,7 +189,16 @@ def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
 
 
 def special_numbers(plan: ColumnPlan) -> tuple[float, ...]:
-    return tuple(sorted(set(listed_numbers(plan.special, f"The special codes of {plan.name!r}"))))
+    return tuple(map(stand_in, plan.special_codes))
+
+
+def is_flag(column: Distribution) -> bool:
+    """Whether its values are 0 and 1, which true and false then stand for."""
+    return (
+        len(column.values) > 0
+        and column.values[[0, -1]].tolist() == [0, 1]
+        and column.distinct == 2
+    )
 
 
 def fixed_edges(plan: ColumnPlan) -> tuple[float, ...]:
@@ -134,17 +211,39 @@ def numeric_cells(
 ) -> BinnedColumn:
     """Intervals at the fixed edges, or else at those that `cut` gives."""
     special = special_numbers(plan)
-    values, weights, bad = np.ascontiguousarray(values), sample.weights, sample.bad_rows
+    # A word's stand-in is too large for float32, which can hold no word anyway.
+    values = np.ascontiguousarray(values, float if plan.special_words else None)
+    weights, bad = sample.weights, sample.bad_rows
     everyone = Distribution.of(values, weights, special)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
     if not plan.named:
-        leave_out_numbers(plan.name, everyone)
+        is_plain = sample.applicants is None
+        applicants = (
+            len(everyone.values) if is_plain else sample.count_applicants(np.isnan(values), 2)[0][0]
+        )
+        leave_out_numbers(plan.name, everyone, applicants)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
         edges = fixed_edges(plan)
+    elif everyone.total and plan.cell_edges is not None:
+        edges = plan.cell_edges
     elif everyone.total:
-        edges = tuple(cut(everyone).tolist()) if plan.cell_edges is None else plan.cell_edges
-    bins = NumericBins(name=plan.name, edges=edges, special=special)
+        is_apart = plan.by_population and sample.factors != (1, 1)
+        edges = tuple(
+            cut(
+                Distribution.of(values, sample.population_weights, special)
+                if is_apart
+                else everyone
+            ).tolist()
+        )
+    bins = NumericBins(
+        name=plan.name,
+        edges=edges,
+        special=plan.special_codes,
+        valid=plan.valid,
+        flag=is_flag(everyone) if plan.flag is None else plan.flag,
+        notation=plan.notation,
+    )
     counts = np.empty((2, 0))
     if edges is not None:
         counts = np.stack([everyone.between(np.array(edges)), bads.between(np.array(edges))])
@@ -159,7 +258,10 @@ def numeric_cells(
 
 
 def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> BinnedColumn:
-    """An attribute for each category, in alphabetical order, under its commonest spelling."""
+    """An attribute for each category, in alphabetical order, under its commonest spelling.
+
+    The rare ones that the user has not named share one, and are not listed.
+    """
     goods, bads = sample.count(column.codes + 1, len(column.values) + 1)
     spellings: dict[str, dict[str, float]] = {}
     for key, label, rows in zip(column.keys, column.labels, (goods + bads)[1:], strict=True):
@@ -169,10 +271,18 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     labels = {
         key: max(sorted(seen), key=seen.__getitem__) for key, seen in sorted(spellings.items())
     }
-    special = [known_category(plan.name, code, labels) for code in plan.special]
-    special = sorted({key_of(label): label for label in special}.values())
+    codes_named = [known_category(plan.name, code, labels) for code in plan.special]
+    special: list[Any] = sorted({key_of(label): label for label in codes_named}.values())
     for label in special:
         labels.pop(key_of(label), None)
+    if not plan.lists_all:
+        rare = set(
+            compress(column.keys, are_rare(column, sample.applicants, sample.all_applicants))
+        )
+        named = _named_keys(plan)
+        rare = {key for key in rare & labels.keys() if not {key, retyped_key(key)} & named}
+        labels = {key: label for key, label in labels.items() if key not in rare}
+        special += [OTHER] * bool(rare)
     bins = CategoryBins(
         name=plan.name,
         groups=tuple((label,) for label in labels.values()),
@@ -182,6 +292,22 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
     goods, bads = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
     return BinnedColumn(bins, goods, bads, ordered=False)
+
+
+def are_rare(column: Categories, applicants: Floats | None, total: float) -> Flags:
+    """Which values too few of a sample's `total` applicants have, under all their spellings."""
+    by_value = np.bincount(column.codes + 1, applicants, len(column.values) + 1)[1:]
+    category, keys = pd.factorize(np.array(column.keys, object))
+    counts = np.bincount(category, by_value, len(keys)).round(6)
+    is_rare = (counts <= _IDENTIFYING) | (counts < min(RARE_ROWS, total / 50))
+    # True and false name nobody.
+    return np.asarray((is_rare & ~np.isin(keys, list(TRUTH_VALUES)))[category])
+
+
+def _named_keys(plan: ColumnPlan) -> set[str]:
+    listed = [*(plan.fixed or ()), *(plan.order or ()), *(plan.ranking or ()), *plan.mentioned]
+    groups = (own if isinstance(own, list | tuple | set) else [own] for own in listed)
+    return {key_of(value) for group in groups for value in group}
 
 
 def known_category(name: str, value: object, labels: dict[str, str]) -> str:
@@ -226,8 +352,12 @@ def with_missing_merged(column: BinnedColumn) -> BinnedColumn:
 
 def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
     """Bins kept exactly, with further attributes only for values that they do not hold."""
-    if ((codes := bins.assign(sample.frame)) == bins.size).any():
-        bins = bins.holding(sample.frame[codes == bins.size])
+    if (strangers := (codes := bins.assign(sample.frame)) == bins.size).any():
+        applicants = None if sample.applicants is None else sample.applicants[strangers]
+        bins = bins.holding(
+            sample.frame[strangers], lambda own: are_rare(own, applicants, sample.all_applicants)
+        )
         codes = bins.assign(sample.frame)
     locked = frozenset(range(1, bins.regular))
-    return BinnedColumn(bins, *sample.count(codes, bins.size), "fixed", locked=locked), codes
+    counts = sample.count(codes, bins.size)
+    return BinnedColumn(bins, *counts, "fixed", locked=locked, factors=sample.factors), codes

@@ -13,13 +13,20 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.candidates import Distribution
-from lpscore.binning.cells import ColumnPlan, fixed_edges, special_numbers
+from lpscore.binning.cells import ColumnPlan, check_labels, fixed_edges, is_flag
 from lpscore.binning.crossing import coarse_edges
-from lpscore.binning.outlines import Outline, labels_of, merged_outline, outline_of, settled
+from lpscore.binning.outlines import (
+    APPLICANTS,
+    BADS,
+    Outline,
+    labels_of,
+    merged_outline,
+    outline_of,
+    settled,
+)
 from lpscore.binning.unusable import (
     LeftOutError,
     leave_out_dates,
-    leave_out_labels,
     leave_out_numbers,
 )
 from lpscore.card.bins import NumericBins
@@ -32,6 +39,7 @@ from lpscore.errors import DataError, listing
 # How each column is cut for counting; None keeps its values.
 Cuts = Mapping[str, NumericBins | None]
 _MOST_CELLS = 2_000_000
+_COUNTS = ["goods", "bads", "applicants", "bad_applicants"]
 
 
 def condensed(
@@ -74,8 +82,7 @@ def condensed(
 
 def _is_open(plan: ColumnPlan, sample: DaskSample) -> bool:
     """Whether the column's values decide how it is to be counted."""
-    is_settled = plan.left_out is not None or plan.has_fixed_edges
-    return not is_settled and not holds_dates(sample.header[plan.name])
+    return plan.left_out is None and not holds_dates(sample.header[plan.name])
 
 
 def _pins(
@@ -88,20 +95,25 @@ def _pins(
         return {}
     try:
         leave_out_dates(sample.header[plan.name])
-        if outline is None:
-            return {"cell_edges": fixed_edges(plan)}
+        assert outline is not None
         if isinstance(outline, pd.DataFrame):
             labels = as_categories(series := labels_of(outline, plan))
-            if not plan.is_coded:
-                leave_out_dates(series, labels)
-            leave_out_labels(plan.name, labels, sample.total, plan.named)
+            counts = outline[[APPLICANTS, BADS]].groupby(labels.codes).sum().to_numpy().T
+            check_labels(series, plan, labels, lambda: counts, sample.all_applicants)
             return {}
         column = outline.distribution
         if not plan.named:
             leave_out_numbers(plan.name, column, outline.repeats)
     except LeftOutError as reason:
         return {"left_out": str(reason)}
-    return {"cell_edges": tuple(cut(column, plan).tolist()) if column.total else (), "named": True}
+    is_open = column.total and not plan.has_fixed_edges
+    edges = tuple(cut(column, plan).tolist()) if is_open else fixed_edges(plan)
+    return {
+        "cell_edges": edges,
+        "named": True,
+        "notation": outline.notation,
+        "flag": is_flag(column),
+    }
 
 
 def _cuts(plan: ColumnPlan) -> dict[str, NumericBins | None]:
@@ -116,8 +128,12 @@ def _cuts(plan: ColumnPlan) -> dict[str, NumericBins | None]:
         return _cuts(plan.crossed[0]) | _cuts(plan.crossed[1])
     if plan.left_out is not None or plan.cell_edges is None:
         return {} if plan.left_out is not None else {plan.name: None}
-    special = special_numbers(plan)
-    return {plan.name: NumericBins(name=plan.name, edges=plan.cell_edges, special=special)}
+    details: dict[str, Any] = {"valid": plan.valid, "flag": True, "notation": plan.notation}
+    return {
+        plan.name: NumericBins(
+            name=plan.name, edges=plan.cell_edges, special=plan.special_codes, **details
+        )
+    }
 
 
 def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[Ints, Any]:
@@ -125,27 +141,31 @@ def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[In
     if bins is None:
         column = as_categories(find_column(frame, name))
         return column.codes + 1, np.array([None, *column.values.tolist()], object)
-    starts = np.array([-np.inf, *(bins.edges or ())])
-    starts = np.where(np.isin(starts, bins.special), np.nextafter(starts, np.inf), starts)
-    return bins.assign(frame), np.array([*starts, *bins.special, np.nan])
+    starts = np.array([bins.valid[0], *(bins.edges or ())])
+    starts = np.where(np.isin(starts, bins.codes), np.nextafter(starts, np.inf), starts)
+    return bins.assign(frame), np.array(
+        [*starts, *bins.special, np.nan], object if bins.words else float
+    )
 
 
 def _cells(part: Sample, cuts: Cuts) -> pd.DataFrame:
-    """A numbered column for each that is cut, then the goods and the bads."""
+    """A numbered column for each that is cut, then the goods, the bads and their applicants."""
     if not cuts:
-        return pd.DataFrame({"goods": [], "bads": []})
+        return pd.DataFrame(dict.fromkeys(_COUNTS, np.empty(0)))
     codes, values = zip(*(_coded(part.frame, *own) for own in cuts.items()), strict=True)
     sizes = [len(own) for own in values]
     place, cells = codes[0], np.arange(sizes[0])
     if len(cuts) > 1:
         place, cells = pd.factorize(np.asarray(np.ravel_multi_index(codes, sizes)))
-    goods, bads = part.count(place, len(cells))
-    filled = np.flatnonzero(goods + bads)
+    counts = [*part.count(place, len(cells)), *part.count_applicants(place, len(cells))]
+    filled = np.flatnonzero(counts[0] + counts[1])
     pairs = enumerate(zip(values, np.unravel_index(cells[filled], sizes), strict=True))
     columns: dict[Any, Any] = {
         at: pd.Series(own[found], dtype=own.dtype) for at, (own, found) in pairs
     }
-    return pd.DataFrame(columns | {"goods": goods[filled], "bads": bads[filled]})
+    return pd.DataFrame(
+        columns | {name: own[filled] for name, own in zip(_COUNTS, counts, strict=True)}
+    )
 
 
 def _merged_cells(tables: Sequence[pd.DataFrame], cuts: Cuts) -> pd.DataFrame:
@@ -161,6 +181,8 @@ def _merged_cells(tables: Sequence[pd.DataFrame], cuts: Cuts) -> pd.DataFrame:
 def _as_sample(table: pd.DataFrame, names: list[str], sample: DaskSample) -> Sample:
     weights = np.concatenate([table.goods, table.bads])
     filled = np.flatnonzero(weights)
-    frame = table.iloc[filled % max(len(table), 1), :-2].set_axis(names, axis="columns")
+    frame = table.iloc[filled % max(len(table), 1), : -len(_COUNTS)].set_axis(names, axis="columns")
+    applicants = np.concatenate([table.applicants - table.bad_applicants, table.bad_applicants])
     labels = sample.good_label, sample.bad_label
-    return Sample(frame, filled >= len(table), weights[filled], *labels, slice(None))
+    rows = Sample(frame, filled >= len(table), weights[filled], *labels, slice(None))
+    return replace(rows, applicants=applicants[filled], factors=sample.factors)

@@ -27,7 +27,7 @@ def coarse_edges(column: Distribution) -> Floats:
 
 def coarse_part(sample: Sample, plan: ColumnPlan) -> tuple[BinnedColumn, Ints]:
     """A column in a few bins. They ignore the outcome, as its effect may lie wholly in the pair."""
-    source = read_source(sample, plan)
+    source, plan = read_source(sample, plan)
     if not isinstance(source, Categories):
         part = numeric_cells(sample, plan, source, coarse_edges)
     elif plan.fixed is not None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -39,8 +38,11 @@ class BinEditor:
         sample_weight: ArrayLike | None = None,
         *,
         binner: Binner | None = None,
+        weights: str | None = None,
     ) -> None:
-        self._fitted, self._sample, _ = fitted_on(binner or OptimalBinner(), X, y, sample_weight)
+        self._fitted, self._sample, _ = fitted_on(
+            binner or OptimalBinner(), X, y, sample_weight, weights
+        )
         self._edited = {bins.name: bins for bins in self._fitted.given or ()}
 
     @property
@@ -67,7 +69,9 @@ class BinEditor:
         binner = (
             self._fitted
             if isinstance(self._fitted, OptimalBinner)
-            else OptimalBinner(special=self._fitted.special, categorical=self._fitted.categorical)
+            else OptimalBinner(
+                **{n: getattr(self._fitted, n) for n in ("special", "categorical", "numeric")}
+            )
         )
         return alternatives(binner, self._sample, column, folds)
 
@@ -78,7 +82,7 @@ class BinEditor:
         missing = bins.missing
         if missing is not None and missing < bins.regular:
             # Gaps stay with the values that they were merged with.
-            missing = new.locate([-np.inf, *(bins.edges or ())][missing])
+            missing = new.locate([bins.valid[0], *(bins.edges or ())][missing])
         elif missing is not None:
             missing += new.regular - bins.regular
         return self._use(replace(new, missing=missing))

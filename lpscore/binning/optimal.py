@@ -78,12 +78,15 @@ class OptimalBinner(Binner):
         order: For each column, all its categories in their natural order.
         period: A column of time periods. The trend must hold in each, and it is not binned itself.
         total_bins: The most bins that all columns may have together.
-        special: For each column, the codes that are attributes of their own.
+        special: For each column, the codes or words that are attributes of their own.
         fixed: For each column, its edges or its groups of categories, which are kept exactly.
         given: Whole bins that are kept exactly, from `BinEditor` or `load_bins`.
         crosses: Pairs of columns, each of which also makes one characteristic.
         categorical: Columns whose numbers are codes.
+        numeric: Columns to read as numbers, through leading zeros, units and currency words.
+        valid: For each column, its lowest and highest possible value. One outside is never seen.
         bad_label: The outcome that is bad, unless it is 1 or True.
+        weights: What `sample_weight` means: "sampling" or "frequency".
     """
 
     def __init__(
@@ -111,7 +114,10 @@ class OptimalBinner(Binner):
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
         categorical: Sequence[str] | None = None,
+        numeric: Sequence[str] | None = None,
+        valid: Mapping[str, tuple[float | None, float | None]] | None = None,
         bad_label: object = None,
+        weights: str = "sampling",
     ) -> None:
         self.trend = trend
         self.min_bins = min_bins
@@ -135,7 +141,10 @@ class OptimalBinner(Binner):
         self.given = given
         self.crosses = crosses
         self.categorical = categorical
+        self.numeric = numeric
+        self.valid = valid
         self.bad_label = bad_label
+        self.weights = weights
 
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         settings = super()._by_column(sample)
@@ -163,16 +172,16 @@ class OptimalBinner(Binner):
         return plan.extra.get(name, _SETTINGS[name][0] if isinstance(value, Mapping) else value)
 
     def _min_rows(self, sample: AnySample, plan: ColumnPlan, cells: int = 3) -> float:
-        rows, share = self._setting("min_rows", plan), self._setting("min_share", plan)
-        if rows is None and share is None:
+        rows = self._setting("min_rows", plan)
+        if rows is None and self._setting("min_share", plan) is None:
             # A flag has only one split, so there is no search to guard against.
             return 0 if cells == 2 else min(max(0.003 * sample.total, 30), 500, sample.total / 10)
-        return float(max(rows or 0, (share or 0) * sample.total * (1 - 1e-12)))
+        return float(rows or 0)
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
-        edges = candidate_edges(
-            column, self._setting("candidates", plan), self._min_rows(sample, plan)
-        )
+        share = self._setting("min_share", plan) or 0
+        smallest = max(self._min_rows(sample, plan), share * sample.total * (1 - 1e-12))
+        edges = candidate_edges(column, self._setting("candidates", plan), smallest)
         if (grid := self._setting("grid", plan)) is not None:
             edges = on_grid(column, edges, grid)
         return np.union1d(edges, _kept(plan)) if "keep" in plan.extra else edges
@@ -203,7 +212,10 @@ class OptimalBinner(Binner):
             min_bins=self._setting("min_bins", plan),
             max_bins=max_bins,
             min_rows=self._min_rows(sample, plan, size),
-            max_rows=(self._setting("max_share", plan) or np.inf) * sample.total * (1 + 1e-12),
+            min_weight=(self._setting("min_share", plan) or 0) * sample.population * (1 - 1e-12),
+            max_weight=(self._setting("max_share", plan) or np.inf)
+            * sample.population
+            * (1 + 1e-12),
             min_bads=self._setting("min_bads", plan),
             min_rate_gap=self._setting("min_rate_gap", plan),
             significance=self._setting("significance", plan),
@@ -213,7 +225,14 @@ class OptimalBinner(Binner):
             "falling" if column.trend == "by risk" else plan.trend or self._setting("trend", plan)
         )
         return (
-            Cells(column.goods[:size], column.bads[:size], sample.goods, sample.bads, periods),
+            Cells(
+                column.goods[:size],
+                column.bads[:size],
+                sample.goods,
+                sample.bads,
+                periods,
+                sample.factors,
+            ),
             limits,
             trend,
         )
@@ -225,7 +244,10 @@ class OptimalBinner(Binner):
             from lpscore.binning.partition_mip import partition_by_mip
 
             return partition_by_mip(
-                cells, limits, trend, spread * (cells.all_goods + cells.all_bads)
+                cells,
+                limits,
+                trend,
+                spread * float(np.dot(cells.factors, (cells.all_goods, cells.all_bads))),
             )
         if len(cells.goods) == 2 and trend == "auto":
             # Two values stay two attributes even where their bad rates agree.
@@ -240,7 +262,7 @@ class OptimalBinner(Binner):
         split = self._partition(cells, limits, trend, plan)
         demands = {
             "min_bins": limits.min_bins > 1,
-            "max_share": limits.max_rows < np.inf,
+            "max_share": limits.max_weight < np.inf,
             "keep": limits.keep,
         }
         if split is None and (unmet := [name for name, is_set in demands.items() if is_set]):

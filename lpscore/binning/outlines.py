@@ -4,7 +4,7 @@ Outlines merge, and the result depends on neither the order of the rows nor thei
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,24 +14,29 @@ from lpscore.arrays import Floats
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.cells import ColumnPlan, special_numbers
 from lpscore.binning.unusable import Repeats
-from lpscore.data.columns import Categories, as_categories, as_numbers, holds_numbers, read_column
+from lpscore.data.columns import Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.histogram import Histogram
+from lpscore.data.notation import Notation
 from lpscore.data.sample import Sample
+from lpscore.errors import DataError
 from lpscore.limits import MOST_CATEGORIES
 
 _MOST_COUNTS, _MOST_HASHES = 4096, 1 << 17
+# What is counted under each value. Only text has the last, its bad applicants.
+ROWS, WEIGHT, APPLICANTS, BADS = range(4)
 
 
 @dataclass(frozen=True)
 class NumbersOutline:
-    """The rows and weight by value, and exactly for the whole numbers whose hashes are least."""
+    """The counts by value, and exactly for the whole numbers whose hashes are least."""
 
     spread: Histogram
     hashed: Histogram
+    notation: Notation | None = None
 
     @classmethod
     def of(cls, values: Floats, counts: Floats) -> "NumbersOutline":
-        """From distinct rising values, each with its rows and weight."""
+        """From distinct rising values, each with its counts."""
         whole = np.flatnonzero(np.rint(values) == values)
         hashes = (pd.util.hash_array(values[whole].astype(np.float64) + 0.0) >> 11) / 2.0**53
         least = np.argsort(hashes)[:_MOST_HASHES]
@@ -39,34 +44,51 @@ class NumbersOutline:
         return cls(Histogram.of(values, counts, _MOST_COUNTS), hashed)
 
     @classmethod
-    def merged(cls, parts: Sequence["NumbersOutline"]) -> "NumbersOutline":
+    def merged(cls, parts: Sequence["NumbersOutline"], name: str) -> "NumbersOutline":
         hashed = Histogram.merged([part.hashed for part in parts])
         least = Histogram(hashed.values[:_MOST_HASHES], hashed.counts[:_MOST_HASHES], hashed.most)
-        return cls(Histogram.merged([part.spread for part in parts]), least)
+        notations = {part.notation for part in parts} - {None}
+        if len(notations) > 1:
+            raise DataError(f"The numbers in {name!r} are written in different ways. Convert them.")
+        return cls(
+            Histogram.merged([part.spread for part in parts]), least, next(iter(notations), None)
+        )
 
     @property
     def distribution(self) -> Distribution:
-        return Distribution(self.spread.values, np.append(0, self.spread.counts[:, 1].cumsum()))
+        return Distribution(
+            self.spread.values, np.append(0, self.spread.counts[:, WEIGHT].cumsum())
+        )
 
     @property
     def repeats(self) -> Repeats:
-        count, (rows, weight) = len(self.hashed.values), self.hashed.counts.sum(axis=0)
-        return Repeats(count, rows, weight, self.hashed.values[-1] if count == _MOST_HASHES else 1)
+        count, (rows, _, applicants) = len(self.hashed.values), self.hashed.counts.sum(axis=0)
+        return Repeats(
+            count, rows, applicants, self.hashed.values[-1] if count == _MOST_HASHES else 1
+        )
 
 
-# Text is outlined by a frame of each value's rows and weight, cut short past the limit.
+# Text is outlined by a frame of each value's counts, cut short past the limit.
 Outline: TypeAlias = NumbersOutline | pd.DataFrame
 
 
 def outline_of(part: Sample, plan: ColumnPlan) -> Outline:
     """One partition's outline of a column."""
     series = part.frame[plan.name]
+    weights = part.population_weights if plan.by_population else part.weights
     if holds_numbers(series) and not plan.is_coded:
-        column = Distribution.of(as_numbers(series), part.weights, special_numbers(plan))
-        return _of_distribution(column)
-    codes = (labels := as_categories(series)).codes + 1
-    rows, weight = (np.bincount(codes, w, len(labels.values) + 1)[1:] for w in (None, part.weights))
-    return _bounded(pd.DataFrame({0: rows, 1: weight}, labels.values.astype(object)), plan)
+        values = (
+            as_numbers(series).astype(float, copy=False)
+            if plan.special_words
+            else as_numbers(series)
+        )
+        spread = Distribution.of(values, weights, special_numbers(plan))
+        # On Dask, a row is several applicants only if its weight is a frequency.
+        return _of_distribution(spread, part.applicants is not None)
+    codes, size = (labels := as_categories(series)).codes + 1, len(labels.values) + 1
+    counts = [np.bincount(codes, own, size) for own in (None, weights)]
+    table = np.column_stack([*counts, *part.count_applicants(codes, size)])[1:]
+    return _bounded(pd.DataFrame(table, labels.values.astype(object)), plan)
 
 
 def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
@@ -74,7 +96,7 @@ def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
     texts = [part for part in parts if isinstance(part, pd.DataFrame)]
     numbers = [part for part in parts if isinstance(part, NumbersOutline)]
     if not texts:
-        return NumbersOutline.merged(numbers)
+        return NumbersOutline.merged(numbers, plan.name)
     # A partition's type may be an accident, as when it has only gaps.
     exact = [own.spread for own in numbers if not own.spread.blur]
     texts += [pd.DataFrame(own.counts, pd.Index(own.values).astype(object)) for own in exact]
@@ -82,15 +104,24 @@ def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
     if not (blurred := [own for own in numbers if own.spread.blur]):
         return text
     found = settled(text, plan)
-    return found if isinstance(found, pd.DataFrame) else NumbersOutline.merged([found, *blurred])
+    return (
+        found
+        if isinstance(found, pd.DataFrame)
+        else NumbersOutline.merged([found, *blurred], plan.name)
+    )
 
 
 def settled(outline: Outline, plan: ColumnPlan) -> Outline:
     """Text that turns out to hold only numbers, as numbers."""
     if isinstance(outline, NumbersOutline) or plan.is_coded:
         return outline
-    is_text = isinstance(read_column(labels_of(outline, plan)), Categories)
-    return outline if is_text else _of_text(outline, plan)
+    values, notation = plan.read(labels_of(outline, plan))
+    if isinstance(values, Categories):
+        return outline
+    by_number = outline[[ROWS, WEIGHT, APPLICANTS]].groupby(values).sum()
+    ordinary = by_number[~by_number.index.isin(special_numbers(plan))]
+    found = NumbersOutline.of(ordinary.index.to_numpy(float), ordinary.to_numpy(float))
+    return replace(found, notation=notation)
 
 
 def labels_of(outline: pd.DataFrame, plan: ColumnPlan) -> "pd.Series[Any]":
@@ -104,14 +135,9 @@ def _bounded(outline: pd.DataFrame, plan: ColumnPlan) -> Outline:
     return found[: MOST_CATEGORIES + 1] if isinstance(found, pd.DataFrame) else found
 
 
-def _of_distribution(column: Distribution) -> NumbersOutline:
+def _of_distribution(column: Distribution, are_copies: bool) -> NumbersOutline:
     is_new = np.append(True, column.values[1:] != column.values[:-1])[: len(column.values)]
     ends = np.append(np.flatnonzero(is_new), len(is_new))
-    counts = np.column_stack([np.diff(ends), np.diff(column.weight_before(ends))])
+    rows, weight = np.diff(ends), np.diff(column.weight_before(ends))
+    counts = np.column_stack([rows, weight, weight if are_copies else rows])
     return NumbersOutline.of(column.values[ends[:-1]], counts)
-
-
-def _of_text(outline: pd.DataFrame, plan: ColumnPlan) -> NumbersOutline:
-    by_number = outline.groupby(as_numbers(labels_of(outline, plan))).sum()
-    ordinary = by_number[~by_number.index.isin(special_numbers(plan))]
-    return NumbersOutline.of(ordinary.index.to_numpy(float), ordinary.to_numpy(float))

@@ -32,12 +32,16 @@ _TIE = 1e-12
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """What every bin, and every pair of neighbours, must satisfy. `keep` lists cell boundaries."""
+    """What every bin, and every pair of neighbours, must satisfy. `keep` lists cell boundaries.
+
+    Rows and bads are evidence. Weights and the gap in rates are the population's, as they print.
+    """
 
     min_bins: int = 1
     max_bins: int | None = None
     min_rows: float = 0
-    max_rows: float = np.inf
+    min_weight: float = 0
+    max_weight: float = np.inf
     min_bads: float = 0
     min_rate_gap: float = 0
     significance: float | None = None
@@ -48,7 +52,8 @@ class Limits:
 class Cells:
     """Counts in the smallest possible bins, in order, and in the whole sample.
 
-    `periods` holds the goods and bads again, shaped (2, periods, cells).
+    `periods` holds the goods and bads again, shaped (2, periods, cells). Times `factors`, goods
+    and bads are the population's.
     """
 
     goods: Floats
@@ -56,6 +61,7 @@ class Cells:
     all_goods: float
     all_bads: float
     periods: Floats | None = None
+    factors: tuple[float, float] = (1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,9 @@ class BinGraph:
         goods, self.bads = _spans(cells.goods), _spans(cells.bads)
         self.rows = goods + self.bads
         self.allowed = (self.rows > 0) & (self.rows >= limits.min_rows)
-        self.allowed &= (self.rows <= limits.max_rows) & (self.bads >= limits.min_bads)
+        self.weight = cells.factors[0] * goods + cells.factors[1] * self.bads
+        self.allowed &= (self.weight >= limits.min_weight) & (self.weight <= limits.max_weight)
+        self.allowed &= self.bads >= limits.min_bads
         for boundary in limits.keep:
             self.allowed[:boundary, boundary + 1 :] = False
         self.period_rates = None
@@ -92,7 +100,8 @@ class BinGraph:
         iv = information_value(goods, self.bads, cells.all_goods, cells.all_bads)
         self.iv = np.where(self.allowed, iv, -np.inf)
         self.rate = self.bads / np.where(self.allowed, self.rows, np.inf)
-        level = np.rint(self.rate * _RATE_UNITS).astype(np.int64)
+        printed = cells.factors[1] * self.bads / np.where(self.allowed, self.weight, np.inf)
+        level = np.rint(printed * _RATE_UNITS).astype(np.int64)
         self.level = np.stack([level, _RATE_UNITS - level])
         # One unit less, so that a gap of exactly the limit survives the rounding.
         self.gap = max(round(limits.min_rate_gap * _RATE_UNITS) - 1, 0)

@@ -27,7 +27,7 @@ from lpscore.solvers.program import ProgramBuilder
 def partition_by_mip(
     cells: Cells, limits: Limits, trend: str, max_spread: float = np.inf
 ) -> Partition | None:
-    """The partition of most IV whose bins differ by at most `max_spread` rows, or None."""
+    """The partition of most IV whose bins differ by at most `max_spread` in weight, or None."""
     graph = BinGraph(cells, limits)
     prices = trend_options("one_turn" if trend == "auto" else trend, cells)
     found = [p for name in prices if (p := _solve(graph, name, max_spread)) is not None]
@@ -35,12 +35,12 @@ def partition_by_mip(
 
 
 def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
-    total, limits = graph.rows[0, -1], graph.limits
+    total, limits = graph.weight[0, -1], graph.limits
     start, end = np.nonzero(graph.allowed)
-    size = graph.rows[start, end]
+    size = graph.weight[start, end]
     # A bin is of use only if what lies either side of it can be cut into bins of about its size.
     usable = np.ones(len(size), bool)
-    for rest in (graph.rows[0, start], graph.rows[end, -1]) if max_spread < total else ():
+    for rest in (graph.weight[0, start], graph.weight[end, -1]) if max_spread < total else ():
         usable &= np.ceil(rest / (size + max_spread) - 1e-9) * (size - max_spread) <= rest + 1e-9
     start, end, size = start[usable], end[usable], size[usable]
     if not len(size):

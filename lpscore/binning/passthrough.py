@@ -1,6 +1,8 @@
 """No binning: each distinct value is an attribute."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, ClassVar
 
 from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
@@ -17,10 +19,12 @@ MOST_VALUES = 500
 class PassthroughBinner(Binner):
     """Makes each distinct value an attribute, in no order."""
 
+    _for_all: ClassVar[Mapping[str, Any]] = {"lists_all": True}
+
     def __init__(self) -> None:
-        self.special = self.fixed = self.given = self.crosses = self.categorical = (
-            self.bad_label
-        ) = None
+        self.special = self.fixed = self.given = self.crosses = self.bad_label = None
+        self.categorical = self.numeric = self.valid = None
+        self.weights = "sampling"
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         _check_size(plan.name, column.distinct)

@@ -19,6 +19,7 @@ from lpscore.checks import check_number
 from lpscore.data.dask_frames import only_columns
 from lpscore.data.frames import Table, find_column, has_names, is_dask
 from lpscore.data.sample import Sample
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.threads import blocks
@@ -31,14 +32,19 @@ _NOISE_DRAWS = 5
 
 
 def screen(
-    X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, *, binner: Binner | None = None
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    binner: Binner | None = None,
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """A row for each column, most IV first.
 
     `noise_iv` is what the same binning finds when the outcome is random. Correlation and VIF are
     those of the columns' WoE. `note` says why a column was left out, or that it may be a leak.
     """
-    fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight)
+    fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight, weights)
     names, plans = list(fitted.columns_), {plan.name: plan for plan in fitted.plans(sample, {})}
     correlation = _woe_correlation(sample, binning)
     others = np.abs(correlation) - 2 * np.eye(len(names))
@@ -69,11 +75,13 @@ def _missing_share(sample: Sample, name: str, binner: Binner) -> float:
     if column is not None and column.bins.missing == column.bins.regular + len(column.bins.special):
         return float(column.shares[-1])
     gaps = sample.frame[name].isna() if name in sample.frame else np.zeros(len(sample.bad))
-    return float(np.average(gaps, weights=sample.weights))
+    return float(np.average(gaps, weights=sample.population_weights))
 
 
 def _woe_correlation(sample: Sample, binning: Binning) -> Floats:
-    centred = [column.woe - column.shares @ column.woe for column in binning.columns]
+    centred = [
+        column.woe - np.average(column.woe, weights=column.counts) for column in binning.columns
+    ]
     moments = np.zeros((len(centred), len(centred)))
     for block in blocks(len(sample.bad)) if centred else ():
         woe = np.array(
@@ -126,11 +134,17 @@ class IVSelector(TransformerMixin, TableEstimator):
     """Keeps the columns whose IV is from `low` to `high`, as they are."""
 
     def __init__(
-        self, *, low: float = 0.02, high: float | None = None, binner: Binner | None = None
+        self,
+        *,
+        low: float = 0.02,
+        high: float | None = None,
+        binner: Binner | None = None,
+        weights: str = "sampling",
     ) -> None:
         self.low = low
         self.high = high
         self.binner = binner
+        self.weights = weights
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Bin the columns and note their IV in `iv_`."""
@@ -138,9 +152,9 @@ class IVSelector(TransformerMixin, TableEstimator):
         if self.high is not None:
             check_number("high", self.high, self.low)
         binner = self.binner or OptimalBinner()
-        sample = self._read(X, y, sample_weight, binner.bad_label)
+        sample = self._read(X, y, sample_weight, binner.bad_label, meaning_of(None, self))
         fitted = clone(binner)
-        fitted.bin(sample, with_codes=False)
+        fitted.bin(fitted.evidence(sample), with_codes=False)
         self.iv_ = fitted.summary().iv.reindex(sample.columns)
         return self
 

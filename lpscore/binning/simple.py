@@ -1,7 +1,7 @@
 """The customary binners: ChiMerge, equal size and equal width."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import chdtri
@@ -37,7 +37,10 @@ class ChiMergeBinner(Binner):
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
         categorical: Sequence[str] | None = None,
+        numeric: Sequence[str] | None = None,
+        valid: Mapping[str, tuple[float | None, float | None]] | None = None,
         bad_label: object = None,
+        weights: str = "sampling",
     ) -> None:
         self.significance = significance
         self.max_bins = max_bins
@@ -48,7 +51,10 @@ class ChiMergeBinner(Binner):
         self.given = given
         self.crosses = crosses
         self.categorical = categorical
+        self.numeric = numeric
+        self.valid = valid
         self.bad_label = bad_label
+        self.weights = weights
 
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         check_number("significance", self.significance, 1e-12, 1)
@@ -75,7 +81,8 @@ class ChiMergeBinner(Binner):
                 / np.maximum(margins, 1e-300)
             )
             if chi_square.min() >= critical and len(rows) <= self.max_bins:
-                small = np.minimum(rows[:-1], rows[1:]) < self.min_share * sample.total
+                weight = sample.factors[0] * goods + sample.factors[1] * bads
+                small = np.minimum(weight[:-1], weight[1:]) < self.min_share * sample.population
                 if not small.any():
                     break
                 chi_square[~small] = np.inf
@@ -93,7 +100,10 @@ class _CountedBinner(Binner):
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
         categorical: Sequence[str] | None = None,
+        numeric: Sequence[str] | None = None,
+        valid: Mapping[str, tuple[float | None, float | None]] | None = None,
         bad_label: object = None,
+        weights: str = "sampling",
     ) -> None:
         self.bins = bins
         self.special = special
@@ -101,7 +111,10 @@ class _CountedBinner(Binner):
         self.given = given
         self.crosses = crosses
         self.categorical = categorical
+        self.numeric = numeric
+        self.valid = valid
         self.bad_label = bad_label
+        self.weights = weights
 
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
         check_number("bins", self.bins, 2, _MOST_BINS, whole=True)
@@ -110,6 +123,8 @@ class _CountedBinner(Binner):
 
 class EqualSizeBinner(_CountedBinner):
     """Cuts numbers into `bins` of about equal weight. Each category that is not rare is a bin."""
+
+    _for_all: ClassVar[Mapping[str, Any]] = {"by_population": True}
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         return candidate_edges(column, self.bins, stray=0.02)

@@ -1,6 +1,7 @@
 """Which attribute a value falls in.
 
-Attributes are numbered: the regular ones, then special codes, then missing if it stands alone.
+Attributes are numbered: the regular ones, then special codes (of which "any other" is the last),
+then missing if it stands alone.
 The number after the last is for values that no attribute holds.
 """
 
@@ -8,24 +9,30 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from numbers import Real
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from lpscore.arrays import Floats, Ints
-from lpscore.data.columns import Categories, as_categories, as_numbers
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.card.matching import Spellings
+from lpscore.data.columns import STRAY_TRUTH, Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.frames import find_column
-from lpscore.data.values import is_gap, key_of, label_of, number_of, number_text, retyped_key
+from lpscore.data.notation import Notation
+from lpscore.data.values import OTHER, is_gap, key_of, label_of, number_of, number_text, stand_in
 from lpscore.errors import DataError, listing, unknown_name
 from lpscore.threads import blocks
 
 # Up to here, comparing with every edge beats a binary search.
 _FEW_EDGES = 64
+_NAMING_RARE_VALUES = "Rare values are not listed; lpscore.OTHER names their attribute."
+# Which of a column's values too few applicants have for a card to list them.
+RareTest: TypeAlias = Callable[[Categories], Flags]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,15 +61,16 @@ class Bins(ABC):
         """One row's attribute, without the cost of a frame."""
 
     @abstractmethod
-    def holding(self, strangers: pd.DataFrame) -> Self:
+    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         """These bins with further attributes for rows that none holds."""
 
     def _grown(self, gaps: bool, **changes: Any) -> Self:
-        """With one more regular attribute if there are `changes`, and one for `gaps`."""
-        missing = self.size if self.missing is None and gaps else self.missing
-        if changes and missing is not None and missing >= self.regular:
-            missing += 1
-        return replace(self, missing=missing, **changes)
+        """With `changes` that add attributes, and with one for `gaps`."""
+        grown = replace(self, missing=None, **changes)
+        if self.missing is None or self.missing == self.regular + len(self.special):
+            return replace(grown, missing=grown.size if gaps or self.missing is not None else None)
+        shift = (grown.regular - self.regular) * (self.missing >= self.regular)
+        return replace(grown, missing=self.missing + shift)
 
     @abstractmethod
     def _regular_labels(self) -> list[str]: ...
@@ -90,13 +98,19 @@ class Bins(ABC):
         return None
 
     @property
+    def other(self) -> int | None:
+        """The attribute of every category that is not listed, if there is one."""
+        return None
+
+    @property
     def gap_code(self) -> int:
         """Where a missing value goes."""
         return self.size if self.missing is None else self.missing
 
     def labels(self) -> list[str]:
         """Each attribute as it is printed."""
-        labels = self._regular_labels() + [f"special {label_of(code)}" for code in self.special]
+        codes = [OTHER.value if c is OTHER else f"special {label_of(c)}" for c in self.special]
+        labels = self._regular_labels() + codes
         if self.missing == len(labels):
             labels.append("missing")
         elif self.missing is not None:
@@ -122,9 +136,16 @@ class Bins(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class NumericBins(Bins):
-    """Intervals `[low, high)` between `edges`. With `edges` None there are no intervals."""
+    """Intervals `[low, high)` between `edges`. With `edges` None there are no intervals.
+
+    Special codes may be words. No attribute holds a number outside `valid`, whose ends are inside
+    it, nor true and false unless the column is a `flag`. Text is read by the `notation`.
+    """
 
     edges: tuple[float, ...] | None
+    valid: tuple[float, float] = (-math.inf, math.inf)
+    flag: bool = False
+    notation: Notation | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -133,18 +154,48 @@ class NumericBins(Bins):
                 f"The edges of {self.name!r} must be finite, rising and not repeated; "
                 f"got {listing(self.edges or (), 20)}."
             )
-        if len(set(self.special)) < len(self.special) or not all(map(math.isfinite, self.special)):
+        if len(set(self.codes)) < len(self.codes) or not all(map(math.isfinite, self.codes)):
             raise DataError(f"The special codes of {self.name!r} must be finite and not repeated.")
+        if numbers := [word for word in self.words if number_of(word.strip()) is not None]:
+            raise DataError(
+                f"The special word {numbers[0]!r} of {self.name!r} is a number or a gap."
+            )
+        low, high = self.valid
+        if not (low <= high and all(low < edge <= high for edge in self.edges or ())):
+            raise DataError(
+                f"The valid range of {self.name!r} must rise, and hold its edges; got {self.valid}."
+            )
 
     @property
     def regular(self) -> int:
         return 0 if self.edges is None else len(self.edges) + 1
 
-    def assign(self, frame: pd.DataFrame) -> Ints:
-        return self.assign_numbers(as_numbers(find_column(frame, self.name)))
+    @cached_property
+    def codes(self) -> tuple[float, ...]:
+        """The special codes, each word as its stand-in."""
+        return tuple(map(stand_in, self.special))
 
-    def holding(self, strangers: pd.DataFrame) -> Self:
-        gaps = np.isnan(as_numbers(find_column(strangers, self.name)))
+    @property
+    def words(self) -> list[str]:
+        return [code for code in self.special if isinstance(code, str)]
+
+    @property
+    def has_limits(self) -> bool:
+        return self.valid != (-math.inf, math.inf)
+
+    def assign(self, frame: pd.DataFrame) -> Ints:
+        series = find_column(frame, self.name)
+        values = as_numbers(series, self.notation, self.words, self.flag)
+        codes = self.assign_numbers(values)
+        if not holds_numbers(series):
+            codes[values == STRAY_TRUTH] = self.size
+        return codes
+
+    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
+        series = find_column(strangers, self.name)
+        gaps = np.isnan(as_numbers(series, self.notation, self.words))
+        if self.edges is not None and not gaps.all():
+            raise DataError(f"The bins of {self.name!r} cannot hold {series[~gaps].iloc[0]}.")
         return self._grown(bool(gaps.any()), **({} if gaps.all() else {"edges": ()}))
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
@@ -159,11 +210,16 @@ class NumericBins(Bins):
             return self.gap_code
         if value in self.special:
             return self.regular + self.special.index(value)
-        return self.size if self.edges is None else bisect_right(self.edges, value)
+        if self.edges is None or not self.valid[0] <= value <= self.valid[1]:
+            return self.size
+        return bisect_right(self.edges, value)
 
     def assign_numbers(self, values: Floats) -> Ints:
         """Each number's attribute, comparing in the precision that the numbers came in."""
-        edges = np.array(self.edges or (), dtype=values.dtype)
+        with np.errstate(over="ignore"):
+            edges, special, (low, high) = (
+                np.array(own, values.dtype) for own in (self.edges or (), self.codes, self.valid)
+            )
         first = self.size if self.edges is None else 0
         codes = np.full(len(values), first, dtype=np.min_scalar_type(self.size))
         for block in blocks(len(values)):
@@ -173,20 +229,25 @@ class NumericBins(Bins):
             else:
                 for edge in edges:
                     found += (part >= edge).view(np.uint8)
-            for position, code in enumerate(self.special, start=self.regular):
-                found[np.flatnonzero(part == values.dtype.type(code))] = position
+            if self.has_limits:
+                found[np.flatnonzero((part < low) | (part > high))] = self.size
+            for at in np.flatnonzero(np.isfinite(special)):
+                found[np.flatnonzero(part == special[at])] = self.regular + at
             found[np.flatnonzero(np.isnan(part))] = self.gap_code
         return codes
 
     def _regular_labels(self) -> list[str]:
         if self.edges is None:
             return []
-        ends = ["-inf", *map(number_text, self.edges), "inf"]
-        return [f"[{low}, {high})" for low, high in pairwise(ends)]
+        ends = [*map(number_text, (self.valid[0], *self.edges, self.valid[1]))]
+        labels = [f"[{low}, {high})" for low, high in pairwise(ends)]
+        return labels if self.valid[1] == math.inf else [*labels[:-1], f"{labels[-1][:-1]}]"]
 
     def _locate(self, value: object) -> int:
-        number = float(value) if isinstance(value, bool) else number_of(label_of(value))
-        code = self.size if number is None else int(self.assign_numbers(np.array([number]))[0])
+        try:
+            code = self.assign_one({self.name: float(value) if isinstance(value, bool) else value})
+        except DataError:
+            code = self.size
         if code == self.size:
             raise DataError(f"No attribute of the numeric column {self.name!r} holds {value!r}.")
         return code
@@ -199,7 +260,10 @@ class NumericBins(Bins):
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryBins(Bins):
-    """Groups of categories. Letter case and padding do not tell categories apart."""
+    """Groups of categories. Letter case and padding do not tell categories apart.
+
+    The special code `OTHER` holds every category that is not listed.
+    """
 
     groups: tuple[tuple[str, ...], ...]
 
@@ -208,11 +272,13 @@ class CategoryBins(Bins):
         keys = Counter(key_of(label) for label, _ in self._members())
         if repeated := [key for key, count in keys.items() if count > 1]:
             raise DataError(f"{self.name!r} lists {listing(repeated)} more than once.")
+        if self.special.count(OTHER) > 1:
+            raise DataError(f"{self.name!r} has more than one attribute for any other value.")
         if "" in keys or not all(self.groups):
             raise DataError(f"{self.name!r} has an empty group or category. Use lpscore.MISSING.")
 
     def _members(self) -> list[tuple[str, int]]:
-        groups = (*self.groups, *((code,) for code in self.special))
+        groups = (*self.groups, *(() if code is OTHER else (code,) for code in self.special))
         return [(label, code) for code, group in enumerate(groups) for label in group]
 
     @property
@@ -220,43 +286,57 @@ class CategoryBins(Bins):
         return len(self.groups)
 
     @cached_property
-    def lookup(self) -> dict[str, int]:
-        """The attribute of each key, of the numbers that padded codes turn into, and of a blank."""
-        exact = {key_of(label): code for label, code in self._members()}
-        retyped = [(plain, code) for key, code in exact.items() if (plain := retyped_key(key))]
-        claims = Counter(plain for plain, _ in retyped)
-        unambiguous = {plain: code for plain, code in retyped if claims[plain] == 1}
-        return unambiguous | exact | {"": self.gap_code}
+    def other(self) -> int | None:
+        return self.regular + self.special.index(OTHER) if OTHER in self.special else None
 
-    def _code_of(self, key: str) -> int:
-        code = self.lookup.get(key)
-        return self.lookup.get(retyped_key(key) or key, self.size) if code is None else code
+    @property
+    def unlisted_code(self) -> int:
+        """Where a category goes that is not listed."""
+        return self.size if self.other is None else self.other
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings.of(self._members())
+
+    def _code_of(self, label: str) -> int:
+        code = self.spellings.find(label.lower()) if label else self.gap_code
+        return self.unlisted_code if code is None else code
 
     def assign(self, frame: pd.DataFrame) -> Ints:
         return self.assign_categories(as_categories(find_column(frame, self.name)))
 
-    def holding(self, strangers: pd.DataFrame) -> Self:
+    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         column = as_categories(find_column(strangers, self.name))
-        new = dict(sorted(zip(column.keys, column.labels, strict=True)))
-        gaps = new.pop("", None) is not None or bool((column.codes < 0).any())
-        return self._grown(gaps, **({"groups": (*self.groups, tuple(new.values()))} if new else {}))
+        found = sorted(zip(column.keys, column.labels, is_rare(column), strict=True))
+        gaps = "" in column.keys or bool((column.codes < 0).any())
+        changes: dict[str, Any] = {}
+        if common := {key: label for key, label, rare in found if key and not rare}:
+            changes["groups"] = (*self.groups, tuple(common.values()))
+        if any(key and rare for key, _, rare in found):
+            changes["special"] = (*self.special, OTHER)
+        return self._grown(gaps, **changes)
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
         value = row[self.name]
-        return self.gap_code if is_gap(value) else self._code_of(key_of(value))
+        return self.gap_code if is_gap(value) else self._code_of(label_of(value))
 
     def assign_categories(self, column: Categories) -> Ints:
         """Each category's attribute."""
-        codes = [*map(self._code_of, column.keys), self.gap_code]
+        codes = [*map(self._code_of, column.labels), self.gap_code]
         return np.array(codes, dtype=np.min_scalar_type(self.size)).take(column.codes)
 
     def _regular_labels(self) -> list[str]:
         return [", ".join(map(_quoted_if_unclear, group)) for group in self.groups]
 
     def _locate(self, value: object) -> int:
-        if (code := self._code_of(key_of(value))) == self.size:
-            known = [label for label, _ in self._members()]
-            raise unknown_name(f"{self.name!r} has no category", label_of(value), known)
+        if value is OTHER and self.other is not None:
+            return self.other
+        # A misspelt name must not pass for one more rare value.
+        if (code := self._code_of(label_of(value))) in (self.size, self.other):
+            error = unknown_name(
+                f"{self.name!r} has no category", label_of(value), self.spellings.labels
+            )
+            raise error if self.other is None else DataError(f"{error} {_NAMING_RARE_VALUES}")
         return code
 
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
@@ -265,4 +345,21 @@ class CategoryBins(Bins):
 
 
 def _quoted_if_unclear(category: str) -> str:
-    return f'"{category}"' if "," in category or category == "missing" else category
+    is_unclear = "," in category or category in ("missing", OTHER.value)
+    return f'"{category}"' if is_unclear else category
+
+
+def special_code(value: object) -> float | str:
+    """A numeric column's special code: a number if it is one, and else a word."""
+    number = number_of(label_of(value))
+    return label_of(value) if number is None else number
+
+
+def valid_range(name: str, given: Any) -> tuple[float, float]:
+    """(lowest, highest) as the user gave them, with None or an infinity for an open end."""
+    ends = (None, None) if given is None else given
+    is_pair = isinstance(ends, tuple | list) and len(ends) == 2
+    if not is_pair or not all(end is None or isinstance(end, Real) for end in ends):
+        raise DataError(f"The valid range of {name!r} must be (lowest, highest); got {given!r}.")
+    low, high = ends
+    return -math.inf if low is None else float(low), math.inf if high is None else float(high)

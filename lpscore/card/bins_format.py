@@ -1,17 +1,31 @@
 """Bins as JSON: a list of attributes, each saying what it holds."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import Bins, CategoryBins, NumericBins, valid_range
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
+from lpscore.data.notation import Notation
+from lpscore.data.values import OTHER
 from lpscore.errors import DataError
 
-BINS_FIELDS = ("name", "type", "parts", "only", "or_unseen", "attributes")
-_BINS_FORMAT, _BINS_VERSION = "lpscore-bins", 1
+BINS_FIELDS = (
+    "name",
+    "type",
+    "parts",
+    "only",
+    "or_unseen",
+    "valid",
+    "flag",
+    "notation",
+    "attributes",
+)
+_BINS_FORMAT, _BINS_VERSION = "lpscore-bins", 2
 _REGULAR_FIELDS = {
     "numeric": ("from", "below"),
     "categorical": ("categories",),
@@ -22,11 +36,12 @@ _REGULAR_FIELDS = {
 def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> dict[str, Any]:
     """The bins, with each of `numbers` written beside its attribute."""
     attributes: list[dict[str, Any]]
+    details: dict[str, Any] = {}
     if isinstance(bins, NumericBins):
         ends = [] if bins.edges is None else [None, *map(short, bins.edges), None]
         attributes = [{"from": low, "below": high} for low, high in pairwise(ends)]
-        attributes += [{"special": short(code)} for code in bins.special]
-        kind = "numeric"
+        attributes += [{"special": c if isinstance(c, str) else short(c)} for c in bins.special]
+        kind, details = "numeric", _numeric_details(bins)
     elif isinstance(bins, CrossedBins):
         attributes, kind = (
             [{"cells": [list(cell) for cell in group]} for group in bins.groups],
@@ -35,7 +50,7 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
     else:
         assert isinstance(bins, CategoryBins)
         attributes = [{"categories": list(group)} for group in bins.groups]
-        attributes += [{"special": code} for code in bins.special]
+        attributes += [{"other": True} if c is OTHER else {"special": c} for c in bins.special]
         kind = "categorical"
     if bins.idle is not None:
         attributes.append({"cells": []})
@@ -46,14 +61,47 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
     for field, values in numbers.items():
         for attribute, value in zip(attributes, values or (), strict=False):
             attribute[field] = short(value)
-    parts: dict[str, Any] = {}
     if isinstance(bins, CrossedBins):
-        parts = {"parts": [bins_to_json(part, {}) for part in bins.parts], "only": bins.only}
-        parts |= {"or_unseen": True} if bins.or_unseen else {}
-    return {"name": bins.name, "type": kind, **parts, "attributes": attributes}
+        details = {"parts": [bins_to_json(part, {}) for part in bins.parts], "only": bins.only}
+        details |= {"or_unseen": True} if bins.or_unseen else {}
+    return {"name": bins.name, "type": kind, **details, "attributes": attributes}
 
 
-def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[Fields]]:
+def _numeric_details(bins: NumericBins) -> dict[str, Any]:
+    details = {
+        "valid": bins.has_limits and [None if math.isinf(e) else short(e) for e in bins.valid],
+        "flag": bins.flag,
+        "notation": bins.notation
+        and {k: v for k, v in asdict(bins.notation).items() if v is not None},
+    }
+    return {name: value for name, value in details.items() if value or value == {}}
+
+
+def _numeric_bins(fields: Fields, regular: list[Fields], version: int, **common: Any) -> Bins:
+    notation = None
+    if (stated := fields.get("notation", dict)) is not None:
+        own = Fields(stated, f"the notation of {common['name']!r}", asdict(Notation()))
+        notation = Notation(**{name: own.get(name, str) for name in own.values})
+    ends = fields.get("valid", list) or (None, None)
+    ends = [
+        end if end is None else checked(end, float, f"'valid' in {fields.where}") for end in ends
+    ]
+    # Version 1 took true and false for 1 and 0 in every numeric column.
+    flag = version == 1 or bool(fields.get("flag", bool))
+    valid = valid_range(common["name"], ends)
+    return NumericBins(edges=_edges(regular), valid=valid, flag=flag, notation=notation, **common)
+
+
+def _special(attribute: Fields, kind: str) -> Any:
+    if attribute.get("other", bool):
+        return OTHER
+    is_text = kind != "numeric" or isinstance(attribute.values["special"], str)
+    return attribute.need("special", str if is_text else float)
+
+
+def bins_from_json(
+    fields: Fields, numbers: Sequence[str], version: int
+) -> tuple[Bins, list[Fields]]:
     """The bins, and their attributes in order, from which `numbers` may be read."""
     name, kind = fields.need("name", str), fields.need("type", str)
     if kind not in _REGULAR_FIELDS:
@@ -61,17 +109,22 @@ def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[F
             f"The type of {name!r} must be one of {list(_REGULAR_FIELDS)}; got {kind!r}."
         )
     if kind == "crossed":
-        return _crossed(fields, name, numbers)
-    allowed = (*_REGULAR_FIELDS[kind], "special", "missing", *numbers)
-    regular, special, gaps = [], [], []
+        return _crossed(fields, name, numbers, version)
+    allowed = (
+        *_REGULAR_FIELDS[kind],
+        "special",
+        "missing",
+        *["other"] * (kind != "numeric"),
+        *numbers,
+    )
+    regular, special, gaps = list[Fields](), list[Fields](), list[Fields]()
     for position, value in enumerate(fields.need("attributes", list), start=1):
         attribute = Fields(value, f"attribute {position} of {name!r}", allowed)
         is_regular = not attribute.values.keys().isdisjoint(_REGULAR_FIELDS[kind])
-        if is_regular and "special" not in attribute.values:
-            regular.append(attribute)
-        elif not is_regular and "special" in attribute.values:
-            special.append(attribute)
-        elif not is_regular and attribute.get("missing", bool):
+        codes = ("special" in attribute.values) + bool(attribute.get("other", bool))
+        if is_regular + codes == 1:
+            (regular if is_regular else special).append(attribute)
+        elif not is_regular + codes and attribute.get("missing", bool):
             gaps.append(attribute)
         else:
             raise DataError(f"{attribute.where} must hold values, a special code, or missing.")
@@ -81,11 +134,11 @@ def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[F
         raise DataError(f"{name!r} needs attributes, of which at most one holds missing values.")
     common: dict[str, Any] = {
         "name": name,
-        "special": tuple(a.need("special", float if kind == "numeric" else str) for a in special),
+        "special": tuple(_special(attribute, kind) for attribute in special),
         "missing": holders[0] if holders else None,
     }
     if kind == "numeric":
-        return NumericBins(edges=_edges(regular), **common), attributes
+        return _numeric_bins(fields, regular, version, **common), attributes
     groups = tuple(
         tuple(
             checked(label, str, f"A category in {a.where}") for label in a.need("categories", list)
@@ -95,7 +148,9 @@ def bins_from_json(fields: Fields, numbers: Sequence[str]) -> tuple[Bins, list[F
     return CategoryBins(groups=groups, **common), attributes
 
 
-def _crossed(fields: Fields, name: str, numbers: Sequence[str]) -> tuple[Bins, list[Fields]]:
+def _crossed(
+    fields: Fields, name: str, numbers: Sequence[str], version: int
+) -> tuple[Bins, list[Fields]]:
     parts = [
         Fields(part, f"a part of {name!r}", BINS_FIELDS) for part in fields.need("parts", list)
     ]
@@ -110,7 +165,7 @@ def _crossed(fields: Fields, name: str, numbers: Sequence[str]) -> tuple[Bins, l
         type(c) is list and list(map(type, c)) == [int, int] for own in cells for c in own
     ):
         raise DataError(f"The cells of {name!r} must be pairs of whole numbers.")
-    first, second = (bins_from_json(part, ())[0] for part in parts)
+    first, second = (bins_from_json(part, (), version)[0] for part in parts)
     only = fields.get("only", float)
     if only is not None and (only % 1 or cells.pop()):
         raise DataError(f"In {name!r}, 'only' must be whole and the last attribute have no cells.")
@@ -133,10 +188,10 @@ def save_bins(bins: Sequence[Bins], path: str | os.PathLike[str]) -> None:
 def load_bins(path: str | os.PathLike[str]) -> list[Bins]:
     """Read saved bins, for a binner's `given`."""
 
-    def build(document: Any) -> list[Bins]:
+    def build(document: Any, version: int) -> list[Bins]:
         listed = enumerate(Fields(document, "the file", ["bins"]).need("bins", list), start=1)
         return [
-            bins_from_json(Fields(value, f"column {at}", BINS_FIELDS), ())[0]
+            bins_from_json(Fields(value, f"column {at}", BINS_FIELDS), (), version)[0]
             for at, value in listed
         ]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
-from lpscore.data.values import MISSING, label_of
+from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code, valid_range
+from lpscore.data.values import MISSING, OTHER, label_of
 from lpscore.errors import DataError
 from lpscore.limits import LARGEST_POINTS
 
@@ -58,11 +58,16 @@ class Characteristic:
         edges: Sequence[float],
         points: Sequence[float],
         *,
-        special: Mapping[float, float] | None = None,
+        special: Mapping[Any, float] | None = None,
         missing: float | None = None,
+        valid: tuple[float | None, float | None] | None = None,
         unseen: float | None = 0,
     ) -> "Characteristic":
-        """Type in intervals: `points` has one more entry than `edges`, lowest interval first."""
+        """Type in intervals: `points` has one more entry than `edges`, lowest interval first.
+
+        A `special` code may be a word. A number outside `valid`, (lowest, highest), is unseen. One
+        edge at 0.5 or 1 makes a flag, which takes true and false for 1 and 0.
+        """
         if len(points) != len(edges) + 1:
             raise DataError(
                 f"{name!r} has {len(edges)} edges, so it needs {len(edges) + 1} points; "
@@ -73,7 +78,9 @@ class Characteristic:
         bins = NumericBins(
             name=name,
             edges=tuple(map(float, edges)),
-            special=tuple(map(float, codes)),
+            special=tuple(map(special_code, codes)),
+            valid=valid_range(name, valid),
+            flag=list(edges) in ([0.5], [1]),
             missing=None if missing is None else len(named),
         )
         return cls(bins, named if missing is None else (*named, missing), unseen)
@@ -82,16 +89,20 @@ class Characteristic:
     def categorical(
         cls, name: str, points: Mapping[Any, float], *, unseen: float | None = 0
     ) -> "Characteristic":
-        """Type in categories: each key is a category, `MISSING`, or a tuple of them."""
+        """Type in categories: each key is a category, `MISSING`, a tuple of them, or `OTHER`."""
         entries = [(key if isinstance(key, tuple) else (key,), p) for key, p in points.items()]
-        entries.sort(key=lambda entry: entry[0] == (MISSING,))
+        entries.sort(key=lambda entry: (entry[0] == (MISSING,), OTHER in entry[0]))
+        if any(OTHER in values and set(values) - {OTHER, MISSING} for values, _ in entries):
+            raise DataError(f"In {name!r}, OTHER needs an entry of its own.")
         holders = [code for code, (values, _) in enumerate(entries) if MISSING in values]
         if len(holders) > 1:
             raise DataError(f"{name!r} lists MISSING more than once.")
         groups = tuple(
             tuple(label_of(value) for value in values if value is not MISSING)
             for values, _ in entries
-            if values != (MISSING,)
+            if values != (MISSING,) and OTHER not in values
         )
-        bins = CategoryBins(name=name, groups=groups, missing=holders[0] if holders else None)
+        special = tuple(OTHER for values, _ in entries if OTHER in values)
+        missing = holders[0] if holders else None
+        bins = CategoryBins(name=name, groups=groups, special=special, missing=missing)
         return cls(bins, tuple(p for _, p in entries), unseen)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import Bins
+from lpscore.card.bins import Bins, RareTest
 from lpscore.errors import DataError
 
 Cell = tuple[int, int]
@@ -48,6 +48,11 @@ class CrossedBins(Bins):
     def idle(self) -> int | None:
         return None if self.only is None else self.regular
 
+    @cached_property
+    def other(self) -> int | None:
+        alone = ((self.only, self.second.other),)
+        return next((code for code, group in enumerate(self.groups) if group == alone), None)
+
     @property
     def parts(self) -> tuple[Bins, ...]:
         return self.first, self.second
@@ -72,7 +77,7 @@ class CrossedBins(Bins):
     def assign_one(self, row: Any) -> int:
         return int(self.grid[self.first.assign_one(row), self.second.assign_one(row)])
 
-    def holding(self, strangers: pd.DataFrame) -> Self:
+    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         for part in self.parts:
             if (part.assign(strangers) == part.size).any():
                 raise DataError(

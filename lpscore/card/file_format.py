@@ -10,10 +10,11 @@ from lpscore.card.characteristic import Characteristic
 from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.file_options import FileOptions, Reading
 from lpscore.errors import DataError
 
 FORMAT = "lpscore-card"
-VERSION = 1
+VERSION = 2
 _REASON_FIELDS = ("reason_code", "reason")
 _HISTORY_FIELDS = {
     "version": str,
@@ -24,8 +25,10 @@ _HISTORY_FIELDS = {
     "result": dict,
     "rules": list,
     "segments": dict,
+    "inferred": str,
     "edits": list,
 }
+_FILE_FIELDS = ("encoding", "separator")
 _SCALE_FIELDS = ("points", "good_odds", "pdo")
 
 
@@ -41,6 +44,7 @@ def save(card: Scorecard, path: str | os.PathLike[str]) -> None:
         "base": short(card.base),
         "scale": card.scale and {name: short(v) for name, v in asdict(card.scale).items()},
         "bad_label": card.bad_label,
+        "file": {name: own for name in _FILE_FIELDS if (own := getattr(card.file, name))} or None,
         "characteristics": characteristics,
         "history": card.history,
     }
@@ -52,9 +56,9 @@ def load(path: str | os.PathLike[str]) -> Scorecard:
     return read_document(path, FORMAT, VERSION, _card)
 
 
-def _card(document: Any) -> Scorecard:
+def _card(document: Any, version: int) -> Scorecard:
     fields = Fields(
-        document, "the card", ("base", "scale", "bad_label", "characteristics", "history")
+        document, "the card", ("base", "scale", "bad_label", "file", "characteristics", "history")
     )
     scale = None
     if (stated := fields.get("scale", dict)) is not None:
@@ -62,16 +66,21 @@ def _card(document: Any) -> Scorecard:
         scale = Scale(*(scale_fields.need(name, float) for name in _SCALE_FIELDS))
     characteristics = [
         _characteristic(
-            Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen", *_REASON_FIELDS))
+            Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen", *_REASON_FIELDS)),
+            version,
         )
         for position, value in enumerate(fields.need("characteristics", list), start=1)
     ]
+    file = Fields(fields.get("file", dict) or {}, "the file's reading", _FILE_FIELDS)
+    stored = {name: file.get(name, str) for name in _FILE_FIELDS}
+    FileOptions(**stored)
     return Scorecard(
         fields.need("base", float),
         characteristics,
         scale,
         fields.get("bad_label", str),
         _record(fields.get("history", dict) or {}),
+        Reading(**stored),
     )
 
 
@@ -83,8 +92,8 @@ def _record(history: dict[str, Any]) -> str:
     return json.dumps(history, allow_nan=False)
 
 
-def _characteristic(fields: Fields) -> Characteristic:
-    bins, attributes = bins_from_json(fields, ("points", "goods", "bads"))
+def _characteristic(fields: Fields, version: int) -> Characteristic:
+    bins, attributes = bins_from_json(fields, ("points", "goods", "bads"), version)
     counts: dict[str, Any] = {}
     if any(not attribute.values.keys().isdisjoint(("goods", "bads")) for attribute in attributes):
         counts = {

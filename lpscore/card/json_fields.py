@@ -106,7 +106,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_document(
-    path: str | os.PathLike[str], kind: str, newest: int, build: Callable[[Any], Loaded]
+    path: str | os.PathLike[str], kind: str, newest: int, build: Callable[[Any, int], Loaded]
 ) -> Loaded:
     """Load a document of this format, of any version up to `newest`."""
     try:
@@ -124,7 +124,7 @@ def read_document(
                 f"It has format version {version:g}, and this lpscore reads up to {newest}. "
                 "Upgrade lpscore."
             )
-        return build(document)
+        return build(document, int(version))
     except RecursionError:
         raise DataError(f"Cannot load {path}: {TOO_DEEP}") from None
     except (json.JSONDecodeError, UnicodeDecodeError) as error:

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.partitions import over_partitions
 from lpscore.card.scorecard import Scorecard, by_name
+from lpscore.card.unseen import SEPARATOR, unseen_names
 from lpscore.checks import check_choice, check_number
-from lpscore.data.dask_frames import over_partitions
 from lpscore.data.frames import Table, as_frame
 from lpscore.data.values import is_gap, label_of
 
@@ -41,8 +42,9 @@ class KnockOut:
     def test(self) -> tuple[Bins, np.ndarray]:
         """Bins that read the column as a card would, and the verdict for each attribute."""
         if compare := _COMPARISONS.get(self.comparison):
+            limit = (float(self.value),)
             bins = NumericBins(
-                name=self.column, edges=(float(self.value),), special=(float(self.value),)
+                name=self.column, edges=limit, special=limit, flag=0 <= self.value <= 1
             )
             return bins, np.array([compare(0, 1), compare(1, 0), compare(0, 0), _UNKNOWN])
         listed = list(self.value) if isinstance(self.value, list | tuple | set) else [self.value]
@@ -59,8 +61,9 @@ class KnockOut:
 class Policy:
     """Decline under `decline_below`, accept from `accept_from`, and refer in between.
 
-    The first knock-out that applies declines. One whose column is missing cannot be checked, so
-    an application that would have been accepted is referred.
+    The first knock-out that applies declines. Otherwise an application with a value that the card
+    has never seen is referred, whatever its score. So is one that would have been accepted, if a
+    knock-out's column is missing and it cannot be checked.
     """
 
     card: Scorecard
@@ -76,33 +79,42 @@ class Policy:
 
     @cached_property
     def _outcomes(self) -> tuple[list[str], list[str]]:
-        """Decisions and their causes: the three bands, then each knock-out failed and unchecked."""
+        """Decisions and causes: the bands, an unseen value, each knock-out failed and unchecked."""
         low, high = self.decline_below, self._accept_from
         causes = [
             f"score under {low:g}",
             f"score from {low:g} and under {high:g}",
             f"score from {high:g}",
+            "a value never seen in training",
         ]
         causes += [
             text
             for rule in self.knock_outs
             for text in (rule.name, f"{rule.name}: {rule.column} is missing")
         ]
-        return ["decline", "refer", "accept", *["decline", "refer"] * len(self.knock_outs)], causes
+        return [
+            "decline",
+            "refer",
+            "accept",
+            "refer",
+            *["decline", "refer"] * len(self.knock_outs),
+        ], causes
 
     @property
     def _accept_from(self) -> float:
         return self.decline_below if self.accept_from is None else self.accept_from
 
-    def _outcome(self, scores: Any, attributes: list[Any]) -> Any:
+    def _outcome(self, scores: Any, has_unseen: Any, attributes: list[Any]) -> Any:
         band = np.digitize(scores, [self.decline_below, self._accept_from])
         verdicts = [
             rule.test[1][found] for rule, found in zip(self.knock_outs, attributes, strict=True)
         ]
         failed = [verdict == _FAILS for verdict in verdicts]
         unchecked = [(verdict == _UNKNOWN) & (band == 2) for verdict in verdicts]
-        numbers = 3 + 2 * np.arange(len(verdicts))
-        return np.select([*failed, *unchecked, band >= 0], [*numbers, *(numbers + 1), band])
+        numbers = 4 + 2 * np.arange(len(verdicts))
+        return np.select(
+            [*failed, has_unseen, *unchecked, band >= 0], [*numbers, 3, *(numbers + 1), band]
+        )
 
     @property
     def columns(self) -> list[str]:
@@ -111,28 +123,35 @@ class Policy:
 
     @over_partitions
     def decide(self, X: Table) -> pd.DataFrame:
-        """Each row's score, its decision, and what decided it."""
-        frame = as_frame(X)
-        scores, (decisions, causes) = self.card.score(frame), self._outcomes
-        outcome = self._outcome(
-            scores.to_numpy(), [rule.test[0].assign(frame) for rule in self.knock_outs]
+        """Each row's `score`, `decision`, what it was `decided_by`, and what is `unseen` in it."""
+        frame, card, (decisions, causes) = as_frame(X), self.card, self._outcomes
+        codes = card.attributes(frame)
+        scores, unseen = (
+            card.total(codes, len(frame)),
+            unseen_names(card.characteristics, codes, len(frame)),
         )
-        return scores.to_frame().assign(
-            decision=pd.Series(decisions).array.take(outcome),
-            decided_by=pd.Series(causes).array.take(outcome),
-        )
+        tested = [rule.test[0].assign(frame) for rule in self.knock_outs]
+        outcome = self._outcome(scores, unseen.codes > 0, tested)
+        columns = {
+            "score": scores,
+            "decision": pd.Series(decisions).array.take(outcome),
+            "decided_by": pd.Series(causes).array.take(outcome),
+            "unseen": pd.Series(list(unseen.categories)).array.take(unseen.codes),
+        }
+        return pd.DataFrame(columns, index=frame.index)
 
     def decide_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """The same for one application."""
-        score, named = (
-            self.card.score_one(row),
-            by_name(row, [rule.column for rule in self.knock_outs]),
-        )
-        outcome = int(
-            self._outcome(score, [rule.test[0].assign_one(named) for rule in self.knock_outs])
-        )
+        named, (decisions, causes) = by_name(row, self.columns), self._outcomes
+        score = self.card.score_one(named)
+        unseen = [
+            c.name for c in self.card.characteristics if c.bins.assign_one(named) == c.bins.size
+        ]
+        tested = [rule.test[0].assign_one(named) for rule in self.knock_outs]
+        outcome = int(self._outcome(score, bool(unseen), tested))
         return {
             "score": score,
-            "decision": self._outcomes[0][outcome],
-            "decided_by": self._outcomes[1][outcome],
+            "decision": decisions[outcome],
+            "decided_by": causes[outcome],
+            "unseen": SEPARATOR.join(unseen),
         }

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.data.values import label_of
+from lpscore.data.writing import inert_text, write_batches
 
 if TYPE_CHECKING:
     from lpscore.card.scorecard import Scorecard
@@ -16,29 +21,61 @@ UNSEEN = "(never seen)"
 
 
 def probe_values(bins: Bins) -> list[Any]:
-    """Each edge and a hair under it, each code and category, a stranger, and a gap."""
+    """Each edge and a hair under it, each code and category, other spellings, and strangers."""
     if isinstance(bins, NumericBins):
-        edges = bins.edges or (0.0,)
-        # Far enough under to survive fifteen digits in a spreadsheet, or ten decimals in JSON.
-        under = [float(f"{edge - max(abs(edge), 1) * 1e-9:.13g}") for edge in edges]
-        return [*sorted({*edges, *under}), *bins.special, None]
+        low, high = bins.valid
+        edges = [*(bins.edges or (0.0,)), *[low] * (low > -np.inf)]
+        tops = [high, -_under(-high)] if high < np.inf else []
+        numbers = sorted({*edges, *map(_under, edges), *tops}, key=lambda n: (n < low, n))
+        return [*numbers, *bins.special, None]
     assert isinstance(bins, CategoryBins)
-    labels = [label for group in (*bins.groups, bins.special) for label in group]
-    return [*labels, *(f" {label.upper()} " for label in labels[:1]), UNSEEN, None]
+    labels = bins.spellings.labels
+    cased = [*labels[:1], *[label for label in labels if not label.isascii()][:1]]
+    decimals = [*bins.spellings.tables["untrailed"]][:2]
+    codes = [*bins.spellings.tables["unpadded"]][:1]
+    respelt = [f" {label.upper()}\t" for label in cased] + [
+        normalize("NFD", label) for label in cased
+    ]
+    respelt += [f"{number}00" for number in decimals] + [f"00{code}" for code in codes]
+    return [*dict.fromkeys([*labels, *respelt]), UNSEEN, None]
+
+
+def _under(edge: float) -> float:
+    """Far enough under to survive float32, and ten decimals in JSON."""
+    return float(f"{edge - max(abs(edge) * 4e-7, 1e-9):.8g}")
 
 
 def probe_frame(parts: Iterable[Bins], rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """Rows as a frame with floats for numbers and objects for categories."""
+    """Rows as a frame with floats for numbers and objects for categories and words."""
+    by_kind = [
+        (p.name, float if isinstance(p, NumericBins) and not p.words else object) for p in parts
+    ]
     # A column that is read both ways must hold the categories too.
-    by_kind = [(part.name, float if isinstance(part, NumericBins) else object) for part in parts]
     kinds = dict(by_kind) | {name: kind for name, kind in by_kind if kind is object}
-    return pd.DataFrame(
-        {name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()},
-        index=range(len(rows)),
+    columns = {
+        name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()
+    }
+    as_text = {
+        n: own.map(_as_text, na_action="ignore").astype(object)
+        for n, own in columns.items()
+        if kinds[n] is object
+    }
+    return pd.DataFrame(columns | as_text, index=range(len(rows)))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else label_of(value)
+
+
+def write_test_rows(card: "Scorecard", path: Path) -> None:
+    """In a CSV, text that a spreadsheet would run is changed, and is scored as it is written."""
+    table = pa.Table.from_pandas(
+        probe_rows(card, path.suffix.lower() == ".csv"), preserve_index=False
     )
+    write_batches(iter([table]), path)
 
 
-def test_rows(card: "Scorecard") -> pd.DataFrame:
+def probe_rows(card: "Scorecard", inert: bool = False) -> pd.DataFrame:
     """One ordinary row, changed one characteristic at a time."""
     parts = [part for c in card.characteristics for part in c.bins.parts]
     usual = {part.name: probe_values(part)[0] for part in parts}
@@ -50,6 +87,8 @@ def test_rows(card: "Scorecard") -> pd.DataFrame:
             for values in product(*map(probe_values, c.bins.parts))
         ]
     frame = probe_frame(parts, rows)
+    for name in frame.columns[frame.dtypes == "O"] if inert else ():
+        frame[name] = inert_text(pa.array(frame[name], pa.string())).to_pylist()
     frame = frame.drop_duplicates() if parts else frame
     refused = [
         c.bins.assign(frame) == c.bins.size for c in card.characteristics if c.unseen is None

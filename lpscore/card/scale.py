@@ -1,7 +1,7 @@
 """The link between points and odds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Scale:
     def offset(self) -> float:
         """The score at even odds."""
         return self.points - self.factor * math.log(self.good_odds)
+
+    def tilted(self, factor: float) -> "Scale":
+        """The scale of the same scores among rows whose odds of good are `factor` times these."""
+        return replace(self, good_odds=self.good_odds * factor)
 
     def probability(self, scores: Floats | float) -> Floats:
         """The probability of bad at each score."""

@@ -1,8 +1,7 @@
 """Score a file or a folder of any size, a batch at a time."""
 
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,19 +11,21 @@ import pyarrow as pa
 
 from lpscore.card.reasons import top_reasons
 from lpscore.card.scorecard import Scorecard
+from lpscore.card.unseen import Tally, check_unseen, count_unseen, unseen_names
 from lpscore.data.atomic import creating_folder
 from lpscore.data.dask_frames import DaskParts
+from lpscore.data.file_cells import UNNAMED_INDEX
+from lpscore.data.file_numbers import as_pandas
 from lpscore.data.file_options import FileOptions
 from lpscore.data.files import read_batches
 from lpscore.data.folders import Piece, open_folder, read_piece
 from lpscore.data.frames import find_name
 from lpscore.data.writing import write_batches
-from lpscore.errors import UnseenValueWarning
 from lpscore.parts import Parts
 from lpscore.progress import Progress
 
 # Some rows with their scores, and how many values of each characteristic were unseen.
-Scored = tuple[pa.Table, Counter[str]]
+Scored = tuple[pa.Table, Tally]
 
 
 @dataclass(frozen=True)
@@ -34,23 +35,23 @@ class FileScorer:
     card: Scorecard
     with_points: bool
     reasons: int
+    verbatim: bool = False
 
     def score_file(self, path: Path, out: Path, options: FileOptions, progress: Progress) -> int:
-        text = self.card.text_columns
-        numbers = [name for name in self.card.columns if name not in text]
-        batches = read_batches(path, options, numbers, text)
+        batches = read_batches(path, options, self.card.reading)
         return self._write((self._scored(*batch) for batch in batches), out, progress)
 
     def score_folder(self, path: Path, out: Path, progress: Progress) -> int:
         """Into one file or, if `out` has no suffix, into a new folder that the workers write."""
-        schema, pieces = open_folder(path)
+        schema, pieces = open_folder(path, with_index=True)
         names = [find_name(n, schema.names, f"{path} has no column") for n in self.card.columns]
+        text = [find_name(name, names, "") for name in self.card.text_columns]
 
         def score(piece: Piece) -> Scored:
             table = read_piece(schema, piece)
-            return self._scored(table, table.select(list(dict.fromkeys(names))).to_pandas())
+            return self._scored(table, as_pandas(table.select(list(dict.fromkeys(names))), text))
 
-        def write(part: tuple[Scored, Path]) -> tuple[int, Counter[str]]:
+        def write(part: tuple[Scored, Path]) -> tuple[int, Tally]:
             (table, unseen), file = part
             write_batches(iter([table]), file)
             return len(table), unseen
@@ -62,11 +63,11 @@ class FileScorer:
         with creating_folder(out) as scratch:
             files = [scratch / f"part-{at:06}.parquet" for at in range(len(scored.items))]
             rows, unseen = scored.zipped(Parts[Path](files)).total(write)
-        self._warn(unseen)
+            check_unseen(self.card.characteristics, unseen, 2)
         return rows
 
     def _write(self, batches: Iterable[Scored], out: Path, progress: Progress) -> int:
-        unseen: Counter[str] = Counter()
+        unseen: Tally = Counter()
         rows = 0
 
         def counted() -> Iterator[pa.Table]:
@@ -76,18 +77,15 @@ class FileScorer:
                 rows += len(table)
                 progress(f"Scored {rows:,} rows")
                 yield table
+            # Before the file takes its place, so that a refusal leaves none.
+            check_unseen(self.card.characteristics, unseen, 2)
 
-        write_batches(counted(), out)
-        self._warn(unseen)
+        write_batches(counted(), out, self.verbatim)
         return rows
 
-    def _warn(self, unseen: Counter[str]) -> None:
-        if unseen:
-            warnings.warn(self.card.describe_unseen(unseen), UnseenValueWarning, stacklevel=2)
-
     def _scored(self, batch: pa.Table, frame: pd.DataFrame) -> Scored:
-        card, unseen = self.card, Counter[str]()
-        codes = card.attributes(frame, unseen)
+        card, codes = self.card, self.card.assigned(frame)
+        unseen = count_unseen(card.characteristics, frame, codes)
         added: dict[str, Any] = {"score": card.total(codes, len(frame))}
         if card.scale is not None:
             added["probability"] = card.scale.probability(added["score"])
@@ -98,12 +96,21 @@ class FileScorer:
                 card.characteristics, codes, frame.index, self.reasons, "average", False
             )
             added |= {str(name): pa.array(ranked[name]).cast(pa.string()) for name in ranked}
+        marks = unseen_names(card.characteristics, codes, len(frame))
+        added["unseen"] = pa.array([own or None for own in marks.categories], pa.string()).take(
+            marks.codes
+        )
         taken = {*added, *batch.column_names}
-        names = [_free_name(name, taken) if name in added else name for name in batch.column_names]
+        names = [_kept_name(name, added, taken) for name in batch.column_names]
         return pa.table([*batch.columns, *added.values()], names=[*names, *added]), unseen
 
 
-def _free_name(name: str, taken: set[str]) -> str:
+def _kept_name(name: str, added: Collection[str], taken: set[str]) -> str:
+    """An input column's name in the output."""
+    if name.startswith(UNNAMED_INDEX):
+        name = f"index_{name.removeprefix(UNNAMED_INDEX).rstrip('_')}".removesuffix("_0")
+    elif name not in added:
+        return name
     while name in taken:
         name = f"input_{name}"
     return name

@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +13,16 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.card import display, edits, probes
-from lpscore.card.bins import CategoryBins
+from lpscore.card.bins import CategoryBins, NumericBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.partitions import over_partitions
 from lpscore.card.reasons import top_reasons
 from lpscore.card.scale import Scale
+from lpscore.card.unseen import check_unseen, count_unseen, unseen_names
 from lpscore.card.woe import count_columns
-from lpscore.data.dask_frames import over_partitions, warn_user
-from lpscore.data.frames import Table, as_frame, find_column, find_name
-from lpscore.errors import DataError, UnseenValueWarning, listing
+from lpscore.data.file_options import Reading
+from lpscore.data.frames import Table, as_frame, find_name
+from lpscore.errors import DataError, listing
 from lpscore.limits import LARGEST_POINTS, MOST_CROSSED_CELLS
 from lpscore.threads import blocks, in_threads
 
@@ -34,7 +36,7 @@ class Scorecard:
     """An applicant's score is `base` plus the points of their attributes. Higher is safer.
 
     `bad_label` is the outcome that the card was fitted to call bad, and `record` is its
-    `history` as JSON.
+    `history` as JSON. `file` has the encoding and the separator of its training file.
     """
 
     base: float
@@ -42,6 +44,7 @@ class Scorecard:
     scale: Scale | None = None
     bad_label: str | None = None
     record: str = field(default="{}", compare=False)
+    file: Reading = field(default_factory=Reading, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "characteristics", tuple(self.characteristics))
@@ -78,6 +81,15 @@ class Scorecard:
         """The columns that hold categories."""
         parts = (part for c in self.characteristics for part in c.bins.parts)
         return list(dict.fromkeys(part.name for part in parts if isinstance(part, CategoryBins)))
+
+    @property
+    def reading(self) -> Reading:
+        """How a file's columns are to be read for this card."""
+        text, parts = self.text_columns, (p for c in self.characteristics for p in c.bins.parts)
+        numbers = {
+            p.name: p.notation for p in parts if isinstance(p, NumericBins) and p.name not in text
+        }
+        return replace(self.file, text=text, numbers=numbers)
 
     @property
     def n_attributes(self) -> int:
@@ -125,6 +137,17 @@ class Scorecard:
             self.scale.probability(scores.to_numpy()), index=scores.index, name="probability"
         )
 
+    @over_partitions
+    def unseen(self, X: Table) -> "pd.Series[str]":
+        """For each row, the characteristics in which its value was never seen, or "" if none.
+
+        That is a new category, a first-ever gap, a number outside `valid`, or true or false among
+        numbers. Such a row's score is a guess.
+        """
+        frame = as_frame(X)
+        names = unseen_names(self.characteristics, self.assigned(frame), len(frame))
+        return pd.Series(names, index=frame.index, name="unseen").astype(str)
+
     def score_one(self, row: Mapping[str, Any]) -> float:
         """One application's score, quickly."""
         total = 0.0
@@ -146,7 +169,8 @@ class Scorecard:
     ) -> pd.DataFrame:
         """The characteristics that cost each row most, against the "average" or "best" points.
 
-        Each is given by its wording, or with `codes` by its code, or else by its name.
+        Each is given by its wording, or with `codes` by its code, or else by its name. Those that
+        share a code are one reason, with their losses summed. An unseen value is never a reason.
         """
         frame = as_frame(X)
         return top_reasons(
@@ -157,33 +181,11 @@ class Scorecard:
         """Each row's attribute number, by characteristic."""
         return in_threads(lambda c: c.bins.assign(frame), self.characteristics, len(frame))
 
-    def attributes(self, frame: pd.DataFrame, unseen: Counter[str] | None = None) -> list[Ints]:
-        """The same, under the card's policy for unseen values.
-
-        Values that no attribute holds are counted into `unseen` if given, else in a warning.
-        """
+    def attributes(self, frame: pd.DataFrame) -> list[Ints]:
+        """The same, with unseen values counted in a warning, or refused."""
         codes = self.assigned(frame)
-        counts: Counter[str] = Counter() if unseen is None else unseen
-        for c, found in zip(self.characteristics, codes, strict=True):
-            strangers = found == c.bins.size
-            if not strangers.any():
-                continue
-            if c.unseen is None:
-                read = [find_column(frame, part.name)[strangers] for part in c.bins.parts]
-                values = list(dict.fromkeys(zip(*read, strict=True) if read[1:] else read[0]))
-                raise DataError(
-                    f"{c.name!r} has no attribute for {listing(values, 3)}, "
-                    "and this card refuses unseen values."
-                )
-            counts[c.name] += int(strangers.sum())
-        if unseen is None and counts:
-            warn_user(self.describe_unseen(counts), UnseenValueWarning, stacklevel=4)
+        check_unseen(self.characteristics, count_unseen(self.characteristics, frame, codes), 4)
         return codes
-
-    def describe_unseen(self, counts: Counter[str]) -> str:
-        """Say how many values had no attribute, and what they scored."""
-        parts = (f"{name}: {n:,} at {self[name].unseen:g} points" for name, n in counts.items())
-        return f"Some values, or gaps, were never seen in training ({'; '.join(parts)})."
 
     def total(self, codes: list[Ints], rows: int) -> Floats:
         """The scores of rows whose attribute numbers are known."""
@@ -234,16 +236,16 @@ class Scorecard:
 
     def test_rows(self) -> pd.DataFrame:
         """Rows that hit every edge, code, category, gap and unseen value, with `expected_score`."""
-        return probes.test_rows(self)
+        return probes.probe_rows(self)
 
     def to_sql(self, table: str, dialect: str = "postgres") -> str:
-        """A SELECT that adds `score`, for postgres, sqlite, duckdb, spark or tsql."""
+        """A SELECT that adds `unseen` and `score`, for postgres, sqlite, duckdb, spark or tsql."""
         from lpscore.export.sql import to_sql
 
         return to_sql(self, table, dialect)
 
     def to_python(self) -> str:
-        """The source of a stand-alone function, `score(row)`."""
+        """The source of two stand-alone functions, `score(row)` and `unseen(row)`."""
         from lpscore.export.python_source import to_python
 
         return to_python(self)
@@ -251,7 +253,7 @@ class Scorecard:
     def to_pmml(
         self, path: str | os.PathLike[str], reasons: int = 4, against: str = "average"
     ) -> None:
-        """Write a PMML 4.4 Scorecard, with the output fields `score` and `reason_1` onwards."""
+        """Write a PMML 4.4 Scorecard, with the outputs `score`, `unseen` and `reason_1` onwards."""
         from lpscore.export.pmml import to_pmml
 
         to_pmml(self, path, reasons, against)

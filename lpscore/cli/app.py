@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -57,6 +58,10 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwind as for Ctrl-C, so that no scratch file is left.
+    for name in ("SIGTERM", "SIGHUP"):
+        if signal.getsignal(number := getattr(signal, name, signal.SIGTERM)) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="lpscore")
     except (ValueError, OSError) as error:

@@ -24,9 +24,12 @@ def bin_file(
     config: opt.Config = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
     drop: opt.Drop = None,
     categorical: opt.Categorical = None,
     special: opt.Special = None,
+    numeric: opt.Numeric = None,
+    valid: opt.Valid = None,
     scheduler: opt.Scheduler = None,
     quiet: opt.Quiet = False,
     *,
@@ -36,24 +39,27 @@ def bin_file(
     from lpscore.card.bins_format import save_bins
     from lpscore.cli.training_file import read_training_file
     from lpscore.data.atomic import replacing
+    from lpscore.data.weights import meaning_of
 
-    for path in filter(None, (out, plot)):
-        opt.check_output(path, file, config)
+    for path, suffixes in ((out, [".json", ".bins"]), (plot, [".png", ".svg", ".pdf"])):
+        if path is not None:
+            opt.check_output(path, suffixes, file, config)
     model = lp.LPScorecard() if config is None else lp.load_config(config)
-    binner = opt.binner(model.binner, special, categorical)
+    binner = opt.binner(model.binner, special, categorical, numeric, valid)
+    binner.weights = meaning_of(weights, model)
     binner.bad_label = next(
         (v for v in (bad, model.bad_label, binner.bad_label) if v is not None), None
     )
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
-        X, y, weights = read_training_file(file, target, weight, drop, binner, reading)
+        X, y, given = read_training_file(file, target, weight, drop, binner, reading)
         progress(f"Binning {len(X.columns):,} columns")
         # Screening and alternatives read the rows many times, so a folder gets only its bins.
         is_folder = file.is_dir()
         fitted: Any = (
-            binner.fit(X, y, weights) if is_folder else lp.BinEditor(X, y, weights, binner=binner)
+            binner.fit(X, y, given) if is_folder else lp.BinEditor(X, y, given, binner=binner)
         )
-        screened = fitted.summary() if is_folder else lp.screen(X, y, weights, binner=binner)
+        screened = fitted.summary() if is_folder else lp.screen(X, y, given, binner=binner)
     table = fitted.table()
     if column:
         table = table[

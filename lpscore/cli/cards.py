@@ -27,21 +27,23 @@ def show(
 
 def export(
     card: opt.CardFile,
-    out: Annotated[Path, Option(help="A .sql, .pmml, .xlsx or .py file, or .csv for test rows.")],
+    out: Annotated[
+        Path, Option(help="A .sql, .pmml, .xlsx or .py file, or .csv or .parquet for test rows.")
+    ],
     table: Annotated[str, Option(help="For SQL: the table to score.")] = "applicants",
     dialect: Annotated[
         str, Option(help="For SQL: postgres, sqlite, duckdb, spark or tsql.")
     ] = "postgres",
 ) -> None:
     """Write a card for another system, in the format that --out names."""
+    from lpscore.card.probes import write_test_rows
     from lpscore.data.atomic import replacing
 
-    opt.check_output(out, card)
+    opt.check_output(out, [".sql", ".pmml", ".xml", ".xlsx", ".py", ".csv", ".parquet"], card)
     loaded, suffix = lp.Scorecard.load(card), out.suffix.lower()
     texts: dict[str, Callable[[], str]] = {
         ".sql": lambda: loaded.to_sql(table, dialect) + ";\n",
         ".py": loaded.to_python,
-        ".csv": lambda: loaded.test_rows().to_csv(index=False, lineterminator="\n"),
     }
     if suffix in texts:
         with replacing(out) as scratch:
@@ -51,34 +53,41 @@ def export(
     elif suffix == ".xlsx":
         loaded.to_excel(out)
     else:
-        raise DataError(f"--out must end in .sql, .pmml, .xlsx, .py or .csv; got {out}.")
+        write_test_rows(loaded, out)
     print(f"Wrote {out}")
 
 
 @opt.on_scheduler
+@opt.with_unseen_option
 def evaluate(
     card: opt.CardFile,
     file: opt.DataFile,
     target: opt.Target,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
+    allow_unseen: opt.AllowUnseen = False,
     cutoff: Annotated[float | None, Option(help="Also show what this cutoff gives.")] = None,
     scheduler: opt.Scheduler = None,
     *,
     reading: opt.Reading,
 ) -> None:
     """Measure a card on a file with outcomes."""
-    from lpscore.cli.training_file import read_for_card
+    from lpscore.cli.training_file import read_for_cards
 
     loaded = lp.Scorecard.load(card)
     result = lp.evaluate(
-        loaded, *read_for_card(loaded, file, target, weight, reading), bad_label=bad
+        loaded,
+        *read_for_cards([loaded], file, target, weight, reading),
+        bad_label=bad,
+        weights=weights or "sampling",
     )
     print(f"{opt.as_text(result.summary())}\n\n{opt.as_text(result.bands())}")
     if cutoff is not None:
         print(f"\n{opt.as_text(result.at(cutoff).to_frame(f'at {cutoff:g}'))}")
 
 
+@opt.with_unseen_option
 def diff(
     old: Annotated[Path, Argument(metavar="OLD", help="A saved card.")],
     new: Annotated[Path, Argument(metavar="NEW", help="Another.")],
@@ -88,6 +97,8 @@ def diff(
     target: Annotated[str | None, Option(help="Its outcome column.")] = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
+    allow_unseen: opt.AllowUnseen = False,
     config: Annotated[
         Path | None, Option(help="A TOML file whose rules the new card is checked against.")
     ] = None,
@@ -95,18 +106,21 @@ def diff(
     reading: opt.Reading,
 ) -> None:
     """Show how two cards differ."""
-    from lpscore.cli.training_file import read_for_card
+    from lpscore.cli.training_file import read_for_cards
 
     if (data is None) != (target is None):
         raise DataError("--data and --target go together.")
     cards = [lp.Scorecard.load(path) for path in (old, new)]
     cards = cards if bad is None else [replace(card, bad_label=bad) for card in cards]
-    rows = read_for_card(cards[1], data, target, weight, reading) if data else ()
+    # Rules may read any column.
+    also = None if config else ()
+    rows = read_for_cards(cards, data, target, weight, reading, also) if data else ()
     print(
         lp.diff(
             cards[0],
             cards[1],
             *rows,
             rules=None if config is None else lp.load_config(config).rules,
+            weights=weights or "sampling",
         )
     )

@@ -37,9 +37,12 @@ def fit(
     bins: Annotated[Path | None, Option(help="Saved bins, which are kept exactly.")] = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
     drop: opt.Drop = None,
     categorical: opt.Categorical = None,
     special: opt.Special = None,
+    numeric: opt.Numeric = None,
+    valid: opt.Valid = None,
     step: Annotated[
         float | None, Option(help="All points are multiples of this. [default: 1]")
     ] = None,
@@ -53,25 +56,40 @@ def fit(
 ) -> None:
     """Fit a card to a file, print it and save it."""
     from lpscore.cli.training_file import read_training_file
+    from lpscore.evaluation.scores import quietly_unseen
+    from lpscore.fitting.classifier import stop_if_interrupted
 
-    opt.check_output(out, file, config, bins)
+    opt.check_output(out, [".json"], file, config, bins)
     model = lp.LPScorecard() if config is None else lp.load_config(config)
-    given = {"bad_label": bad, "step": step, "time_limit": time_limit}
+    given = {"bad_label": bad, "step": step, "time_limit": time_limit, "weights": weights}
     model.set_params(**{name: value for name, value in given.items() if value is not None})
-    if special or categorical or bins:
-        model.binner = opt.binner(model.binner, special, categorical).set_params(
+    incumbents = (getattr(rule, "card", None) for rule in model.rules or ())
+    if out.exists() and any(card and _is_saved_in(card, out) for card in incumbents):
+        raise lp.DataError(f"--out would overwrite {out}, which a rule in {config} reads.")
+    if special or categorical or numeric or valid or bins:
+        model.binner = opt.binner(model.binner, special, categorical, numeric, valid).set_params(
             given=bins and lp.load_bins(bins)
         )
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
-        X, y, weights = read_training_file(file, target, weight, drop, model.binner, reading)
-        model.fit_prepared(prepared := model.prepare(X, y, weights, progress), progress)
+        X, y, given_weights = read_training_file(file, target, weight, drop, model.binner, reading)
+        model.fit_prepared(prepared := model.prepare(X, y, given_weights, progress), progress)
+        stop_if_interrupted(model)
+        # Rows outside `valid` have been reported already.
+        with quietly_unseen():
+            gini = lp.evaluate(model.card_, X, y, given_weights).gini
     model.card_.save(out)
     print(model.card_)
     _print_left_out(model.dropped_)
     print(f"\nSolver: {model.result_}")
-    gini = lp.evaluate(model.card_, X, y, weights).gini
     print(f"Gini on the {prepared.sample.rows:,} training rows: {gini:.3f}")
+
+
+def _is_saved_in(card: "lp.Scorecard", path: Path) -> bool:
+    try:
+        return lp.Scorecard.load(path) == card
+    except lp.DataError:
+        return False
 
 
 def _print_left_out(dropped: dict[str, str]) -> None:

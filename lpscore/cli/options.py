@@ -1,8 +1,9 @@
 """Arguments that several commands take."""
 
 import inspect
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import wraps
 from pathlib import Path
@@ -15,7 +16,8 @@ from lpscore.errors import DataError
 DataFile = Annotated[
     Path,
     Argument(
-        metavar="FILE", help="A CSV (gzipped too), Excel or Parquet file, or a folder of Parquet."
+        metavar="FILE",
+        help="A CSV, Excel, Parquet, SAS, Stata or SPSS file, or a folder of Parquet.",
     ),
 ]
 Scheduler = Annotated[
@@ -25,6 +27,21 @@ Scheduler = Annotated[
 Target = Annotated[str, Option(help="The outcome column.")]
 Bad = Annotated[str | None, Option(help="The outcome that is bad, unless it is 1 or true.")]
 Weight = Annotated[str | None, Option(help="A column of row weights.")]
+Weights = Annotated[
+    str | None,
+    Option(metavar="MEANING", help="sampling (the default), or frequency if a weight counts rows."),
+]
+AllowUnseen = Annotated[
+    bool, Option("--allow-unseen", help="Go on even if much of a column is unknown to the card.")
+]
+Numeric = Annotated[
+    list[str] | None,
+    Option(help="A column to read as numbers, through zeros and units. May be repeated."),
+]
+Valid = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=LOW,HIGH", help="A column's possible values. May be repeated."),
+]
 Drop = Annotated[list[str] | None, Option(help="A column to leave out. May be repeated.")]
 Categorical = Annotated[
     list[str] | None, Option(help="A column whose numbers are codes. May be repeated.")
@@ -38,12 +55,15 @@ Config = Annotated[Path | None, Option(help="A TOML file of settings and rules."
 CardFile = Annotated[Path, Argument(metavar="CARD", help="A saved card.")]
 # The keywords of `read_table`, which `with_reading_options` gathers from the command line.
 Reading = dict[str, Any]
-_READING_HELP = {
-    "encoding": "The file's encoding, such as cp1250.",
-    "separator": "The character between cells.",
-    "decimal": "The decimal mark: . or ,",
-    "percent": "Read 12% as 0.12 (fraction) or 12 (number).",
-    "sheet": "The sheet of a workbook.",
+_READING_OPTIONS: dict[str, tuple[Any, Any, str]] = {
+    "encoding": (str | None, None, "Unless it is Unicode: cp1252, cp1250 and so on."),
+    "separator": (str | None, None, "The character between cells, or tab."),
+    "decimal": (str | None, None, "The decimal mark: . or ,"),
+    "percent": (str | None, None, "Read 12% as 0.12 (fraction) or 12 (number)."),
+    "sheet": (str | None, None, "The sheet of a workbook."),
+    "header": (str | None, None, "The header's line (3), its lines (3-4), or none."),
+    "footer": (int | None, None, "How many lines under the table to leave out."),
+    "multiline": (bool, False, "Allow quoted cells that look like several rows."),
 }
 
 
@@ -55,7 +75,10 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _READING_HELP}
+        reading = {name: given.pop(name) for name in _READING_OPTIONS}
+        reading["header"] = _header(reading["header"])
+        if reading["separator"] in ("tab", "\\t"):
+            reading["separator"] = "\t"
         command(**given, reading=reading)
 
     own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
@@ -63,16 +86,39 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[str | None, Option(help=text)],
+            default=default,
+            annotation=Annotated[kind, Option(f"--{name}", help=text)],
         )
-        for name, text in _READING_HELP.items()
+        for name, (kind, default, text) in _READING_OPTIONS.items()
     ]
     vars(gathering)["__signature__"] = signature.replace(parameters=[*own, *added])
     gathering.__annotations__ = {
         parameter.name: parameter.annotation for parameter in (*own, *added)
     }
     return gathering
+
+
+def _header(given: str | None) -> Any:
+    if given is None or given.lower() in ("none", "false"):
+        return None if given is None else False
+    if not (lines := re.fullmatch(r"(\d+)(?:[-,](\d+))?", given)):
+        raise DataError(
+            f"--header takes a line such as 3, lines such as 3-4, or none; got {given!r}."
+        )
+    return int(lines[1]), int(lines[2] or lines[1])
+
+
+def with_unseen_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Run a command under its `allow_unseen`."""
+
+    @wraps(command)
+    def allowing(**given: Any) -> None:
+        from lpscore.card.unseen import allow_unseen
+
+        with allow_unseen(given["allow_unseen"]):
+            command(**given)
+
+    return allowing
 
 
 def on_scheduler(command: Callable[..., None]) -> Callable[..., None]:
@@ -111,27 +157,55 @@ def as_text(table: Any) -> str:
     )
 
 
-def check_output(out: Path, *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that is also an input."""
+def check_output(out: Path, suffixes: Sequence[str], *inputs: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that could replace an input."""
     if not out.resolve().parent.is_dir():
         raise DataError(f"Cannot write {out}: its folder does not exist.")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise DataError(f"--out would overwrite the input {out}. Choose another name.")
+    for path in (own for own in inputs if own and own.exists()):
+        if out.exists() and out.samefile(path):
+            raise DataError(f"--out would overwrite the input {out}. Choose another name.")
+        if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
+            raise DataError(f"--out {out} lies in the input folder {path}. Write it elsewhere.")
+    if not any(out.name.lower().endswith(own) if own else not out.suffix for own in suffixes):
+        raise DataError(f"{out} must end in {' or '.join(filter(None, suffixes))}.")
+    if out.is_dir():
+        raise DataError(f"Cannot write {out}: it exists, as a folder. Choose a new name.")
 
 
-def binner(configured: Any, special: list[str] | None, categorical: list[str] | None) -> Any:
-    """The configured binner, or the default one, with what --special and --categorical add."""
+def binner(
+    configured: Any,
+    special: list[str] | None,
+    categorical: list[str] | None,
+    numeric: list[str] | None,
+    valid: list[str] | None,
+) -> Any:
+    """The configured binner, or the default one, with what the options add."""
     from lpscore.binning.optimal import OptimalBinner
 
     if isinstance(configured, str):
-        raise DataError(f"--special and --categorical cannot be used with binner = {configured!r}.")
+        raise DataError(f"Options for columns cannot be used with binner = {configured!r}.")
     chosen = configured or OptimalBinner()
-    codes = dict(chosen.special or {})
+    codes, limits = dict(chosen.special or {}), dict(chosen.valid or {})
     for entry in special or ():
         name, _, listed = entry.rpartition("=")
         if not name or not listed:
             raise DataError(f"--special takes COLUMN=CODE,CODE; got {entry!r}.")
         codes[name] = [*codes.get(name, ()), *listed.split(",")]
+    for entry in valid or ():
+        name, _, listed = entry.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in listed.split(","))
+        except ValueError:
+            raise DataError(f"--valid takes COLUMN=LOW,HIGH; got {entry!r}.") from None
+        limits[name] = low, high
     return chosen.set_params(
-        special=codes, categorical=[*(chosen.categorical or ()), *(categorical or ())]
+        special=codes or None,
+        valid=limits or None,
+        categorical=[*names(chosen.categorical), *(categorical or ())] or None,
+        numeric=[*names(chosen.numeric), *(numeric or ())] or None,
     )
+
+
+def names(setting: Any) -> list[str]:
+    """A setting that names one column, several or none."""
+    return [setting] if isinstance(setting, str) else list(setting or ())

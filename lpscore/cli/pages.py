@@ -12,9 +12,11 @@ from lpscore.progress import reporting
 
 # 1 is bad input and 2 is bad usage.
 LIMIT_PASSED = 3
+_SUFFIXES = (".html", ".htm")
 Page = Annotated[Path, Option(help="The HTML page to write.")]
 
 
+@opt.with_unseen_option
 def report(
     card: opt.CardFile,
     files: Annotated[
@@ -25,28 +27,34 @@ def report(
     out: Page,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
+    allow_unseen: opt.AllowUnseen = False,
     title: Annotated[str, Option(help="The page's heading.")] = "Scorecard report",
     quiet: opt.Quiet = False,
     *,
     reading: opt.Reading,
 ) -> None:
     """Write the validation report."""
-    from lpscore.cli.training_file import read_for_card
+    from lpscore.cli.training_file import read_for_cards
 
-    opt.check_output(out, card, *files)
+    opt.check_output(out, _SUFFIXES, card, *files)
     loaded = lp.Scorecard.load(card)
     is_unique = len({file.name for file in files}) == len(files)
     with reporting(not quiet) as progress:
         progress("Reading the samples")
         samples = {
-            file.name if is_unique else str(file): read_for_card(
-                loaded, file, target, weight, reading
+            file.name if is_unique else str(file): read_for_cards(
+                [loaded], file, target, weight, reading
             )
             for file in files
         }
         progress("Fitting the baseline and drawing the page")
         lp.report(
-            loaded if bad is None else replace(loaded, bad_label=bad), out, samples, title=title
+            loaded if bad is None else replace(loaded, bad_label=bad),
+            out,
+            samples,
+            title=title,
+            weights=weights or "sampling",
         )
     print(f"Wrote {out}")
 
@@ -63,6 +71,7 @@ def monitor(
     ] = None,
     bad: opt.Bad = None,
     weight: opt.Weight = None,
+    weights: opt.Weights = None,
     limit: Annotated[
         float, Option(help="The PSI that raises an alert, if chance cannot explain it.")
     ] = 0.1,
@@ -72,10 +81,10 @@ def monitor(
     reading: opt.Reading,
 ) -> None:
     """Write a monitoring page. Exits with status 3 if the latest period passes a limit."""
-    from lpscore.cli.training_file import read_for_card
+    from lpscore.cli.training_file import read_for_cards
     from lpscore.export.reports import monitoring_page
 
-    opt.check_output(out, card, reference, recent)
+    opt.check_output(out, _SUFFIXES, card, reference, recent)
     if min_gini is not None and target is None:
         raise lp.DataError("--min-gini needs --target.")
     if target is not None and recent.is_dir():
@@ -83,10 +92,13 @@ def monitor(
             "--target needs RECENT to be a file. For a folder, use lpscore evaluate."
         )
     loaded = lp.Scorecard.load(card)
-    before, _, before_weights = read_for_card(loaded, reference, None, weight, reading)
-    after, y, weights = read_for_card(loaded, recent, target, weight, reading)
+    before, _, before_weights = read_for_cards([loaded], reference, None, weight, reading)
+    after, y, after_weights = read_for_cards(
+        [loaded], recent, target, weight, reading, opt.names(period)
+    )
+    both, meaning = (before_weights, after_weights), weights or "sampling"
     indices = lp.stability(
-        loaded, before, after, before_weights, weights, period=period, limit=limit
+        loaded, before, after, *both, period=period, limit=limit, weights=meaning
     )
     latest = indices if period is None else indices.loc[indices.index[-1][0]]
     alerts = [
@@ -95,7 +107,9 @@ def monitor(
     performance = (
         None
         if y is None
-        else lp.performance_by_period(loaded, after, y, period, weights, bad_label=bad)
+        else lp.performance_by_period(
+            loaded, after, y, period, after_weights, bad_label=bad, weights=meaning
+        )
     )
     if performance is not None and min_gini is not None:
         known = performance.dropna(subset="gini")[-1:]
@@ -110,7 +124,7 @@ def monitor(
         out,
         verdict,
         indices,
-        lp.attribute_shifts(loaded, before, after, before_weights, weights),
+        lp.attribute_shifts(loaded, before, after, *both, weights=meaning),
         performance,
     )
     print(f"{verdict}\nWrote {out}")

@@ -1,16 +1,17 @@
 """A file, or a folder of Parquet files, split into columns, outcome and weights."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lpscore.card.bins import CategoryBins
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.files import read_table
+from lpscore.cli.options import names
+from lpscore.data.file_options import FileOptions, Reading
+from lpscore.data.files import read_file
 from lpscore.data.folders import read_folder
 from lpscore.data.frames import Table, find_name
-
-
-def _read(path: Path, text: list[str], options: dict[str, Any]) -> Table:
-    return read_folder(path) if path.is_dir() else read_table(path, text=text, **options)
 
 
 def _column(table: Table, name: str | None) -> Any:
@@ -27,17 +28,53 @@ def read_training_file(
     options: dict[str, Any],
 ) -> tuple[Table, Any, Any]:
     """X, y and the weights."""
-    # Codes are read as typed, as scoring will read them.
-    codes = [*(getattr(binner, "categorical", None) or ()), *(getattr(binner, "order", None) or ())]
-    table = _read(file, [*(drop or ()), *codes], options)
+    if file.is_dir():
+        table = read_folder(file)
+    else:
+        text, numeric = _kinds(binner)
+        table = read_file(file, FileOptions(**options), Reading(), [*names(drop), *text], numeric)
     y, weights = _column(table, target), _column(table, weight)
-    apart = {_column(table, name).name for name in (target, weight, *(drop or ())) if name}
+    apart = {_column(table, name).name for name in (target, weight, *names(drop)) if name}
     return table.drop(columns=list(apart)), y, weights
 
 
-def read_for_card(
-    card: Scorecard, file: Path, target: str | None, weight: str | None, options: dict[str, Any]
+def _kinds(binner: Any) -> tuple[list[str], list[str]]:
+    """The columns that a binner takes for codes, which are read as typed, and for numbers."""
+    if not hasattr(binner, "fit"):
+        return [], []
+    fixed = binner.fixed if isinstance(binner.fixed, dict) else {}
+    grouped = [
+        n
+        for n, own in fixed.items()
+        if isinstance(own, list) and any(isinstance(g, list) for g in own)
+    ]
+    given = [part for bins in binner.given or () for part in bins.parts]
+    text = [*names(binner.categorical), *names(getattr(binner, "order", None)), *grouped]
+    text += [part.name for part in given if isinstance(part, CategoryBins)]
+    numeric = [part.name for part in given if not isinstance(part, CategoryBins)]
+    return text, [*names(binner.numeric), *names(binner.valid), *numeric]
+
+
+def read_for_cards(
+    cards: Sequence[Scorecard],
+    file: Path,
+    target: str | None,
+    weight: str | None,
+    options: dict[str, Any],
+    also: Sequence[str] | None = (),
 ) -> tuple[Table, Any, Any]:
-    """X, with the card's categories as typed, and y and the weights if they are named."""
-    table = _read(file, card.text_columns, options)
+    """X, read as the cards' training files were, and y and the weights if they are named.
+
+    X has the cards' columns and those in `also`, or with None every column.
+    """
+    if file.is_dir():
+        table = read_folder(file)
+    else:
+        text = [name for card in cards for name in card.text_columns]
+        numbers = {
+            n: own for card in cards for n, own in card.reading.numbers.items() if n not in text
+        }
+        reading = replace(cards[-1].reading, text=text, numbers=numbers)
+        only = None if also is None else [name for name in (target, weight, *also) if name]
+        table = read_file(file, FileOptions(**options), reading, only=only)
     return table, _column(table, target), _column(table, weight)

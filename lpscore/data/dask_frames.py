@@ -4,17 +4,15 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial, wraps
+from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from lpscore.data.frames import Table, as_frame, beside, find_name, is_dask
 from lpscore.errors import DataError
 from lpscore.parts import Part, Parts, Result
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 # How many results one task merges. It is fixed, so that sums are the same on any cluster.
 _FAN_IN = 8
@@ -111,21 +109,6 @@ def _paired(settled: dict[str, Any], names: list[str], X: Any, *pieces: Any) -> 
 def by_partition(work: Callable[[pd.DataFrame], Any], table: Any) -> Any:
     """The Dask frame or series of each partition's result, not yet computed."""
     return table.map_partitions(work, meta=work(empty_like(table)), enforce_metadata=False)
-
-
-def over_partitions(method: Method) -> Method:
-    """Let a method that reads the `columns` of each row take a Dask frame, and then give one."""
-
-    @wraps(method)
-    def either(self: Any, X: Table, *arguments: Any, **options: Any) -> Any:
-        if not is_dask(X):
-            return method(self, X, *arguments, **options)
-        return by_partition(
-            lambda frame: getattr(self, method.__name__)(frame, *arguments, **options),
-            only_columns(X, self.columns),
-        )
-
-    return either  # type: ignore[return-value]
 
 
 def warn_user(message: str, category: type[Warning], stacklevel: int) -> None:

@@ -1,41 +1,30 @@
-"""Numbers as people and spreadsheets write them: 1,234.5 or 1.234,5 or (12) or 7%."""
+"""A file's text columns as numbers, in one reading from its first batch to its last."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lpscore.data.file_options import FileOptions
-from lpscore.data.values import GAP_WORDS
+from lpscore.arrays import Flags
+from lpscore.data.columns import MOST_NUMBERED_CATEGORIES, are_few_words
+from lpscore.data.file_options import FileOptions, Reading
+from lpscore.data.file_source import Batch, Cells
+from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matching
 from lpscore.errors import DataError
 from lpscore.threads import in_threads
 
 _PEEK = 256
-_SPACING = "[ \u00a0\u202f'\u2019]"
-_SYMBOL = "[$\u20ac\u00a3\u00a5\u20b9]"
-_GAPS = pa.array(sorted(GAP_WORDS))
-_TOO_LONG_FOR_FLOAT = r"^\d{16,}$"
-
-
-def _pattern(decimal: str) -> str:
-    grouped = "|".join(
-        rf"[1-9]\d{{0,2}}({mark}\d{{3}})+|[1-9]\d?({mark}\d\d)+{mark}\d{{3}}"
-        for mark in ("," if decimal == "." else r"\.", _SPACING)
-    )
-    digits = rf"(({grouped}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf(inity)?"
-    space = "[ \u00a0\u202f]?"
-    amount = rf"({_SYMBOL}{space})?[+\-\x{{2212}}]?({digits})({space}(%|{_SYMBOL}))?"
-    return rf"(?i)^([+\-\x{{2212}}]?{amount}|\({amount}\)|{amount}-)$"
-
-
-_PATTERNS = {mark: _pattern(mark) for mark in ".,"}
-
-
-def _any(cells: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+# Leading zeros, or more digits than a float holds.
+_CODE = r"^0\d+$|^\d{16,}$"
+# Cells of another column that bear out a mark: those that no time, date or list could be.
+_WITNESSES = {
+    ".": r"\.(\d{3}|\d{5,}|[6-9]\d)$|^\d{1,3}\.\d$|^(\d{3}|\d{5,})\.\d+$|,\d{3}\.",
+    ",": r"^-?0,\d\d|,0\d|\.\d{3},|^-",
+}
 
 
 def _cast(cells: Any, kind: Any) -> Any:
@@ -47,126 +36,215 @@ def _cast(cells: Any, kind: Any) -> Any:
         return None
 
 
-@dataclass
-class _TextColumn:
-    name: str
-    cells: Any
+def _plain_numbers(cells: Any) -> Any:
+    """The numbers, as integers if they are written so, or None unless a program wrote them."""
+    floats = _cast(cells, pa.float64())
+    if floats is None or not pc.all(pc.equal(pc.floor(floats), floats)).as_py():
+        return floats
+    integers = _cast(cells, pa.int64())
+    return floats if integers is None else integers
 
-    @cached_property
-    def filled(self) -> Any:
-        """The cells trimmed, with the words for a gap emptied."""
-        trimmed = pc.utf8_trim_whitespace(self.cells)
-        return pc.if_else(pc.is_in(pc.utf8_lower(trimmed), _GAPS), None, trimmed)
 
-    @cached_property
-    def plain(self) -> Any:
-        """The numbers, if a program wrote them."""
-        floats = _cast(self.cells, pa.float64())
-        if floats is None or not pc.all(pc.equal(pc.floor(floats), floats)).as_py():
-            return floats
-        integers = _cast(self.cells, pa.int64())
-        return floats if integers is None else integers
+def _is_text(column: Any) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
-    @cached_property
-    def marks(self) -> set[str]:
-        """The decimal marks under which every number in the column can be read."""
-        first = _TextColumn(self.name, pc.drop_null(self.cells)[:_PEEK]).filled
-        readable = {mark: pc.match_substring_regex(first, p) for mark, p in _PATTERNS.items()}
-        if (pc.mean(pc.or_(*readable.values())).as_py() or 0) < 0.5 and first.null_count < len(
-            first
-        ):
-            return set()
-        if self.plain is not None and pa.types.is_integer(self.plain.type):
-            codes = pc.any(pc.starts_with(self.cells, "0")).as_py() and _any(self.cells, r"^0\d")
-            return (
-                set()
-                if codes or (self.cells.null_count and _any(self.cells, _TOO_LONG_FOR_FLOAT))
-                else set(".,")
-            )
-        if self.plain is not None and not pc.all(readable[","], min_count=0).as_py():
-            return {"."}
-        if _any(self.filled, rf"^0\d+$|{_TOO_LONG_FOR_FLOAT}"):
-            return set()
-        readable = {mark: pc.match_substring_regex(self.filled, p) for mark, p in _PATTERNS.items()}
-        numbers = pc.sum(pc.or_(*readable.values())).as_py()
-        return {mark for mark in ".," if pc.sum(readable[mark]).as_py() == numbers} or {"both"}
 
-    def example(self, pattern: str) -> str | None:
-        found = pc.filter(self.filled, pc.match_substring_regex(self.filled, pattern))
-        return str(found[0]) if len(found) else None
-
-    def numbers(self, mark: str, percent: str | None) -> Any:
-        """The column as numbers, or as text in plain spelling if it has words too."""
-        if self.plain is not None and (mark == "." or pa.types.is_integer(self.plain.type)):
-            return self.plain
-        readable = pc.match_substring_regex(self.filled, _PATTERNS[mark])
-        cells = pc.replace_substring_regex(self.filled, r"^\((.*)\)$|^(.*)-$", r"-\1\2")
-        noise = rf"{_SPACING}|{_SYMBOL}|^\+|[{',' if mark == '.' else '.'}]"
-        cells = pc.replace_substring(pc.replace_substring_regex(cells, noise, ""), "\u2212", "-")
-        cells = pc.replace_substring(cells, mark, ".")
-        if (sample := self.example(r"\d.?%$")) is not None:
-            if not pc.all(readable).as_py() and pc.count_distinct(self.filled).as_py() <= 20:
-                return self.cells
-            if percent is None:
-                raise DataError(
-                    f"Column {self.name!r} has percent signs, as in {sample!r}. Say whether 12% "
-                    "is 0.12 or 12 with percent='fraction' or 'number' (--percent)."
-                )
-            cells = pc.replace_substring(cells, "%", "e-2" if percent == "fraction" else "")
-        if pc.any(pc.invert(readable)).as_py():
-            return pc.if_else(pc.fill_null(readable, False), cells, self.cells)
-        plain = _TextColumn(self.name, cells).plain
-        return cells if plain is None else plain
+def _peek(cells: Any) -> NumberText:
+    return NumberText(pc.unique(pc.drop_null(cells)[: 8 * _PEEK]).cast(pa.string()))
 
 
 class NumberReader:
-    """Turns text columns into numbers, batch after batch, learning the file's decimal mark."""
+    """Reads as numbers the columns that are said to be, and others that hold nothing else.
 
-    def __init__(self, options: FileOptions, usual_decimal: str | None) -> None:
-        self.options, self.usual_decimal = options, usual_decimal
-        self.seen: set[str] = set()
+    `notations` says afterwards how each was written.
+    """
 
-    def learn(self, table: pa.Table) -> None:
-        """Look for the decimal mark in columns that will not be typed."""
-        if not self.seen:
-            self._survey(table.slice(0, 10 * _PEEK), ())
+    def __init__(self, cells: Cells, options: FileOptions, card: Reading) -> None:
+        self.cells, self.options = cells, options
+        # A file with another separator comes from elsewhere, and has its own decimal mark.
+        self.is_like_the_cards = cells.separator == card.separator
+        self.marks: dict[str, DecimalMark] = {}
+        self.notations: dict[str, Notation] = {}
 
-    def _survey(self, table: pa.Table, text: Collection[str]) -> dict[str, _TextColumn]:
+    def frame(
+        self,
+        batch: Batch,
+        names: Collection[str],
+        text: Collection[str],
+        fitted: Mapping[str, Notation | None],
+        numeric: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """These columns. `fitted` has the card's numeric ones, each with its notation."""
+
+        def read(name: str) -> Any:
+            cells = batch.spelt[name]
+            if name in text or not _is_text(cells):
+                return None
+            if name in fitted:
+                return self._numbers(name, batch, fitted[name] or Notation())
+            return self._numbers(name, batch, None, name in numeric)
+
+        found = dict(zip(names, in_threads(read, names, len(batch.typed)), strict=True))
+        mixed = {name: own for name, own in found.items() if isinstance(own, np.ndarray)}
         columns = {
-            name: _TextColumn(name, table[name])
-            for name in table.column_names
-            if pa.types.is_string(table[name].type) and name not in text
+            name: batch.typed[name] if own is None or name in mixed else own
+            for name, own in found.items()
         }
-        marks = in_threads(lambda column: column.marks, columns.values(), len(table))
-        self.seen.update(*(found for found in marks if found in ({"."}, {","})))
-        return columns
-
-    def typed(self, table: pa.Table, text: Collection[str] = ()) -> pa.Table:
-        """The table with its number columns as numbers, apart from those that stay `text`."""
-        columns = self._survey(table, text)
-        numbers = {
-            name: column.numbers(self._mark(column), self.options.percent)
-            for name, column in columns.items()
-            if column.marks
-        }
-        return pa.table({name: numbers.get(name, table[name]) for name in table.column_names})
-
-    def _mark(self, column: _TextColumn) -> str:
-        if self.options.decimal is not None:
-            return self.options.decimal
-        if column.marks == {"both"}:
-            raise DataError(
-                f"Column {column.name!r} mixes decimal points and commas, as in "
-                f"{column.example('[.]')!r} and {column.example(',')!r}. Make them the same."
-            )
-        for marks in (column.marks, self.seen):
-            if len(marks) == 1:
-                return next(iter(marks))
-        whole = column.plain is not None and pa.types.is_integer(column.plain.type)
-        unclear = None if whole else column.example(r"\d,\d" if self.usual_decimal else r"\d[.,]\d")
-        if unclear is None:
-            return "."
-        raise DataError(
-            f"In column {column.name!r}, {unclear!r} could have a decimal mark or a thousands "
-            "separator. Give the decimal mark with decimal='.' or ',' (--decimal)."
+        frame = (
+            as_pandas(pa.table(columns), text)
+            if names
+            else pd.DataFrame(index=range(len(batch.typed)))
         )
+        for name, values in mixed.items():
+            frame[name] = pd.Series(values, dtype=object)
+        for name, notation in fitted.items():
+            self._check_against(name, notation or Notation(), frame[name])
+        return frame
+
+    def _numbers(
+        self, name: str, batch: Batch, fitted: Notation | None, named: bool = False
+    ) -> Any:
+        """An Arrow array of numbers, an object array of numbers and words, or None for text."""
+        cells, must = batch.spelt[name], named or fitted is not None
+        marks = self.marks.setdefault(name, DecimalMark(name))
+        stored = fitted.decimal if fitted else None
+        plain = _plain_numbers(cells)
+        if plain is not None and not must and _has_codes(cells, plain):
+            return None
+        if plain is not None and pa.types.is_integer(plain.type):
+            self._note(name, Notation(marks.mark or self.options.decimal))
+            return plain
+        is_usual = self.cells.is_by_program and not (self.options.decimal or stored)
+        if plain is not None and is_usual and (shown := _with_plain_point(cells)):
+            marks.note(".", len(shown), shown[0])
+            marks.settled(None, lambda _: ".")
+            return plain
+        if not must and plain is None and not _mostly_numbers(_peek(cells)):
+            return None
+        coded = cells.combine_chunks().cast(pa.string()).dictionary_encode()
+        text = NumberText(coded.dictionary)
+        unit = text.commonest_unit() if named else fitted.unit if fitted else None
+        chosen = text.in_unit(unit)
+        if not must and _are_labels(text, chosen):
+            return None
+        marks.add(text, chosen)
+        mark = marks.settled(self.options.decimal, lambda cell: self._usual(cell, stored, batch))
+        percent = self._percent(name, text, chosen, fitted)
+        is_usual &= mark == "."
+        unit = unit if (text.dress[chosen] > Dress.SIGNS).any() else None
+        self._note(
+            name, Notation(None if is_usual else mark or self.options.decimal, percent, unit)
+        )
+        spelt = text.plain(chosen, mark or ".", percent)
+        is_word = np.asarray(spelt.is_null()) & ~text.is_gap
+        if not is_word.any():
+            return _plain_numbers(spelt).take(coded.indices)
+        if not must and pc.all(pc.equal(spelt, text.cells)).as_py():
+            return None
+        numbers = spelt.cast(pa.float64()).to_numpy(zero_copy_only=False).astype(object)
+        numbers[is_word] = text.cells.filter(is_word).to_pylist()
+        return np.append(numbers, np.nan)[np.asarray(coded.indices.fill_null(-1))]
+
+    def _note(self, name: str, notation: Notation) -> None:
+        if notation != Notation():
+            self.notations[name] = notation
+
+    def _usual(self, unclear: str, stored: str | None, batch: Batch) -> str | None:
+        """The mark of an unclear cell whose own column does not show it."""
+        if stored and self.is_like_the_cards:
+            return stored
+        usual = "," if self.cells.separator == ";" else "."
+        if stored not in (None, usual):
+            return None
+        shown = {_witness(_peek(own)) for own in batch.spelt.columns if _is_text(own)} - {None}
+        is_by_program = self.cells.is_by_program and "." in unclear
+        return usual if shown == {usual} or (is_by_program and "," not in shown) else None
+
+    def _percent(
+        self, name: str, text: NumberText, chosen: Flags, fitted: Notation | None
+    ) -> str | None:
+        if not (signs := text.is_percent & chosen).any():
+            return self.notations.get(name, Notation()).percent
+        if percent := self.options.percent or (fitted and fitted.percent):
+            return percent
+        raise DataError(
+            f"Column {name!r} has percent signs, as in {text.example(signs)!r}. Say whether 12% is "
+            "0.12 or 12 with percent='fraction' or 'number' (--percent)."
+        )
+
+    def _check_against(self, name: str, fitted: Notation, column: "pd.Series[Any]") -> None:
+        """Refuse a reading that gives a column's numbers another size than the card knows."""
+        kept = fitted if self.is_like_the_cards else replace(fitted, decimal=None)
+        for option in ("decimal", "percent"):
+            ours, given = getattr(kept, option), getattr(self.options, option)
+            if ours and given not in (None, ours):
+                raise DataError(
+                    f"The card was fitted on {name!r} read with {option}={ours!r}, so "
+                    f"{option}={given!r} (--{option}) would give wrong scores. Leave it out."
+                )
+        has_signs = self.notations.get(name, Notation()).percent
+        if not fitted.percent or self.options.percent or has_signs:
+            return
+        sizes = pd.to_numeric(column, errors="coerce").abs()
+        are_fractions = sizes[sizes > 0].median() <= 1
+        if (sizes > 0).any() and are_fractions != (fitted.percent == "fraction"):
+            meaning = "0.12" if fitted.percent == "fraction" else "12"
+            raise DataError(
+                f"The card was fitted on {name!r} with percent signs, and reads 12% as {meaning}. "
+                f"Here it has none, and values such as {sizes[sizes > 0].median():g}. Convert "
+                f"them or, if they are right, pass percent={fitted.percent!r} (--percent)."
+            )
+
+
+def as_pandas(table: pa.Table, text: Collection[str] = ()) -> pd.DataFrame:
+    """Whole numbers that are codes keep every digit, which floats would not."""
+    for at, field in enumerate(table.schema):
+        if field.name in text and pa.types.is_integer(field.type) and table[at].null_count:
+            table = table.set_column(at, field.name, table[at].cast(pa.string()))
+    frame: pd.DataFrame = table.to_pandas(date_as_object=False)
+    return frame
+
+
+def _with_plain_point(cells: Any) -> list[str]:
+    """Some of the first cells in which a point cannot separate thousands."""
+    first = pc.drop_null(cells)[: 8 * _PEEK]
+    found: list[str] = first.filter(
+        matching(first, r"\.(\d\d?|\d{4,})$|^-?(0|\d{4,})\.")
+    ).to_pylist()
+    return found
+
+
+def _has_codes(cells: Any, plain: Any) -> bool:
+    if pa.types.is_integer(plain.type):
+        zeros = cells.filter(pc.starts_with(cells, "0"))
+        # Without gaps, long integers stay exact.
+        return bool(matching(cells if cells.null_count else zeros, _CODE).any())
+    is_whole = pc.all(pc.equal(pc.floor(plain), plain)).as_py()
+    return bool(is_whole and matching(cells, _CODE).any())
+
+
+def _mostly_numbers(text: NumberText) -> bool:
+    return bool((text.in_unit(None) | text.is_gap).sum() >= len(text.cells) / 2)
+
+
+def _are_labels(text: NumberText, chosen: Flags) -> bool:
+    """Whether cells that could be read as numbers are to stay as they were typed."""
+    numbers, words = int(chosen.sum()), int((~chosen & ~text.is_gap).sum())
+    if matching(text.cells, _CODE).any() or (words and not are_few_words(words, numbers)):
+        return True
+    # Grades such as 1- and (2), where nothing else says that they are amounts.
+    are_grades = matching(text.cells, r"^(\(\d\d?\)|\d\d?-)$").any()
+    are_amounts = matching(text.cells, r"[^\d()+-]|\d{3}").any()
+    return bool(are_grades and not are_amounts and numbers <= 2 * MOST_NUMBERED_CATEGORIES)
+
+
+def _witness(text: NumberText) -> str | None:
+    """The decimal mark that a column of numbers shows beyond doubt."""
+    if not (text.in_unit(None) | text.is_gap).all():
+        return None
+    for mark, other in (".,", ",."):
+        shown = text.readable[mark] & ~text.readable[other]
+        is_sure = matching(text.digits, _WITNESSES[mark]) | (text.dress == Dress.SIGNS)
+        if (shown & is_sure).any() and shown.sum() > 1:
+            return mark
+    return None

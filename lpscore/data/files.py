@@ -1,19 +1,25 @@
-"""Read a table from a CSV, Excel or Parquet file."""
+"""Read a table from a file."""
 
-import csv
 import os
+import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
 
-from lpscore.data.file_cells import open_cells
+from lpscore.data.file_cells import UNNAMED_INDEX, open_cells
+from lpscore.data.file_layout import UNNAMED
 from lpscore.data.file_numbers import NumberReader
-from lpscore.data.file_options import FileOptions
+from lpscore.data.file_options import FileOptions, Reading
+from lpscore.data.file_source import Batch
 from lpscore.data.frames import find_name
 from lpscore.errors import DataError
+
+_UNREADABLE = (ValueError, OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -25,71 +31,141 @@ def naming_the_file(path: Path) -> Iterator[None]:
         if not path.exists():
             raise DataError("There is no such file.")
         yield
-    except (ValueError, OSError, LookupError, csv.Error, pa.ArrowException) as error:
-        undecodable = isinstance(error, UnicodeError) or "invalid UTF8" in str(error)
-        hint = (
-            " Give its encoding with encoding= (--encoding), such as cp1252." if undecodable else ""
-        )
-        raise DataError(
-            f"Cannot read {path}: {str(error)[:500].rstrip('.')}.{hint}".replace("?.", "?")
-        ) from None
+    except _UNREADABLE as error:
+        cause = str(error)[:500].rstrip(".")
+        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+            cause = (
+                f"It is not in {getattr(error, 'encoding', 'utf-8')}. Give its encoding with "
+                "encoding= (--encoding): cp1252 for Western Windows text, cp1250 for Central "
+                "European, cp1251 for Cyrillic, gbk for Chinese"
+            )
+        raise DataError(f"Cannot read {path}: {cause}.".replace("?.", "?")) from None
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
     text: Collection[str] = (),
+    numeric: Collection[str] = (),
+    card: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     percent: str | None = None,
     sheet: str | None = None,
+    header: int | tuple[int, int] | Literal[False] | None = None,
+    footer: int | None = None,
+    multiline: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV (gzipped too), Excel or Parquet file as people save them.
+    """Read a table as people save it.
 
-    The separator, header row and number style are found from the file. Where it could be read
-    in two ways, the error names the argument that settles it.
+    Where the file could be read in two ways, the error names the argument that settles it. A card
+    that is fitted on the frame remembers how its numbers were written.
 
-    Args:
-        path: The file.
-        text: Columns to keep as typed, even if they hold numbers.
-        encoding: Needed unless the file is UTF-8, UTF-16 or Western Windows text.
-        separator: The character between cells.
-        decimal: The decimal mark, "." or ",".
-        percent: "fraction" reads 12% as 0.12, and "number" as 12.
-        sheet: The sheet of a workbook that has several.
+    Parameters
+    ----------
+    path : path
+        Delimited text (gzipped too), Excel, Parquet, SAS, Stata or SPSS, or a zip of one of these.
+    text : list of str
+        Columns to keep as typed, even if they hold numbers.
+    numeric : list of str
+        Columns to read as numbers, through leading zeros, units and currency words.
+    card : Scorecard, optional
+        Read this card's columns as those of its training file were read.
+    encoding : str, optional
+        Needed unless the file is UTF-8 or UTF-16.
+    separator : str, optional
+        The character between cells. A space stands for any run of spaces.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    percent : {"fraction", "number"}, optional
+        Whether 12% is 0.12 or 12.
+    sheet : str, optional
+        The sheet of a workbook that has several.
+    header : int, (int, int) or False, optional
+        The header's line, counted from 1; its first and last line, which are joined; or False if
+        there is none, and the columns are x0, x1 and so on.
+    footer : int, optional
+        How many lines at the end, blank ones aside, are not a part of the table.
+    multiline : bool
+        Allow quoted cells of several lines even where they look like rows lost to a stray quote.
+
+    Returns
+    -------
+    pandas.DataFrame
     """
     options = FileOptions(
-        encoding=encoding, separator=separator, decimal=decimal, percent=percent, sheet=sheet
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        percent=percent,
+        sheet=sheet,
+        header=header,
+        footer=footer,
+        multiline=multiline,
     )
-    with naming_the_file(Path(path)):
-        cells = open_cells(Path(path), options)
+    fitted = Reading() if card is None else getattr(card, "card_", card).reading
+    return read_file(Path(path), options, fitted, _listed(text), _listed(numeric))
+
+
+def _listed(names: Collection[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def read_file(
+    path: Path,
+    options: FileOptions,
+    card: Reading,
+    text: Collection[str] = (),
+    numeric: Collection[str] = (),
+    only: Collection[str] | None = None,
+) -> pd.DataFrame:
+    """As `read_table`. With `only`, it has just those columns and the card's."""
+    with naming_the_file(path):
+        cells = open_cells(path, options, card.encoding)
         if not (batches := list(cells.batches)):
             raise DataError("It has no rows.")
-        table = pa.concat_tables(batches)
-        spare = [
-            n
-            for n in table.column_names
-            if n.startswith("Unnamed: ") and table[n].null_count == len(table)
-        ]
-        kept = [find_name(name, table.column_names, "It has no column") for name in text]
-        typed = NumberReader(options, cells.usual_decimal).typed(table.drop_columns(spare), kept)
-        frame: pd.DataFrame = typed.to_pandas(date_as_object=False)
+        batch = Batch(*map(pa.concat_tables, zip(*batches, strict=True)))
+        table, reader = batch.typed, NumberReader(cells, options, card)
+        if only is None:
+            names = [name for name in table.column_names if not _is_spare(name, table)]
+        else:
+            names = _spelt([*card.numbers, *card.text, *only], table)
+        fitted = {_spelt([name], table)[0]: own for name, own in card.numbers.items()}
+        frame = reader.frame(
+            batch, names, _spelt([*text, *card.text], table), fitted, _spelt(numeric, table)
+        )
+    is_unicode = (cells.encoding or "utf").lower().startswith("utf")
+    Reading(
+        numbers=reader.notations,
+        encoding=None if is_unicode else cells.encoding,
+        separator=cells.separator,
+        decimal=options.decimal,
+    ).attach(frame)
     return frame
 
 
+def _is_spare(name: str, table: pa.Table) -> bool:
+    is_margin = name.startswith(UNNAMED) and table[name].null_count == len(table)
+    return is_margin or name.startswith(UNNAMED_INDEX)
+
+
+def _spelt(names: Collection[str], table: pa.Table) -> list[str]:
+    known = table.column_names
+    return list(dict.fromkeys(find_name(name, known, "It has no column") for name in names))
+
+
 def read_batches(
-    path: Path, options: FileOptions, numbers: Collection[str], text: Collection[str]
+    path: Path, options: FileOptions, card: Reading
 ) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
-    """A large file in parts: every column as typed, and a frame of the named ones."""
+    """A large file in parts: every column as typed, and a frame of the card's."""
     with naming_the_file(path):
-        cells = open_cells(path, options)
-        reader = NumberReader(options, cells.usual_decimal)
+        cells = open_cells(path, options, card.encoding)
+        reader = NumberReader(cells, options, card)
         for batch in cells.batches:
-            names = [
-                find_name(name, batch.column_names, "It has no column")
-                for name in (*numbers, *text)
-            ]
-            reader.learn(batch)
-            typed = reader.typed(batch.select(list(dict.fromkeys(names))), names[len(numbers) :])
-            yield batch, typed.to_pandas() if names else pd.DataFrame(index=range(len(batch)))
+            text = _spelt(card.text, batch.typed)
+            fitted = {_spelt([name], batch.typed)[0]: own for name, own in card.numbers.items()}
+            yield (
+                batch.typed,
+                reader.frame(batch, list({**dict.fromkeys(text), **fitted}), text, fitted),
+            )

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.data.dask_frames import need_dask
+from lpscore.data.file_cells import UNNAMED_INDEX
 from lpscore.data.files import naming_the_file
 from lpscore.data.frames import check_width, name_key
 from lpscore.errors import DataError, listing
@@ -30,7 +31,7 @@ class Piece:
     constants: dict[str, str | None]
 
 
-def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
+def open_folder(path: Path, with_index: bool = False) -> tuple[pa.Schema, list[Piece]]:
     """The columns of all the files, each in a type that holds them all, and the pieces to read."""
     need_dask(f"Reading the folder {path}")
     import pyarrow.parquet as pq
@@ -41,7 +42,7 @@ def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
         pairs = (part.split("=", 1) for part in name.parts[:-1] if "=" in part)
         constants = {unquote(k): None if v == _NO_VALUE else unquote(v) for k, v in pairs}
         with naming_the_file(path / name), pq.ParquetFile(path / name) as file:
-            own = [f for f in file.schema_arrow if not f.name.startswith("__index_level_")]
+            own = [f for f in file.schema_arrow if with_index or UNNAMED_INDEX not in f.name]
             if len({name_key(field.name) for field in own}) < len(own):
                 raise DataError("Two of its columns differ only in letter case or padding.")
             sizes = [file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)]
@@ -52,7 +53,10 @@ def open_folder(path: Path) -> tuple[pa.Schema, list[Piece]]:
     check_width(len(keys))
     schema = pa.schema(_common([own[key] for own in kinds.values() if key in own]) for key in keys)
     for name, own_kinds in kinds.items():
-        if absent := [column for column in schema.names if name_key(column) not in own_kinds]:
+        absent = [
+            n for n in schema.names if name_key(n) not in own_kinds and UNNAMED_INDEX not in n
+        ]
+        if absent:
             message = f"{path / name} lacks {listing(absent)}. Such cells are read as missing."
             warnings.warn(message, stacklevel=2)
             break
@@ -97,7 +101,13 @@ def read_piece(schema: pa.Schema, piece: Piece) -> pa.Table:
         found = {name_key(k): pa.repeat(v, len(table)) for k, v in piece.constants.items()}
         found |= {name_key(name): table[name] for name in read}
         gaps = pa.nulls(len(table))
-        return pa.table([found.get(name_key(f.name), gaps).cast(f.type) for f in schema], schema)
+        return pa.table([_cast(found.get(name_key(f.name), gaps), f.type) for f in schema], schema)
+
+
+def _cast(column: Any, kind: Any) -> Any:
+    # By way of text, so that float32 0.7 is 0.7 and not a hair under.
+    is_widened = column.type == pa.float32() and kind != column.type
+    return (column.cast(pa.string()) if is_widened else column).cast(kind)
 
 
 def _read_frame(schema: pa.Schema, piece: Piece, columns: Any = None) -> pd.DataFrame:

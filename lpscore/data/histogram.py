@@ -43,8 +43,8 @@ class Histogram:
         return cls.of(values[order], counts[order], parts[0].most, max(p.blur for p in parts))
 
 
-def by_score(scores: Floats, bad: Flags, weights: Floats | None) -> tuple[Floats, Floats, Ints]:
-    """The distinct scores, the goods and bads at each, and each row's place among them."""
+def by_score(scores: Floats, bad: Flags, *weights: Floats | None) -> tuple[Floats, Floats, Ints]:
+    """The distinct scores, their goods and bads under each of the weights, and each row's place."""
     is_whole = scores.dtype.kind == "i" and len(scores) > 0
     if is_whole and int(scores.max()) - int(scores.min()) < 4 * len(scores):
         offsets = scores - scores.min()
@@ -52,10 +52,11 @@ def by_score(scores: Floats, bad: Flags, weights: Floats | None) -> tuple[Floats
         distinct, place = np.flatnonzero(present) + scores.min(), (present.cumsum() - 1)[offsets]
     else:
         distinct, place = np.unique(scores, return_inverse=True)
-    both = np.bincount(2 * place + bad, weights, 2 * len(distinct)).astype(float, copy=False)
-    return distinct, both.reshape(-1, 2), place
+    cell = 2 * place + bad
+    counts = [np.bincount(cell, own, 2 * len(distinct)).reshape(-1, 2) for own in weights]
+    return distinct, np.hstack(counts, dtype=float), place
 
 
-def score_histogram(scores: Floats, bad: Flags, weights: Floats | None) -> Histogram:
+def score_histogram(scores: Floats, bad: Flags, *weights: Floats | None) -> Histogram:
     """The goods and bads by score."""
-    return Histogram.of(*by_score(scores, bad, weights)[:2], _MOST_SCORES)
+    return Histogram.of(*by_score(scores, bad, *weights)[:2], _MOST_SCORES)

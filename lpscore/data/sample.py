@@ -1,7 +1,7 @@
 """Rows with a checked outcome and checked weights."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +14,24 @@ from lpscore.checks import check_number
 from lpscore.data.columns import as_categories, as_numbers
 from lpscore.data.frames import Table, as_frame, beside, column_or_values
 from lpscore.data.values import key_of, retyped_key
+from lpscore.data.weights import ByClass, Weights, design_effect, on_grid, read_weights
 from lpscore.errors import DataError, listing
 from lpscore.memo import Remembers
 from lpscore.parts import Parts
 
+_RELABELLED = (
+    " Some of scikit-learn's tools, such as cross_val_predict and VotingClassifier, relabel the "
+    "outcome as 0 and 1. With those, pass an outcome that is 1 for bad, and no bad_label."
+)
+
 
 @dataclass(frozen=True)
 class Sample(Remembers):
-    """The rows that carry weight. `weights` is None when each counts once."""
+    """The rows that carry weight. `weights` is None when each counts once.
+
+    `variances` and `applicants` are as in `Weights`, and None for 1. A sample that is to be fitted
+    is first turned into its `evidence`, whose weights times `factors` are those that were given.
+    """
 
     frame: pd.DataFrame
     bad: Flags
@@ -29,6 +39,23 @@ class Sample(Remembers):
     good_label: Any
     bad_label: Any
     kept: Flags | slice
+    variances: Floats | None = None
+    applicants: Floats | None = None
+    factors: ByClass = (1.0, 1.0)
+
+    @classmethod
+    def weighted(
+        cls, frame: pd.DataFrame, bad: Flags, weights: Weights | None, total: float, *rest: Any
+    ) -> "Sample":
+        """With positive weights, which are some of those that add up to `total`."""
+        if weights is None:
+            return cls(frame, bad, None, *rest)
+        given, variances = on_grid(weights.given, total), weights.variances
+        plain = given is None and np.allclose(variances, 1, 0, 1e-10)
+        sample = cls(frame, bad, given, *rest)
+        return replace(
+            sample, variances=None if plain else variances, applicants=weights.applicants
+        )
 
     @property
     def columns(self) -> "pd.Index[str]":
@@ -51,6 +78,10 @@ class Sample(Remembers):
         return float(self.bad.sum() if self.weights is None else self.weights[self.bad].sum())
 
     @cached_property
+    def all_applicants(self) -> float:
+        return float(len(self.bad) if self.applicants is None else self.applicants.sum().round(6))
+
+    @cached_property
     def bad_rows(self) -> Ints:
         return np.flatnonzero(self.bad)
 
@@ -58,14 +89,71 @@ class Sample(Remembers):
     def goods(self) -> float:
         return self.total - self.bads
 
+    @property
+    def class_variances(self) -> ByClass:
+        if self.variances is None:
+            return self.goods, self.bads
+        return float(self.variances[~self.bad].sum()), float(self.variances[self.bad].sum())
+
+    @property
+    def population(self) -> float:
+        """The total of the weights as they were given."""
+        return self.factors[0] * self.goods + self.factors[1] * self.bads
+
+    @property
+    def population_weights(self) -> Floats | None:
+        """The weights as they were given."""
+        if self.factors == (1, 1):
+            return self.weights
+        each = np.where(self.bad, self.factors[1], self.factors[0])
+        return each if self.weights is None else each * self.weights
+
+    @cached_property
+    def evidence(self) -> "Sample":
+        """The sample with each class's weights scaled to add up to its effective size."""
+        goods, bads = map(design_effect, self.class_variances, (self.goods, self.bads))
+        return self.divided_by((goods, bads), self.goods / goods + self.bads / bads)
+
+    def divided_by(self, factors: ByClass, total: float) -> "Sample":
+        """With the goods' and the bads' weights over these factors. All then add up to `total`."""
+        if factors == (1, 1):
+            return self
+        each = np.where(self.bad, factors[1], factors[0])
+        weights = on_grid((1 if self.weights is None else self.weights) / each, total)
+        variances = (1 if self.variances is None else self.variances) / each**2
+        return replace(self, weights=weights, variances=variances, factors=factors)
+
+    def only(self, chosen: Callable[[pd.DataFrame], Flags]) -> "Sample":
+        """The rows that a function of the frame chooses."""
+        rows = chosen(self.frame)
+        kept = rows if isinstance(self.kept, slice) else self.kept.copy()
+        if not isinstance(self.kept, slice):
+            kept[self.kept] = rows
+        each = {
+            name: getattr(self, name)
+            for name in ("frame", "bad", "weights", "variances", "applicants")
+        }
+        return replace(
+            self, kept=kept, **{n: own[rows] for n, own in each.items() if own is not None}
+        )
+
     def count(self, codes: NDArray[Any], size: int) -> tuple[Floats, Floats]:
         """The weight of goods and of bads under each code."""
         both = np.bincount(2 * codes.astype(np.intp) + self.bad, self.weights, 2 * size)
         return both[0::2].astype(float), both[1::2].astype(float)
 
+    def count_applicants(self, codes: NDArray[Any], size: int) -> tuple[Floats, Floats]:
+        """All the applicants under each code, and the bad ones."""
+        both = np.bincount(2 * codes.astype(np.intp) + self.bad, self.applicants, 2 * size)
+        return (both[0::2] + both[1::2]).round(6).astype(float), both[1::2].astype(float)
+
 
 def read_sample(
-    X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, bad_label: object = None
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    bad_label: object = None,
+    meaning: str = "sampling",
 ) -> Sample:
     """Check that rows, outcomes and weights belong together, and drop rows of no weight."""
     frame = as_frame(X)
@@ -73,21 +161,21 @@ def read_sample(
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     outcome = beside(X, len(frame), y, "y")
-    weights = read_weights(X, len(frame), sample_weight)
+    weights = read_weights(X, len(frame), sample_weight, meaning)
     frame, outcome, weights, kept = with_weight(frame, outcome, weights)
-    if weights is not None:
-        weights = as_copies(weights, float(np.sort(weights).sum()), len(weights))
+    refuse_no_rows(len(frame))
     bad, good_label, bad_label = read_outcome(outcome, bad_label)
-    return Sample(frame, bad, weights, good_label, bad_label, kept)
+    total = 0.0 if weights is None else float(np.sort(weights.given).sum())
+    return Sample.weighted(frame, bad, weights, total, good_label, bad_label, kept)
 
 
 def with_weight(
-    frame: pd.DataFrame, outcome: "pd.Series[Any]", weights: Floats | None
-) -> "tuple[pd.DataFrame, pd.Series[Any], Floats | None, Flags | slice]":
+    frame: pd.DataFrame, outcome: "pd.Series[Any]", weights: Weights | None
+) -> "tuple[pd.DataFrame, pd.Series[Any], Weights | None, Flags | slice]":
     """The rows that carry weight, and which they are."""
-    if weights is None or weights.all():
+    if weights is None or weights.given.all():
         return frame, outcome, weights, slice(None)
-    kept = weights > 0
+    kept = weights.given > 0
     return frame[kept], outcome[kept], weights[kept], kept
 
 
@@ -125,48 +213,11 @@ def read_outcome(
     wanted = "1" if bad_label is None else key_of(bad_label)
     bad_key = wanted if wanted in labels else by_plain_key.get(retyped_key(wanted) or wanted)
     if bad_key is None:
-        raise DataError(f"{name} holds {found}, but the bad label given is {bad_label!r}.")
+        hint = _RELABELLED if set(labels) == {"0", "1"} else ""
+        raise DataError(f"{name} holds {found}, but the bad label given is {bad_label!r}.{hint}")
     bad = np.array([key == bad_key for key in column.keys])[column.codes]
     bad_value = labels.pop(bad_key)
     return bad, labels.popitem()[1], bad_value
-
-
-def read_weights(X: Table, rows: int, sample_weight: ArrayLike | None) -> Floats | None:
-    """The weights as given, checked."""
-    if sample_weight is None:
-        return None
-    series = beside(X, rows, sample_weight, "sample_weight")
-    if not (weights := checked_weights(series)).any():
-        raise DataError(f"The weights {series.name!r} are all zero.")
-    return weights
-
-
-def checked_weights(series: "pd.Series[Any]") -> Floats:
-    """Finite numbers, none negative."""
-    weights = as_numbers(series).astype(np.float64)
-    if wrong := int((~np.isfinite(weights) | (weights < 0)).sum()):
-        raise DataError(
-            f"The weights {series.name!r} are negative, infinite or missing in {wrong:,} rows. "
-            "Each must be a number of at least 0."
-        )
-    return weights
-
-
-def as_copies(weights: Floats, total: float, rows: int) -> Floats | None:
-    """Some of a sample's positive weights, scaled so that all average at least 1. None for 1s."""
-    if total < rows:
-        weights, total = weights * (rows / total), rows
-    # On this grid every sum of weights is exact, so no result depends on the order of the rows.
-    grid = 2.0 ** (math.ceil(math.log2(total)) - 52)
-    if np.abs(weights - 1).max(initial=0) < 1e-12:
-        return None
-    return np.asarray(np.maximum(np.rint(weights / grid), 1) * grid)
-
-
-def each_weight(X: Table, sample_weight: ArrayLike | None) -> Floats:
-    """The checked weights, or 1 for each row."""
-    weights = read_weights(X, len(X), sample_weight)
-    return np.ones(len(X)) if weights is None else weights
 
 
 def amounts(X: Table, sample: Sample, given: Any, name: str) -> Floats:

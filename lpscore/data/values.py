@@ -4,6 +4,7 @@ import enum
 import math
 import re
 import unicodedata
+import zlib
 from decimal import Decimal
 from typing import Final
 
@@ -12,15 +13,17 @@ import pandas as pd
 
 
 class Marker(enum.Enum):
-    """Names the missing value where an attribute is named by a value inside it."""
+    """Names an attribute that no single value stands for."""
 
     MISSING = "missing"
+    OTHER = "any other"
 
     def __repr__(self) -> str:
-        return "MISSING"
+        return self.name
 
 
 MISSING: Final = Marker.MISSING
+OTHER: Final = Marker.OTHER
 
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 PADDED_CODE = re.compile(r"0\d+", re.ASCII)
@@ -69,3 +72,10 @@ def number_of(text: str) -> float | None:
     if NUMBER.fullmatch(text):
         return float(text)
     return math.nan if text.lower() in GAP_WORDS else None
+
+
+def stand_in(code: float | str) -> float:
+    """A special code as a number. A word gets one that no real value has."""
+    if not isinstance(code, str):
+        return code
+    return -1e300 * (1 + zlib.crc32(key_of(code).encode()) / 2**32)

@@ -1,27 +1,37 @@
-"""Write a table, batch by batch, as CSV, Excel or Parquet."""
+"""Write a table, batch by batch, as CSV, Excel or Parquet. Text stays text in each."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from lpscore.data.atomic import replacing
+from lpscore.data.notation import Dress, NumberText, matching
 from lpscore.errors import DataError
 
-EXCEL_ROWS = 1_048_575
+TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
+_FORMULA = r"^\s*[=+\-@].*[^\s+\-]|^\s*[=+\-@].*\n"
+_FORMULA_STARTS = np.frombuffer(b"=+-@ \t\r\n", np.uint8)
 
 
-def write_batches(batches: Iterator[pa.Table], path: Path) -> None:
-    """Write in the format that the suffix names. The file appears only once it is whole."""
+def write_batches(batches: Iterator[pa.Table], path: Path, verbatim: bool = False) -> None:
+    """Write in the format that the suffix names. The file appears only once it is whole.
+
+    Unless `verbatim`, text in a CSV that a spreadsheet would run gets an apostrophe before it.
+    """
     with replacing(path) as scratch:
         if (first := next(batches, None)) is None:
             raise DataError(f"There are no rows to write to {path}.")
         every, suffix = chain([first], batches), path.suffix.lower()
         if suffix == ".xlsx":
-            _write_workbook(every, first.column_names, scratch)
+            from lpscore.data.workbooks import write_table
+
+            write_table(every, first.column_names, scratch)
         elif suffix in (".parquet", ".pq"):
             import pyarrow.parquet as pq
 
@@ -29,44 +39,48 @@ def write_batches(batches: Iterator[pa.Table], path: Path) -> None:
                 for batch in every:
                     writer.write_table(batch)
         else:
-            with (
-                pa.output_stream(scratch) as out,
-                pyarrow.csv.CSVWriter(out, first.schema) as writer,
-            ):
-                for batch in every:
-                    writer.write_table(batch)
+            _write_csv(every if verbatim else map(_inert, every), scratch, suffix == ".tsv")
 
 
-def workbook(path: Path, **options: bool) -> Any:
-    """A new workbook."""
-    from xlsxwriter import Workbook
+def _write_csv(batches: Iterable[pa.Table], path: Path, with_tabs: bool) -> None:
+    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as out:
+        for number, batch in enumerate(batches):
+            for field in batch.schema:
+                if pa.types.is_nested(field.type):
+                    raise DataError(f"A CSV cannot hold the column {field.name!r}. Write .parquet.")
+            options = pyarrow.csv.WriteOptions(
+                include_header=not number, delimiter="\t" if with_tabs else ","
+            )
+            pyarrow.csv.write_csv(batch, out, options)
 
-    return Workbook(
-        path,
-        {
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd",
-            **options,
-        },
+
+def _inert(table: pa.Table) -> pa.Table:
+    names = inert_text(pa.array(table.column_names, pa.string())).to_pylist()
+    columns = []
+    for column in table.columns:
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary()):
+            chunks = [inert_text(chunk) for chunk in column.cast(pa.string()).chunks]
+            column = pa.chunked_array(chunks, pa.string())
+        columns.append(column)
+    return pa.table(columns, names)
+
+
+def inert_text(cells: Any) -> Any:
+    """Arrow text, with an apostrophe before what a spreadsheet would run. Numbers stay."""
+    _, starts, text = cells.buffers()
+    if not text or not len(cells):
+        return cells
+    # Most columns have no cell that starts like a formula, and their first bytes show it quickly.
+    firsts = np.frombuffer(starts, np.int32)[cells.offset :][: len(cells)]
+    initials = np.frombuffer(text, np.uint8).take(firsts, mode="clip")
+    suspects = cells.filter(np.isin(initials, _FORMULA_STARTS, kind="table"))
+    if not len(suspects):
+        return cells
+    suspects = pc.unique(
+        suspects.filter(~matching(suspects, r"^-?[\d.,]+$") & matching(suspects, _FORMULA))
     )
-
-
-def text_safe_sheet(book: Any, name: str) -> Any:
-    """A sheet on which text that looks like a formula or a link stays text."""
-    sheet = book.add_worksheet(name)
-    sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
-    return sheet
-
-
-def _write_workbook(batches: Iterable[pa.Table], names: list[str], path: Path) -> None:
-    with workbook(path, constant_memory=True) as book:
-        sheet = text_safe_sheet(book, "Scores")
-        sheet.write_row(0, 0, names)
-        rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
-        for number, row in enumerate(rows, start=1):
-            if number > EXCEL_ROWS:
-                raise DataError(
-                    f"A sheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet instead."
-                )
-            sheet.write_row(number, 0, row)
+    if not len(suspects):
+        return cells
+    formulas = suspects.filter(NumberText(suspects).dress > Dress.SIGNS)
+    return pc.if_else(pc.is_in(cells, formulas), pc.binary_join_element_wise("'", cells, ""), cells)

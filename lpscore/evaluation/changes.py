@@ -15,7 +15,8 @@ from lpscore.card.probes import probe_frame, probe_values
 from lpscore.card.scorecard import Scorecard
 from lpscore.card.segmented import segment_cards
 from lpscore.data.frames import Table
-from lpscore.data.sample import each_weight, read_sample
+from lpscore.data.sample import read_sample
+from lpscore.data.weights import each_weight
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
 from lpscore.evaluation.scores import needed_card, scored_sample
@@ -63,6 +64,7 @@ def diff(
     sample_weight: ArrayLike | None = None,
     *,
     rules: Sequence[Any] | None = None,
+    weights: str = "sampling",
 ) -> Difference:
     """Two cards side by side. With data, also the change in Gini and the `rules` now broken."""
     old, new = needed_card(old), needed_card(new)
@@ -87,7 +89,9 @@ def diff(
         before, after = (
             [
                 Placed.of(
-                    *scored_sample(card, X, y, sample_weight, old.bad_label or new.bad_label)[:2]
+                    *scored_sample(
+                        card, X, y, sample_weight, old.bad_label or new.bad_label, weights
+                    )[:2]
                 )
             ]
             for card in (old, new)
@@ -173,6 +177,7 @@ def check_rules(
         for rule in listed
         for name, asked in rule.steer().items()
     }
+    sample = binner.evidence(sample)
     binning = binner.bin(sample, named)
     book = Rulebook.of(sample, binning, AllRows.of(sample, binning), listed, None)
     slacks = book.slacks(

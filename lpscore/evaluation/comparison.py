@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lpscore.data.frames import Table
+from lpscore.data.weights import meaning_of
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.metrics import Evaluation
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
@@ -24,6 +25,7 @@ def compare(
     *,
     cv: Any = None,
     bad_label: object = None,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
@@ -38,8 +40,10 @@ def compare(
         raise ValueError("compare needs at least one model.")
     models = {str(name): model for name, model in models.items()}
     known = [bad_label, *map(bad_label_of, models.values())]
+    meanings = {meaning_of(weights, model) for model in models.values()}
+    meaning = "frequency" if "frequency" in meanings else meanings.pop()
     rows = Rowset.of(
-        X, y, sample_weight, next((label for label in known if label is not None), None)
+        X, y, sample_weight, next((label for label in known if label is not None), None), meaning
     )
     every = np.arange(len(rows.bad))
     splits = [(every, every)] if cv is None else split(rows, cv, seed=seed)
@@ -48,7 +52,7 @@ def compare(
     measures = []
     with reporting(verbose) as progress, quietly_unseen(cv is not None):
         for number, (train, test) in enumerate(splits, start=1):
-            frame, outcome, weights = rows.part(test)
+            frame, outcome, tested = rows.part(test)
             for name, model in models.items():
                 progress(f"Fold {number} of {len(splits)}: {name}")
                 own = frame
@@ -66,10 +70,10 @@ def compare(
                     )
                 elif not (hasattr(model, "fit") or isinstance(model, str) or card_of(model)):
                     model = rows.column(model, name).to_numpy()[test]
-                sample, scores, scale = scored_sample(model, own, outcome, weights, rows.bad_label)
+                sample, scores, scale = scored_sample(model, own, outcome, tested, rows.bad_label)
                 placed[name].append(Placed.of(sample, scores))
                 result, card = (
-                    Evaluation(ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale),
+                    Evaluation(ScoreCounts.of(scores, sample)[0], scale),
                     card_of(model),
                 )
                 measures.append(

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from lpscore.data.frames import Table
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError, unknown_name
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
-from lpscore.fitting.classifier import Prepared
+from lpscore.fitting.classifier import Prepared, stop_if_interrupted
 from lpscore.fitting.objectives import Ladder
 from lpscore.fitting.rulebook import checked_rules
 from lpscore.fitting.warm import Warm
@@ -42,7 +43,8 @@ class _Fold:
         # A column that a rule names is binned even if it looks like an identifier.
         if known is None or named & {name.strip().lower() for name in known.binning.dropped}:
             known = self.prepared[key] = replace(model.prepare(*self.train), warm=self.warm)
-        return model.fit_prepared(known)
+        stop_if_interrupted(model.fit_prepared(known))
+        return model
 
     def place(self, fitted: Any) -> Placed:
         assert self.test is not None
@@ -51,10 +53,17 @@ class _Fold:
 
 
 def _folds(
-    model: Any, X: Table, y: ArrayLike, weights: Any, cv: Any, seed: int, rough: bool
+    model: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: Any,
+    weights: str | None,
+    cv: Any,
+    seed: int,
+    rough: bool,
 ) -> tuple[Iterable[_Fold], int, float]:
     """The whole sample and then each fold, made one at a time; their number; and their overlap."""
-    rows = Rowset.of(X, y, weights, bad_label_of(model))
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     splits = [] if cv is None else split(rows, cv, seed=seed)
     parts = [(np.arange(len(rows.bad)), None), *splits]
     folds = (
@@ -76,6 +85,7 @@ def rule_costs(
     sample_weight: ArrayLike | None = None,
     *,
     cv: Any = 5,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = True,
 ) -> pd.DataFrame:
@@ -86,7 +96,7 @@ def rule_costs(
     """
     if not (rules := checked_rules(model.rules)):
         raise ValueError("The model has no rules to price.")
-    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed, rough=False)
+    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed, rough=False)
     with_all: list[Placed] = []
     without: list[list[Placed]] = [[] for _ in rules]
     table = pd.DataFrame(
@@ -160,6 +170,7 @@ def sweep(
     sample_weight: ArrayLike | None = None,
     *,
     cv: Any = 5,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = True,
 ) -> pd.DataFrame:
@@ -183,7 +194,7 @@ def sweep(
             models.append(None)
             row |= {"status": "invalid", "message": str(error)}
     placed: list[list[Placed]] = [[] for _ in points]
-    folds, count, overlap = _folds(model, X, y, sample_weight, cv, seed, rough=True)
+    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed, rough=True)
     with reporting(verbose) as progress, quietly_unseen():
         for number, fold in enumerate(folds, start=1):
             for point, each, row, own in zip(points, models, rows, placed, strict=True):

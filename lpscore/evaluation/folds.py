@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection as splitters
 
-from lpscore.arrays import Flags, Floats, Ints
+from lpscore.arrays import Flags, Ints
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table, as_frame, beside, column_or_values
 from lpscore.data.periods import in_time_order
-from lpscore.data.sample import read_sample, read_weights
+from lpscore.data.sample import read_sample
+from lpscore.data.weights import Weights, read_weights
 from lpscore.errors import DataError
 
 METHODS = ("kfold", "holdout", "out_of_time", "bootstrap", "jackknife")
@@ -24,25 +25,36 @@ class Rowset:
     frame: pd.DataFrame
     y: "pd.Series[Any]"
     bad: Flags
-    weights: Floats | None
+    weights: Weights | None
     bad_label: Any
 
     @classmethod
-    def of(cls, X: Table, y: Any, sample_weight: Any, bad_label: object) -> "Rowset":
+    def of(
+        cls, X: Table, y: Any, sample_weight: Any, bad_label: object, meaning: str = "sampling"
+    ) -> "Rowset":
         frame = as_frame(X)
         sample = read_sample(X, y, None, bad_label)
         outcome = beside(X, len(frame), y, "y").set_axis(frame.index)
         return cls(
-            frame, outcome, sample.bad, read_weights(X, len(frame), sample_weight), sample.bad_label
+            frame,
+            outcome,
+            sample.bad,
+            read_weights(X, len(frame), sample_weight, meaning),
+            sample.bad_label,
         )
 
-    def part(self, rows: Ints | Flags) -> tuple[pd.DataFrame, "pd.Series[Any]", Floats | None]:
+    def part(self, rows: Ints | Flags) -> tuple[pd.DataFrame, "pd.Series[Any]", Weights | None]:
         """X, y and the weights of some rows."""
         return (
             self.frame.iloc[rows],
             self.y.iloc[rows],
             None if self.weights is None else self.weights[rows],
         )
+
+    @property
+    def each_weight(self) -> Weights:
+        """The weights, or 1 for each row."""
+        return Weights(np.ones(len(self.bad))) if self.weights is None else self.weights
 
     def column(self, values: Any, name: str) -> "pd.Series[Any]":
         """A column by name, or values beside the rows."""

@@ -9,14 +9,24 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 from sklearn.base import clone
 
+from lpscore.arrays import Floats
 from lpscore.binning.crossing import coarse_part
 from lpscore.binning.unusable import LeftOutError
 from lpscore.data.dask_sample import in_memory
-from lpscore.data.frames import Table
-from lpscore.fitting.classifier import CardClassifier
+from lpscore.data.frames import Table, as_frame
+from lpscore.data.weights import meaning_of, read_weights
+from lpscore.fitting.classifier import CardClassifier, Prepared, in_sample, stop_if_interrupted
 from lpscore.fitting.lp_scorecard import LPScorecard
 
 MOST_COLUMNS = 60
+
+
+def fitted_probabilities(model: CardClassifier, prepared: Prepared) -> Floats:
+    """Fit the model, and give each row's probability of bad among the sample's evidence."""
+    stop_if_interrupted(model.fit_prepared(prepared))
+    card, sample = model.card_, in_memory(prepared.sample)
+    assert card.scale is not None
+    return in_sample(card.scale, sample).probability(card.score(sample.frame).to_numpy())
 
 
 def rank_interactions(
@@ -25,6 +35,7 @@ def rank_interactions(
     sample_weight: ArrayLike | None = None,
     *,
     model: CardClassifier | None = None,
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """Pairs by `gain`: the log-likelihood that crossing would add to the model's card, less chance.
 
@@ -32,11 +43,13 @@ def rank_interactions(
     allows for the number of pairs. Of a wide table, the 60 columns of most IV are tried.
     """
     fitted = clone(model or LPScorecard())
-    prepared = fitted.prepare(X, y, sample_weight)
+    prepared = fitted.prepare(
+        X, y, read_weights(X, len(as_frame(X)), sample_weight, meaning_of(weights, fitted))
+    )
     sample, binner = in_memory(prepared.sample), prepared.binner
-    p = fitted.fit_prepared(prepared).card_.probability(sample.frame).to_numpy()
-    weights = 1 if sample.weights is None else sample.weights
-    residuals, variances = weights * (sample.bad - p), weights * p * (1 - p)
+    p = fitted_probabilities(fitted, prepared)
+    each = 1 if sample.weights is None else sample.weights
+    residuals, variances = each * (sample.bad - p), each * p * (1 - p)
     parts, plans = (
         {},
         {plan.name: plan for plan in binner.plans(sample, {}) if plan.crossed is None},

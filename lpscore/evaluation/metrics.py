@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from lpscore.arrays import Floats
+from lpscore.arrays import Floats, Ints
 from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.data.frames import Table
+from lpscore.data.weights import rate_effect
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import ScoreCounts, counted_scores
 from lpscore.fitting.regression import calibrated_scale
@@ -26,7 +27,7 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Performance on one sample. Intervals are 95%, and weights count as copies."""
+    """Performance on one sample. Intervals are 95%."""
 
     counts: ScoreCounts
     scale: Scale | None
@@ -67,15 +68,19 @@ class Evaluation:
     @cached_property
     def ks_interval(self) -> tuple[float, float]:
         """By the binomial variances at the widest gap, less the bias of taking the widest."""
-        (bads, goods), counts = self._widest, self.counts.coarsened(300)
-        variance = bads * (1 - bads) / counts.all_bads + goods * (1 - goods) / counts.all_goods
+        (bads, goods), every, counts = self._widest, self.counts, self.counts.coarsened(300)
+        is_under = (
+            np.arange(len(every.scores)) <= np.abs(every.bads_up_to - every.goods_up_to).argmax()
+        )
+        variance = every.variance_of_means(is_under - goods, is_under - bads)
         reach = Z_95 * float(np.sqrt(max(variance, 0)))
         # The bias is what resampling adds to the widest gap of a smooth fit to the counts.
         rng, fitted = (
             np.random.default_rng(0),
             counts.rows * self.fitted_scale.probability(counts.scores),
         )
-        smooth = ScoreCounts(counts.scores, counts.rows - fitted, fitted)
+        good, bad = every.design_effects
+        smooth = ScoreCounts(counts.scores, (counts.rows - fitted) / good, fitted / bad)
         drawn = [
             rng.gamma(own, size=(100, len(own))).cumsum(axis=1)
             for own in (smooth.bads, smooth.goods)
@@ -118,7 +123,8 @@ class Evaluation:
     def fitted_scale(self) -> Scale:
         """The scale that these outcomes bear out."""
         counts = self.counts.coarsened(2000)
-        return calibrated_scale(counts.scores, counts.rows, counts.bads)
+        effect = rate_effect(self.counts.design_effects, counts.all_bads / counts.total)
+        return calibrated_scale(counts.scores, counts.rows / effect, counts.bads / effect)
 
     @property
     def pdo(self) -> float:
@@ -165,13 +171,24 @@ class Evaluation:
         )
         if self.scale is not None:
             p = table["predicted"] = np.add.reduceat(counts.rows * self._predicted, starts) / rows
-            # The binomial tails, in a form that takes weighted counts.
+            # The binomial tails, in a form that takes effective counts.
+            goods, bads = (own / self._band_effects(starts, p) for own in (goods, bads))
             at_least = np.where(bads > 0, special.betainc(np.maximum(bads, 1e-9), goods + 1, p), 1)
             at_most = np.where(
                 goods > 0, special.betainc(np.maximum(goods, 1e-9), bads + 1, 1 - p), 1
             )
             table["p_value"] = np.minimum(2 * np.minimum(at_least, at_most), 1)
         return table
+
+    def _band_effects(self, starts: Ints, rates: Floats) -> Floats:
+        """The weight of one observation's worth of evidence on each band's bad rate."""
+        counts, effects = self.counts, self.counts.design_effects
+        goods, bads = counts.class_variances
+        # Weights may be larger in some bands, as amounts are.
+        sizes = np.add.reduceat(goods / effects[0] + bads / effects[1], starts)
+        return np.asarray(
+            rate_effect(effects, rates) * sizes / np.add.reduceat(counts.rows, starts)
+        )
 
     def odds_rise(self, bands: int = 10) -> bool:
         """Whether no band is riskier than the one under it."""
@@ -182,7 +199,9 @@ class Evaluation:
         _ = self._predicted
         table = self.bands(bands)
         expected = table["count"] * table.predicted
-        statistic = float(((table.bads - expected) ** 2 / (expected * (1 - table.predicted))).sum())
+        effects = self._band_effects(self.counts.band_starts(bands), table.predicted.to_numpy())
+        variances = expected * (1 - table.predicted) * effects
+        statistic = float(((table.bads - expected) ** 2 / variances).sum())
         return statistic, float(special.chdtrc(max(len(table) - 2 * in_sample, 1), statistic))
 
     def summary(self) -> pd.DataFrame:
@@ -215,9 +234,11 @@ def evaluate(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
+    weights: str = "sampling",
 ) -> Evaluation:
     """Measure a card on rows with known outcomes.
 
     `card` may also be a fitted estimator, the name of a score column, or the scores themselves.
+    Intervals and tests take the size of `sample_weight` for evidence only if `weights="frequency"`.
     """
-    return Evaluation(*counted_scores(card, X, y, sample_weight, bad_label))
+    return Evaluation(*counted_scores(card, X, y, sample_weight, bad_label, weights))

@@ -9,7 +9,7 @@ import numpy as np
 from lpscore.arrays import Flags, Floats
 from lpscore.data.sample import Sample
 from lpscore.evaluation.metrics import Z_95
-from lpscore.evaluation.scores import ScoreCounts
+from lpscore.evaluation.scores import ScoreCounts, variance_of_mean
 
 
 @dataclass(frozen=True)
@@ -20,21 +20,24 @@ class Placed:
     placements: Floats
     bad: Flags
     weights: Floats | None
+    variances: Floats | None
 
     @classmethod
     def of(cls, sample: Sample, scores: Floats) -> "Placed":
-        counts, place = ScoreCounts.of(scores, sample.bad, sample.weights)
+        counts, place = ScoreCounts.of(scores, sample)
         placements = np.where(
             sample.bad, counts.goods_outranking[place], counts.bads_outranked[place]
         )
-        return cls(counts.auc, placements, sample.bad, sample.weights)
+        return cls(counts.auc, placements, sample.bad, sample.weights, sample.variances)
 
     def variance(self, other: "Placed | None" = None) -> float:
         """DeLong's variance of the AUC, or of its difference from another on the same rows."""
         away = self.placements - self.auc - (0 if other is None else other.placements - other.auc)
-        sizes = np.bincount(self.bad, self.weights, 2)
-        squares = np.bincount(self.bad, away**2 * (1 if self.weights is None else self.weights), 2)
-        return float((squares / sizes / np.maximum(sizes - 1, 1)).sum())
+        weights, variances = (
+            np.ones(len(away)) if own is None else own for own in (self.weights, self.variances)
+        )
+        classes = ~self.bad, self.bad
+        return sum(variance_of_mean(away[own], weights[own], variances[own]) for own in classes)
 
 
 def gini_interval(

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from lpscore.arrays import Flags, Floats, Ints
+from lpscore.arrays import Floats, Ints
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
+from lpscore.card.unseen import Tally, allow_unseen, check_unseen, count_unseen
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.dask_frames import only_columns
@@ -22,23 +23,46 @@ from lpscore.data.dask_sample import read_any_sample
 from lpscore.data.frames import Table, as_frame, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, by_score, score_histogram
 from lpscore.data.sample import Sample, read_outcome, read_sample
+from lpscore.data.weights import ByClass, design_effect
 from lpscore.errors import DataError, UnseenValueWarning
 from lpscore.parts import added
 
 
 @dataclass(frozen=True)
 class ScoreCounts:
-    """The weight of goods and of bads at each score, lowest score first."""
+    """The weight of goods and of bads at each score, lowest score first.
+
+    `variances` has what the goods and the bads at each score add to the variance of a total. It is
+    None where they are counts of rows.
+    """
 
     scores: Floats
     goods: Floats
     bads: Floats
+    variances: tuple[Floats, Floats] | None = None
 
     @classmethod
-    def of(cls, scores: Floats, bad: Flags, weights: Floats | None) -> "tuple[ScoreCounts, Ints]":
-        """Count rows by score. Also gives each row's place among the scores."""
-        distinct, counts, place = by_score(scores, bad, weights)
-        return cls(distinct, *counts.T.copy()), place
+    def of(cls, scores: Floats, sample: Sample) -> "tuple[ScoreCounts, Ints]":
+        """Count a sample's rows by score. Also gives each row's place among the scores."""
+        is_plain = sample.weights is None and sample.variances is None
+        weights = [None] if is_plain else [sample.weights, sample.variances]
+        distinct, counts, place = by_score(scores, sample.bad, *weights)
+        return cls.from_table(distinct, counts), place
+
+    @classmethod
+    def from_table(cls, scores: Floats, counts: Floats) -> "ScoreCounts":
+        goods, bads, *variances = counts.T.copy()
+        return cls(scores, goods, bads, (variances[0], variances[1]) if variances else None)
+
+    @property
+    def class_variances(self) -> tuple[Floats, Floats]:
+        return self.variances or (self.goods, self.bads)
+
+    @cached_property
+    def design_effects(self) -> ByClass:
+        """The weight that one observation's worth of goods has, and of bads."""
+        goods, bads = (float(own.sum()) for own in self.class_variances)
+        return design_effect(goods, self.all_goods), design_effect(bads, self.all_bads)
 
     @cached_property
     def all_goods(self) -> float:
@@ -75,19 +99,16 @@ class ScoreCounts:
     @cached_property
     def auc_variance(self) -> float:
         """DeLong's."""
-        goods = (
-            self.goods
-            @ (self.bads_outranked - self.auc) ** 2
-            / self.all_goods
-            / max(self.all_goods - 1, 1)
+        return self.variance_of_means(
+            self.bads_outranked - self.auc, self.goods_outranking - self.auc
         )
-        bads = (
-            self.bads
-            @ (self.goods_outranking - self.auc) ** 2
-            / self.all_bads
-            / max(self.all_bads - 1, 1)
+
+    def variance_of_means(self, for_goods: Floats, for_bads: Floats) -> float:
+        """Of a mean over the goods plus one over the bads, from each score's distance to them."""
+        classes = zip(
+            (for_goods, for_bads), (self.goods, self.bads), self.class_variances, strict=True
         )
-        return float(goods + bads)
+        return sum(variance_of_mean(*own) for own in classes)
 
     @cached_property
     def rows(self) -> Floats:
@@ -110,6 +131,13 @@ class ScoreCounts:
             np.add.reduceat(n, starts) for n in (self.goods, self.bads, self.rows * self.scores)
         )
         return ScoreCounts(sums / (goods + bads), goods, bads)
+
+
+def variance_of_mean(distances: Floats, weights: Floats, variances: Floats) -> float:
+    """Of a weighted mean, from the values' distances to it."""
+    total = float(weights.sum())
+    size = total / design_effect(float(variances.sum()), total)
+    return float(variances @ distances**2) / total**2 * size / max(size - 1, 1)
 
 
 def band_starts(weights: Floats, count: int) -> Ints:
@@ -170,12 +198,17 @@ def _classifier_scores(
 
 
 def scored_sample(
-    model: Any, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
+    model: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    bad_label: object,
+    meaning: str = "sampling",
 ) -> tuple[Sample, Floats, Scale | None]:
     """The checked sample, its rows' scores, and their scale if they have one."""
     card = card_of(model)
     sample = read_sample(
-        X, y, sample_weight, card.bad_label if bad_label is None and card else bad_label
+        X, y, sample_weight, card.bad_label if bad_label is None and card else bad_label, meaning
     )
     if card or isinstance(model, str) or hasattr(model, "fit"):
         return sample, *scores_of(model, sample.frame, sample.bad_label)
@@ -183,12 +216,17 @@ def scored_sample(
 
 
 def counted_scores(
-    model: Any, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, bad_label: object
+    model: Any,
+    X: Table,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    bad_label: object,
+    meaning: str,
 ) -> tuple[ScoreCounts, Scale | None]:
     """The goods and bads at each score, and the scale. Takes a Dask frame too."""
     if not is_dask(X):
-        sample, scores, scale = scored_sample(model, X, y, sample_weight, bad_label)
-        return ScoreCounts.of(scores, sample.bad, sample.weights)[0], scale
+        sample, scores, scale = scored_sample(model, X, y, sample_weight, bad_label, meaning)
+        return ScoreCounts.of(scores, sample)[0], scale
     if is_dask(model):
         X, model = model.to_frame("scores"), "scores"
     card = None if isinstance(model, str) else needed_card(model)
@@ -197,26 +235,30 @@ def counted_scores(
     # Workers get the card or the name, and never a whole estimator.
     name = model if card is None else None
 
-    def count(part: Sample) -> tuple[Histogram, Counter[str]]:
-        unseen: Counter[str] = Counter()
+    def count(part: Sample) -> tuple[Histogram, Tally]:
+        unseen: Tally = Counter()
         if card is None:
             scores = scores_of(name, part.frame)[0]
         else:
-            scores = card.total(card.attributes(part.frame, unseen), part.rows)
-        return score_histogram(scores, part.bad, part.weights), unseen
+            codes = card.assigned(part.frame)
+            scores, unseen = (
+                card.total(codes, part.rows),
+                count_unseen(card.characteristics, part.frame, codes),
+            )
+        return score_histogram(scores, part.bad, part.weights, part.variances), unseen
 
-    found, unseen = read_any_sample(X, y, sample_weight, bad_label).parts.merged(
+    found, unseen = read_any_sample(X, y, sample_weight, bad_label, meaning).parts.merged(
         count, lambda own: (Histogram.merged([h for h, _ in own]), added([n for _, n in own]))
     )
-    if card and unseen:
-        warnings.warn(card.describe_unseen(unseen), UnseenValueWarning, stacklevel=3)
-    return ScoreCounts(found.values, *found.counts.T), card.scale if card else None
+    if card:
+        check_unseen(card.characteristics, unseen, 3)
+    return ScoreCounts.from_table(found.values, found.counts), card.scale if card else None
 
 
 @contextmanager
 def quietly_unseen(wanted: bool = True) -> Iterator[None]:
     """A fold's test rows may hold what its training rows lack, which is no news."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), allow_unseen(wanted):
         if wanted:
             warnings.simplefilter("ignore", UnseenValueWarning)
         yield

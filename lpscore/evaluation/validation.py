@@ -11,14 +11,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from lpscore.checks import check_number
-from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.metrics import evaluate
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
-from lpscore.fitting.classifier import CardClassifier
+from lpscore.fitting.classifier import CardClassifier, stop_if_interrupted
 from lpscore.progress import reporting
 
 
@@ -52,7 +52,11 @@ def refitted(model: Any, X: Table, y: Any, weights: Any, bad_label: object = Non
             f"{type(last).__name__} cannot be fitted with weights. Fit it yourself, and pass "
             "it without cv."
         )
-    return copy.fit(X, y, **({} if weights is None else {f"{prefix}sample_weight": weights}))
+    if weights is not None and not isinstance(last, CardClassifier):
+        weights = np.asarray(weights)
+    copy.fit(X, y, **({} if weights is None else {f"{prefix}sample_weight": weights}))
+    stop_if_interrupted(last)
+    return copy
 
 
 def validate(
@@ -66,6 +70,7 @@ def validate(
     groups: Any = None,
     test_share: float = 0.3,
     repeats: int = 20,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = False,
 ) -> Validation:
@@ -78,8 +83,9 @@ def validate(
         groups: A column name or values. A group is never on both sides of a split.
         test_share: For "holdout" and "out_of_time".
         repeats: For "bootstrap".
+        weights: "sampling" or "frequency"; by default, as the model has it.
     """
-    rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     splits = split(
         rows, cv, times=times, groups=groups, test_share=test_share, repeats=repeats, seed=seed
     )
@@ -89,9 +95,9 @@ def validate(
     with reporting(verbose) as progress, quietly_unseen():
         for number, (train, test) in enumerate(splits, start=1):
             progress(f"Fold {number} of {len(splits)}")
-            frame, outcome, weights = rows.part(train)
+            frame, outcome, own = rows.part(train)
             try:
-                fitted = refitted(model, frame.drop(columns=apart), outcome, weights)
+                fitted = refitted(model, frame.drop(columns=apart), outcome, own)
                 held_out = rows.part(test)[0].drop(columns=apart), *rows.part(test)[1:]
                 sample, scores, _ = scored_sample(fitted, *held_out, rows.bad_label)
             except DataError as error:
@@ -99,7 +105,7 @@ def validate(
             placed.append(Placed.of(sample, scores))
             tested = evaluate(fitted, *held_out, bad_label=rows.bad_label)
             trained = evaluate(
-                fitted, frame.drop(columns=apart), outcome, weights, bad_label=rows.bad_label
+                fitted, frame.drop(columns=apart), outcome, own, bad_label=rows.bad_label
             )
             table.append(
                 (len(train), len(test), trained.gini, tested.gini, tested.ks, tested.log_loss)
@@ -116,6 +122,7 @@ def bootstrap_points(
     sample_weight: ArrayLike | None = None,
     *,
     repeats: int = 200,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
@@ -125,19 +132,19 @@ def bootstrap_points(
     of its rows. `used` is the share of resamples in which the characteristic had points.
     """
     check_number("repeats", repeats, 2, whole=True)
-    prepared = clone(model).prepare(X, y, sample_weight)
-    sample, card = in_memory(prepared.sample), clone(model).fit_prepared(prepared).card_
-    weights = np.ones(len(sample.bad)) if sample.weights is None else sample.weights
-    labels = np.where(sample.bad, sample.bad_label, sample.good_label)
-    codes, rng, draws, used = card.attributes(sample.frame), np.random.default_rng(seed), [], []
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
+    card, each = refitted(model, rows.frame, rows.y, rows.weights).card_, rows.each_weight
+    observations = (each.given > 0) * (1.0 if each.copies is None else each.copies)
+    codes, rng, draws, used = card.assigned(rows.frame), np.random.default_rng(seed), [], []
     with reporting(verbose) as progress, quietly_unseen():
         for number in range(1, repeats + 1):
             progress(f"Resample {number} of {repeats}")
-            copies = rng.multinomial(round(sample.total), weights / weights.sum())
-            points = refitted(model, sample.frame, labels, copies).card_.points(sample.frame)
+            drawn = rng.multinomial(round(observations.sum()), observations / observations.sum())
+            resampled = each.shared(drawn / np.maximum(observations, 1e-300))
+            points = refitted(model, rows.frame, rows.y, resampled).card_.points(rows.frame)
             sums = (
-                np.bincount(found, weights * points.get(c.name, 0), c.bins.size)
-                / np.maximum(np.bincount(found, weights, c.bins.size), 1e-300)
+                np.bincount(found, each.given * points.get(c.name, 0), c.bins.size)[: c.bins.size]
+                / np.maximum(np.bincount(found, each.given, c.bins.size)[: c.bins.size], 1e-300)
                 for c, found in zip(card.characteristics, codes, strict=True)
             )
             draws.append(np.concatenate([[], *sums]))

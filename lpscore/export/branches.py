@@ -1,69 +1,106 @@
-"""A characteristic as an ordered list of tests, of which the first to pass gives the points."""
+"""A characteristic as an ordered list of tests, of which the first to pass gives the attribute."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
+from decimal import Decimal
+from math import inf
 from typing import Any, Literal
-from unicodedata import normalize
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
-from lpscore.card.characteristic import Characteristic
 from lpscore.card.crossed import CrossedBins
+from lpscore.card.matching import Form, Spellings
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.values import GAP_WORDS, TRUTH_VALUES
+from lpscore.errors import DataError
+
+Tables = dict[Form, dict[str, int]]
+# The tables in which an engine looks up text that it has trimmed and put in lower case.
+Speller = Callable[[Spellings], Tables]
 
 
 @dataclass(frozen=True)
 class Test:
-    """A test of one column. "among" tests trimmed, lower-case text; a blank is missing."""
+    """A test of one column. "among" tests a `form` of its text, and the others its number.
+
+    A numeric column has text only where it has no number, and is "missing" if that text is a gap.
+    """
 
     part: Bins
-    kind: Literal["missing", "equals", "below", "among"]
+    kind: Literal["missing", "among", "equals", "below", "above"]
     value: Any = None
+    form: Form = "plain"
 
 
-def spellings(bins: CategoryBins) -> dict[str, int]:
-    """The attribute of each text that another engine may make of a category."""
-    found = {key: code for key, code in bins.lookup.items() if key}
-    others = [f"{key}.0" for key in found if key.lstrip("-").isdigit()] + ["true", "false"]
-    for label in (label for group in (*bins.groups, bins.special) for label in group):
-        # Some engines put only the letters A to Z in lower case.
-        cased = (label, label.upper(), label.title(), label.capitalize(), normalize("NFD", label))
-        others += [
-            lower for text in cased for lower in (text.lower(), text.encode().lower().decode())
-        ]
-    return found | {
-        text: code for text in others if (code := bins.assign_one({bins.name: text})) < bins.size
-    }
+Branch = tuple[tuple[Test, ...], int]
 
 
-def _tests(bins: Bins) -> list[tuple[tuple[Test, ...], int]]:
+def words_of(bins: NumericBins) -> dict[str, int]:
+    """The attribute of each text that a numeric column may hold, gaps aside."""
+    words = [*TRUTH_VALUES, *(word.lower() for word in bins.words)]
+    return {word: bins.assign_one({bins.name: word}) for word in words}
+
+
+def not_numbers(bins: NumericBins) -> list[str]:
+    """Any other text that is no number is an error."""
+    return [*sorted(GAP_WORDS), *words_of(bins)]
+
+
+def as_in_java(spellings: Spellings, lower: Callable[[str], str]) -> Tables:
+    """With the exponents in which Java writes a large or small code that is held as a float."""
+    tables = spellings.as_folded_by(lower)
+    for key, code in tables["untrailed"].items():
+        if (number := Decimal(key).normalize()) and not -3 <= number.adjusted() < 7:
+            digits = "".join(map(str, number.as_tuple().digits))
+            text = f"{'-' * (number < 0)}{digits[0]}.{digits[1:] or 0}e{number.adjusted()}"
+            tables["plain"].setdefault(text, code)
+    return tables
+
+
+def _among(bins: Bins, form: Form, table: dict[str, int]) -> list[tuple[Test, int]]:
+    by_code: dict[int, list[str]] = {}
+    for text, code in table.items():
+        by_code.setdefault(code, []).append(text)
+    return [(Test(bins, "among", texts, form), code) for code, texts in sorted(by_code.items())]
+
+
+def _tests(bins: Bins, speller: Speller) -> list[Branch]:
     tests: list[tuple[Test, int]] = [(Test(bins, "missing"), bins.gap_code)]
-    last = bins.size
     if isinstance(bins, NumericBins):
-        tests += [
-            (Test(bins, "equals", value), code)
-            for code, value in enumerate(bins.special, bins.regular)
-        ]
+        tests += _among(bins, "plain", words_of(bins))
+        codes = enumerate(bins.special, bins.regular)
+        tests += [(Test(bins, "equals", v), code) for code, v in codes if not isinstance(v, str)]
+        low, high = bins.valid
+        tests += [(Test(bins, "below", low), bins.size)] * (low > -inf)
+        tests += [(Test(bins, "above", high), bins.size)] * (high < inf)
         tests += [(Test(bins, "below", edge), code) for code, edge in enumerate(bins.edges or ())]
-        last = last if bins.edges is None else len(bins.edges)
-    elif isinstance(bins, CategoryBins):
-        by_code: dict[int, list[str]] = {}
-        for text, code in spellings(bins).items():
-            by_code.setdefault(code, []).append(text)
-        tests += [(Test(bins, "among", texts), code) for code, texts in sorted(by_code.items())]
+        last = bins.size if bins.edges is None else len(bins.edges)
+    else:
+        assert isinstance(bins, CategoryBins)
+        for form, table in speller(bins.spellings).items():
+            tests += _among(bins, form, table)
+        last = bins.unlisted_code
     return [*(((test,), code) for test, code in tests), ((), last)]
 
 
-def branches(c: Characteristic) -> list[tuple[tuple[Test, ...], float | None]]:
-    """Tests that must all pass, and their points. The last has no tests. None is a refusal."""
-    bins, points = c.bins, [*c.points, c.unseen]
+def branches(bins: Bins, speller: Speller) -> list[Branch]:
+    """Tests that must all pass, and their attribute. The last has no tests."""
     if not isinstance(bins, CrossedBins):
-        return [(tests, points[code]) for tests, code in _tests(bins)]
-    listed: list[tuple[tuple[Test, ...], float | None]] = []
-    for first, i in _tests(bins.first):
+        return _tests(bins, speller)
+    listed: list[Branch] = []
+    seconds = _tests(bins.second, speller)
+    for first, i in _tests(bins.first, speller):
         if len(set(bins.grid[i].tolist())) == 1:
-            listed.append((first, points[bins.grid[i, 0]]))
+            listed.append((first, int(bins.grid[i, 0])))
         else:
-            listed += [
-                (a + b, points[bins.grid[i, j]])
-                for a, (b, j) in product([first], _tests(bins.second))
-            ]
+            listed += [(first + second, int(bins.grid[i, j])) for second, j in seconds]
     return listed
+
+
+def parts_of(card: Scorecard) -> list[Bins]:
+    """The distinct ways in which the card cuts its columns."""
+    return list(dict.fromkeys(part for c in card.characteristics for part in c.bins.parts))
+
+
+def check_names(card: Scorecard, outputs: list[str], where: str) -> None:
+    if taken := sorted({*outputs} & {name.lower() for name in card.columns}):
+        raise DataError(f"{where} needs the name {taken[0]!r} for its output. Rename that column.")

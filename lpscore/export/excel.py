@@ -1,122 +1,153 @@
 """A card as a workbook whose calculator reads the card's own cells."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from xlsxwriter.utility import xl_range, xl_range_abs, xl_rowcol_to_cell
+from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import DECIMALS, Scorecard
+from lpscore.card.unseen import SEPARATOR, count_unseen, unseen_names
 from lpscore.data.atomic import replacing
+from lpscore.data.columns import as_numbers
 from lpscore.data.frames import find_column
-from lpscore.data.values import label_of
-from lpscore.data.writing import EXCEL_ROWS, text_safe_sheet, workbook
+from lpscore.data.values import is_gap, label_of
+from lpscore.data.workbooks import check_size, text_safe_sheet, workbook
 from lpscore.errors import DataError
-from lpscore.export.branches import spellings
+from lpscore.export.branches import parts_of
+from lpscore.export.excel_formulas import Lookups, tidied, without_spaces
 
-_FIRST_ATTRIBUTE_ROW = 6
+_FIRST_ATTRIBUTE_ROW, _MOST_MARKS = 6, 100
+_INPUT_COLOUR = "#FFF8DC"
+# Stands for the row's number in a formula.
+_ROW = "\0"
 
 
-class _Lookups:
-    """Lists on a sheet of their own, and formulas that turn a cell into an attribute number."""
+class _Calculator:
+    """Columns of formulas, each with its results so that they show before any recalculation."""
 
-    def __init__(self, sheet: Any) -> None:
-        self.sheet, self.columns = sheet, 0
+    def __init__(self, sheet: Any, header: Any) -> None:
+        self.sheet, self.header, self.columns = sheet, header, 0
 
-    def listed(self, title: str, values: Sequence[Any]) -> str:
-        self.sheet.write_column(0, self.columns, [title, *values])
+    def reserved(self, title: str) -> int:
+        check_size(0, self.columns + 1)
+        self.sheet.write(0, self.columns, title, self.header)
         self.columns += 1
-        return f"Lookups!{xl_range_abs(1, self.columns - 1, len(values), self.columns - 1)}"
+        return self.columns - 1
 
-    def formula(self, bins: Bins) -> str:
-        """The attribute number, with {0} and {1} for the cells of the parts."""
-        if isinstance(bins, CrossedBins):
-            first, second = self.formula(bins.first), self.formula(bins.second).format("{1}")
-            cells = self.listed(f"{bins.name}: cells", bins.grid.ravel().tolist())
-            return f"INDEX({cells},({first})*{bins.second.size + 1}+{second}+1)"
-        found = self._category(bins) if isinstance(bins, CategoryBins) else self._number(bins)
-        return f'IF(TRIM({{0}})="",{bins.gap_code},{found})'
+    def fill(self, column: int, formula: str, results: Sequence[Any], style: Any = None) -> str:
+        for row, result in enumerate(results, start=1):
+            self.sheet.write_formula(
+                row, column, formula.replace(_ROW, str(row + 1)), style, result
+            )
+        return _cell(column)
 
-    def _number(self, bins: Bins) -> str:
-        assert isinstance(bins, NumericBins)
-        found = f"{0 if bins.regular else bins.size}+0*{{0}}"
-        if bins.edges:
-            found = f"SUMPRODUCT(--({self.listed(f'{bins.name}: edges', bins.edges)}<={{0}}*1))"
-        if not bins.special:
-            return found
-        special = self.listed(f"{bins.name}: special", bins.special)
-        return f"IFERROR({bins.regular - 1}+MATCH({{0}}*1,{special},0),{found})"
+    def add(self, title: str, formula: str, results: Sequence[Any]) -> str:
+        return self.fill(self.reserved(title), formula, results)
 
-    def _category(self, bins: CategoryBins) -> str:
-        # TRIM also closes up inner spaces. EXACT, unlike MATCH, knows no wildcards.
-        spelt = spellings(bins) or {"": bins.size}
-        keys = {" ".join(filter(None, text.split(" "))): code for text, code in spelt.items()}
-        texts = self.listed(f"{bins.name}: categories", list(keys))
-        codes = self.listed("attribute", list(keys.values()))
-        return f"{bins.size}+SUMPRODUCT(EXACT({texts},LOWER(TRIM({{0}})))*({codes}-{bins.size}))"
+
+def _cell(column: int) -> str:
+    return f"{xl_col_to_name(column)}{_ROW}"
 
 
 def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) -> None:
     """The sheets Card, Calculator (a row for each of `rows`) and Lookups."""
-    if len(rows) > EXCEL_ROWS:
-        raise DataError(f"A sheet holds {EXCEL_ROWS:,} rows; got {len(rows):,}.")
-    codes = card.attributes(rows, Counter())
-    scores = card.total(codes, len(rows)).tolist()
+    check_size(len(rows), 0)
+    codes = card.assigned(rows)
+    count_unseen(card.characteristics, rows, codes)
+    scores = card.total(codes, len(rows))
     with replacing(path) as scratch, workbook(scratch) as book:
-        table, calculator, lookups = (
-            text_safe_sheet(book, name) for name in ("Card", "Calculator", "Lookups")
+        table, sheet, lookups = (
+            text_safe_sheet(book, n) for n in ("Card", "Calculator", "Lookups")
         )
-        bold, entry = (
-            book.add_format({"bold": True, "bottom": 1}),
-            book.add_format({"bg_color": "#FFF8DC"}),
-        )
-        text_entry, percent = (
-            book.add_format({"bg_color": "#FFF8DC", "num_format": "@"}),
-            book.add_format({"num_format": "0.00%"}),
-        )
-        points_ranges, finder = _write_card(card, table, bold, percent), _Lookups(lookups)
-        inputs = {name: 2 + at for at, name in enumerate(card.columns)}
-        calculator.write_row(
-            0,
-            0,
-            ["score", "probability", *inputs, *(f"points: {name}" for name in card.names)],
-            bold,
-        )
-        calculator.freeze_panes(1, 2)
-        calculator.set_column(0, 1 + len(inputs) + len(codes), 18)
-        for name, column in inputs.items():
-            values = find_column(rows, name)
-            for row, (value, is_gap) in enumerate(
-                zip(values.to_numpy(), values.isna(), strict=True), start=1
-            ):
-                cell = None if is_gap else value if isinstance(value, str) else label_of(value)
-                is_number = values.dtype.kind in "iuf" and not is_gap
-                calculator.write(
-                    row,
-                    column,
-                    min(max(float(str(cell)), -1e307), 1e307) if is_number else cell,
-                    entry if values.dtype.kind in "iuf" else text_entry,
-                )
-        first = 2 + len(inputs)
-        for column, (c, found, points) in enumerate(
-            zip(card.characteristics, codes, points_ranges, strict=True), first
-        ):
-            formula, cached = f"=INDEX({points},1+{finder.formula(c.bins)})", [*c.points, c.unseen]
-            for row, code in enumerate(found.tolist(), start=1):
-                cells = [xl_rowcol_to_cell(row, inputs[part.name]) for part in c.bins.parts]
-                calculator.write_formula(row, column, formula.format(*cells), None, cached[code])
-        for row, score in enumerate(scores, start=1):
-            own = f"+SUM({xl_range(row, first, row, first + len(codes) - 1)})" if codes else ""
-            calculator.write_formula(row, 0, f"=ROUND(Card!$B$1{own},{DECIMALS})", None, score)
-            if card.scale is not None:
-                odds = f"Card!$B$3*2^(({xl_rowcol_to_cell(row, 0)}-Card!$B$2)/Card!$B$4)"
-                calculator.write_formula(
-                    row, 1, f"=1/(1+{odds})", percent, float(card.scale.probability(score))
-                )
+        bold, percent = map(book.add_format, ({"bold": True, "bottom": 1}, {"num_format": "0.00%"}))
+        ranges, calculator = _write_card(card, table, bold, percent), _Calculator(sheet, bold)
+        score, probability, unseen = map(calculator.reserved, ("score", "probability", "unseen"))
+        inputs = {name: _write_input(book, calculator, card, name, rows) for name in card.columns}
+        points = [calculator.reserved(f"points: {name}") for name in card.names]
+        sheet.freeze_panes(1, 3)
+        sheet.set_column(0, (shown := calculator.columns) - 1, 18)
+        attributes = _write_attributes(calculator, Lookups(lookups), card, inputs, rows)
+        for c, found, column, own in zip(card.characteristics, codes, points, ranges, strict=True):
+            calculator.fill(
+                column, f"INDEX({own},1+{attributes[c.bins]})", c.lookup[found].tolist()
+            )
+        total = f"+SUM({_cell(points[0])}:{_cell(points[-1])})" if points else ""
+        calculator.fill(score, f"ROUND(Card!$B$1{total},{DECIMALS})", scores.tolist())
+        names = list(unseen_names(card.characteristics, codes, len(rows)))
+        calculator.fill(unseen, _marks(calculator, card, attributes, len(rows)), names)
+        if card.scale is not None:
+            odds = f"Card!$B$3*2^(({_cell(score)}-Card!$B$2)/Card!$B$4)"
+            calculator.fill(
+                probability, f"1/(1+{odds})", card.scale.probability(scores).tolist(), percent
+            )
+        if calculator.columns > shown:
+            # The working is folded away.
+            sheet.set_column(shown, calculator.columns - 1, 18, None, {"level": 1, "hidden": True})
+
+
+def _write_input(
+    book: Any, calculator: _Calculator, card: Scorecard, name: str, rows: pd.DataFrame
+) -> str:
+    series, column = find_column(rows, name), calculator.reserved(name)
+    cells: list[Any] = [
+        None if is_gap(v) else v if isinstance(v, str) else label_of(v) for v in series.array
+    ]
+    style = {"bg_color": _INPUT_COLOUR}
+    if name in card.text_columns:
+        style["num_format"] = "@"
+    else:
+        bins = next(p for p in parts_of(card) if p.name == name and isinstance(p, NumericBins))
+        numbers = as_numbers(series, bins.notation, bins.words, truth=False)
+        # Words stay as they are, and an infinity becomes the largest number.
+        for row in np.flatnonzero((numbers.astype(float) > -1e298) | np.isinf(numbers)):
+            cells[row] = min(max(float(str(numbers[row])), -1e307), 1e307)
+    try:
+        calculator.sheet.write_column(1, column, cells, book.add_format(style))
+    except DataError as error:
+        raise DataError(f"In column {name!r}: {error}") from None
+    return _cell(column)
+
+
+def _write_attributes(
+    calculator: _Calculator,
+    lookups: Lookups,
+    card: Scorecard,
+    inputs: dict[str, str],
+    rows: pd.DataFrame,
+) -> dict[Bins, str]:
+    """Gives the cell that has the attribute's number, for each column's bins and each cross."""
+    cells: dict[Bins, str] = {}
+    blanks = [""] * len(rows)
+    for bins in dict.fromkeys([*parts_of(card), *(c.bins for c in card.characteristics)]):
+        if isinstance(bins, CrossedBins):
+            formula = lookups.crossed(bins).format(cells[bins.first], cells[bins.second])
+        elif isinstance(bins, CategoryBins):
+            solid = calculator.add(
+                f"no spaces: {bins.name}", without_spaces(inputs[bins.name]), blanks
+            )
+            text = calculator.add(f"text: {bins.name}", tidied(inputs[bins.name], solid), blanks)
+            formula = lookups.category(bins).format(text)
+        else:
+            assert isinstance(bins, NumericBins)
+            formula = lookups.number(bins).format(inputs[bins.name])
+        cells[bins] = calculator.add(f"attribute: {bins.name}", formula, bins.assign(rows).tolist())
+    return cells
+
+
+def _marks(calculator: _Calculator, card: Scorecard, attributes: dict[Bins, str], rows: int) -> str:
+    """The names come from the Card sheet, in groups, as a formula's length is limited."""
+    pieces, row = [], _FIRST_ATTRIBUTE_ROW + 1
+    for c in card.characteristics:
+        pieces.append(f'IF({attributes[c.bins]}={c.bins.size},"{SEPARATOR}"&Card!$A${row},"")')
+        row += c.bins.size + 1
+    groups = ("&".join(pieces[at : at + _MOST_MARKS]) for at in range(0, len(pieces), _MOST_MARKS))
+    joined = "&".join(calculator.add("unseen so far", group, [""] * rows) for group in groups)
+    return f"MID({joined},{len(SEPARATOR) + 1},32767)" if pieces else '""'
 
 
 def _write_card(card: Scorecard, sheet: Any, bold: Any, percent: Any) -> list[str]:

@@ -2,99 +2,68 @@
 
 import os
 import re
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+from xml.etree.ElementTree import Element, indent, tostring
+from xml.sax.saxutils import unescape
 
 from lpscore import __version__
-from lpscore.card.bins import NumericBins
-from lpscore.card.reasons import baseline
-from lpscore.card.scorecard import Scorecard
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.reasons import baseline, by_reason_code, never_reasons
+from lpscore.card.scorecard import DECIMALS, Scorecard
+from lpscore.card.unseen import SEPARATOR
+from lpscore.checks import check_number
 from lpscore.data.atomic import replacing
 from lpscore.data.values import number_text
 from lpscore.errors import DataError
-from lpscore.export.branches import Test, branches
+from lpscore.export.branches import (
+    check_names,
+)
+from lpscore.export.pmml_fields import NUMBER, TEXT, Fields, apply, combined, field, node
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONSTANT = re.compile("(?<=>)[^<>]+(?=</Constant>)")
+_NO_REASON = "(no reason)"
+# Engines give a reason for a loss of nothing, and break ties by rounding error. So each code's
+# baseline is lower than the last by this, which is far under the nine decimals of a loss.
+_HAIR = 2.0**-40
 
 
 def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against: str) -> None:
-    """The output fields are `score` and `reason_1` onwards."""
-    outputs = ["score", *(f"reason_{rank}" for rank in range(1, reasons + 1))]
-    if taken := sorted({*outputs} & {*card.columns}):
-        raise DataError(f"PMML needs the name {taken[0]!r} for its output. Rename that column.")
-    numeric = {
-        p.name for c in card.characteristics for p in c.bins.parts if isinstance(p, NumericBins)
-    }
-    root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
-    SubElement(SubElement(root, "Header"), "Application", name="lpscore", version=__version__)
-    dictionary = SubElement(root, "DataDictionary", numberOfFields=str(len(card.columns)))
-    model = SubElement(
-        root,
+    """The output fields are `score`, `unseen` and `reason_1` onwards."""
+    check_number("reasons", reasons, 0, 1000, whole=True)
+    ranks = [f"reason_{rank}" for rank in range(1, reasons + 1)]
+    check_names(card, ["score", "unseen", *ranks], "PMML")
+    if refusing := [c.name for c in card.characteristics if c.unseen is None]:
+        raise DataError(
+            f"PMML cannot refuse unseen values, as {refusing[0]!r} does. Fit with unseen='worst'."
+        )
+    fields = Fields(card)
+    outputs = node("Output", *_outputs(card, fields, ranks))
+    characteristics = node("Characteristics", *_characteristics(card, fields, against))
+    model = node(
         "Scorecard",
+        node("MiningSchema", *(node("MiningField", name=name) for name in card.columns)),
+        outputs,
+        node("LocalTransformations", *fields.derived.values()),
+        characteristics,
         functionName="regression",
         initialScore=number_text(card.base),
         useReasonCodes="true",
         reasonCodeAlgorithm="pointsBelow",
         baselineMethod="mean" if against == "average" else "max",
     )
-    schema, output = SubElement(model, "MiningSchema"), SubElement(model, "Output")
-    SubElement(
-        output,
-        "OutputField",
-        name="score",
-        feature="predictedValue",
-        dataType="double",
-        optype="continuous",
+    root = node(
+        "PMML",
+        node("Header", node("Application", name="lpscore", version=__version__)),
+        node("DataDictionary", *fields.declared(), numberOfFields=str(len(card.columns))),
+        model,
+        xmlns="http://www.dmg.org/PMML-4_4",
+        version="4.4",
     )
-    for rank, name in enumerate(outputs[1:], start=1):
-        SubElement(
-            output,
-            "OutputField",
-            name=name,
-            feature="reasonCode",
-            rank=str(rank),
-            dataType="string",
-            optype="categorical",
-        )
-    derived = SubElement(model, "LocalTransformations")
-    for name in card.columns:
-        # Listing the categories here would make an unseen one an error.
-        kind = (
-            {"dataType": "double", "optype": "continuous"}
-            if name in numeric
-            else {"dataType": "string", "optype": "categorical"}
-        )
-        SubElement(dictionary, "DataField", {"name": name, **kind})
-        SubElement(schema, "MiningField", name=name)
-        if name not in numeric:
-            field = SubElement(derived, "DerivedField", {"name": _tidy(name), **kind})
-            trimmed = SubElement(
-                SubElement(field, "Apply", function="lowercase"), "Apply", function="trimBlanks"
-            )
-            SubElement(trimmed, "FieldRef", field=name)
-    characteristics = SubElement(model, "Characteristics")
-    for c in card.characteristics:
-        block = SubElement(
-            characteristics,
-            "Characteristic",
-            name=c.name,
-            reasonCode=c.reason_code or c.name,
-            baselineScore=number_text(baseline(c, against)),
-        )
-        for tests, points in branches(c):
-            if points is None:
-                raise DataError(
-                    f"PMML cannot refuse unseen values, as {c.name!r} does. Fit with "
-                    "unseen='worst'."
-                )
-            attribute = SubElement(block, "Attribute", partialScore=number_text(points))
-            parent = (
-                SubElement(attribute, "CompoundPredicate", booleanOperator="and")
-                if len(tests) > 1
-                else attribute
-            )
-            parent.extend([_predicate(test) for test in tests] or [Element("True")])
     indent(root)
-    document = tostring(root, encoding="unicode")
+    document = _CONSTANT.sub(_in_one_piece, tostring(root, encoding="unicode"))
     if stray := _NOT_XML.search(document):
         raise DataError(
             f"A name or category holds the control character {stray[0]!r}, which XML cannot."
@@ -105,28 +74,80 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
         )
 
 
-def _tidy(name: str) -> str:
-    return f"{name} (trimmed, lower case)"
+def _in_one_piece(constant: re.Match[str]) -> str:
+    """As CDATA. Parsers may hand other text over in pieces, of which pypmml keeps only the last."""
+    text = unescape(constant[0])
+    return constant[0] if "]]>" in text else f"<![CDATA[{text}]]>"
 
 
-def _predicate(test: Test) -> Element:
-    name = test.part.name
-    if isinstance(test.part, NumericBins):
-        if test.kind == "missing":
-            return Element("SimplePredicate", field=name, operator="isMissing")
-        return Element(
-            "SimplePredicate",
-            field=name,
-            operator="lessThan" if test.kind == "below" else "equal",
-            value=number_text(test.value),
+def _characteristics(card: Scorecard, fields: Fields, against: str) -> Iterator[Element]:
+    shared = enumerate(by_reason_code(card.characteristics).values(), start=1)
+    hairs = {at: rank * _HAIR * (at == own[0]) for rank, own in shared for at in own}
+    for at, c in enumerate(card.characteristics):
+        attributes = [
+            node(
+                "Attribute",
+                fields.predicate(tests),
+                partialScore=number_text(c.lookup[code]),
+                **({"reasonCode": _NO_REASON} if code in never_reasons(c) else {}),
+            )
+            for tests, code in fields.branches(c.bins)
+        ]
+        level = number_text(baseline(c, against) - hairs[at])
+        yield node(
+            "Characteristic",
+            *attributes,
+            name=c.name,
+            reasonCode=c.reason_code or c.name,
+            baselineScore=level,
         )
-    # Engines differ in how they unquote an Array, so each category is a predicate of its own.
-    options = [
-        Element("SimplePredicate", field=_tidy(name), operator="equal", value=text)
-        for text in test.value or [""]
-    ]
-    if test.kind == "missing":
-        options.insert(0, Element("SimplePredicate", field=name, operator="isMissing"))
-    either = Element("CompoundPredicate", booleanOperator="or")
-    either.extend(options)
-    return either if len(options) > 1 else options[0]
+    # This has no points. Its gain outweighs every loss that is to be no reason.
+    nothing = node("Attribute", Element("True"), partialScore="0")
+    yield node(
+        "Characteristic", nothing, name=_NO_REASON, reasonCode=_NO_REASON, baselineScore="-1e200"
+    )
+
+
+def _is_unseen(c: Characteristic, fields: Fields) -> Any:
+    runs = groupby(fields.branches(c.bins), lambda branch: branch[1] == c.bins.size)
+    *tested, (verdict, _) = [(key, [tests for tests, _ in run]) for key, run in runs]
+    expression: Any = verdict
+    for verdict, run in reversed(tested):
+        passes = combined("or", [fields.condition(tests) for tests in run])
+        expression = apply("if", passes, verdict, expression)
+    return expression
+
+
+def _unseen_names(card: Scorecard, fields: Fields) -> Element:
+    """The names so far are a field for each characteristic, which is missing if there are none."""
+    names = apply("if", False, _NO_REASON)
+    for c in card.characteristics:
+        before = field(fields.add(("before", c.name), f"unseen before {c.name}", names, TEXT))
+        longer = apply("concat", before, SEPARATOR + c.name)
+        marked = apply("if", apply("isMissing", before), c.name, longer)
+        names = apply("if", _is_unseen(c, fields), marked, before)
+    return names
+
+
+def _outputs(card: Scorecard, fields: Fields, ranks: list[str]) -> Iterator[Element]:
+    def working(name: str, kind: dict[str, str], **source: str) -> Element:
+        return node("OutputField", name=f"raw {name}", isFinalResult="false", **source, **kind)
+
+    def final(name: str, kind: dict[str, str], expression: Element) -> Element:
+        return node("OutputField", expression, name=name, feature="transformedValue", **kind)
+
+    if card.is_whole:
+        yield node("OutputField", name="score", feature="predictedValue", **NUMBER)
+    else:
+        units = 10.0**DECIMALS
+        yield working("score", NUMBER, feature="predictedValue")
+        yield final(
+            "score", NUMBER, apply("/", apply("rint", apply("*", field("raw score"), units)), units)
+        )
+    yield final("unseen", TEXT, _unseen_names(card, fields))
+    for rank, name in enumerate(ranks, start=1):
+        yield working(name, TEXT, feature="reasonCode", rank=str(rank))
+        # Some engines repeat the last reason in the ranks that are left over.
+        own, before = field(f"raw {name}"), field(f"raw reason_{rank - 1}")
+        is_new = apply("if", apply("isMissing", own), False, apply("notEqual", own, before))
+        yield final(name, TEXT, own if rank == 1 else apply("if", is_new, own))

@@ -1,50 +1,88 @@
-"""A card as a stand-alone Python function."""
+"""A card as stand-alone Python functions."""
 
 from lpscore.card.bins import NumericBins
+from lpscore.card.characteristic import Characteristic
 from lpscore.card.scorecard import DECIMALS, Scorecard
-from lpscore.data.values import GAP_WORDS, TRUTH_VALUES, number_text
-from lpscore.export.branches import Test, branches
+from lpscore.data.values import GAP_WORDS, number_text
+from lpscore.export.branches import Test, branches, words_of
 
-_HELPERS = f'''"""A scorecard. `score(row)` takes a mapping of column names to values."""
+_HELPERS = f'''"""A scorecard. `score(row)` and `unseen(row)` take a dict of values."""
+
+_GAPS = {tuple(sorted(GAP_WORDS))!r}
 
 
 def _text(value):
-    is_gap = value is None or str(value) == "<NA>" or value != value
-    return "" if is_gap else str(value).strip().lower()
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return ""
+    return str(float(value) if type(value).__name__ == "Decimal" else value).strip().lower()
 
 
-def _number(value):
+def _number(value, words):
+    """A number, one of the words, or None for a gap."""
     text = _text(value)
-    return None if text in {tuple(sorted(GAP_WORDS))!r} else float({TRUTH_VALUES!r}.get(text, text))
+    if text in _GAPS or text in words:
+        return text if text in words else None
+    if "_" in text or "nan" in text or not text.isascii():
+        raise ValueError(f"{{value!r}} is not a number")
+    return value if type(value).__name__ == "float32" else float(text)
 
 
-def score(row):'''
+def unseen(row):
+    """The characteristics in which the row's value was never seen in training."""
+    return [name for name, points in _points(row).items() if points is None]
+
+
+def score(row):
+    total = 0
+    for name, points in _points(row).items():
+        if points is None and _UNSEEN[name] is None:
+            raise ValueError(f"{{name}} has a value that the card refuses")
+        total += _UNSEEN[name] if points is None else points
+    return round(total + _BASE, {DECIMALS})
+
+'''
+_FORMS = {
+    "plain": "{0} in {1}",
+    "unpadded": "{0}.lstrip('0') in {1}",
+    "untrailed": "{0}.endswith('0') and {0}.rstrip('0') in {1}",
+}
+_OPERATORS = {"equals": "==", "below": "<", "above": ">"}
 
 
 def to_python(card: Scorecard) -> str:
     """Source code that imports nothing. The user's text appears only in string literals."""
-    lines = [_HELPERS, f"    total = {number_text(card.base)}"]
+    lines = [_HELPERS, f"_BASE = {number_text(card.base)}", "_UNSEEN = {"]
     for c in card.characteristics:
-        variables = dict(zip((id(part) for part in c.bins.parts), ("value", "other"), strict=False))
-        lines.append("")
-        for part in c.bins.parts:
-            reader = "_number" if isinstance(part, NumericBins) else "_text"
-            lines.append(f"    {variables[id(part)]} = {reader}(row[{part.name!r}])")
-        for position, (tests, points) in enumerate(branches(c)):
-            condition = " and ".join(_condition(test, variables[id(test.part)]) for test in tests)
-            refusal = f"raise ValueError({f'{c.name} has a value that the card refuses'!r})"
-            lines.append(
-                f"    {'elif' if position else 'if'} {condition}:" if tests else "    else:"
-            )
-            lines.append(
-                f"        {refusal if points is None else f'total += {number_text(points)}'}"
-            )
-    return "\n".join([*lines, "", f"    return round(total, {DECIMALS})", ""])
+        lines.append(f"    {c.name!r}: {None if c.unseen is None else number_text(c.unseen)},")
+    lines += ["}", "", "", "def _points(row):", "    points = {}"]
+    for c in card.characteristics:
+        lines += ["", *_lines(c)]
+    return "\n".join([*lines, "", "    return points", ""])
+
+
+def _lines(c: Characteristic) -> list[str]:
+    variables, lines = dict(zip(c.bins.parts, ("value", "other"), strict=False)), []
+    for part, variable in variables.items():
+        cell = f"row[{part.name!r}]"
+        read = (
+            f"_number({cell}, {(*words_of(part),)!r})"
+            if isinstance(part, NumericBins)
+            else f"_text({cell})"
+        )
+        lines.append(f"    {variable} = {read}")
+    results = [*map(number_text, c.points), "None"]
+    for position, (tests, code) in enumerate(
+        branches(c.bins, lambda own: own.as_folded_by(str.lower))
+    ):
+        condition = " and ".join(_condition(test, variables[test.part]) for test in tests)
+        lines.append(f"    {'elif' if position else 'if'} {condition}:" if tests else "    else:")
+        lines.append(f"        points[{c.name!r}] = {results[code]}")
+    return lines
 
 
 def _condition(test: Test, variable: str) -> str:
     if test.kind == "missing":
         return f"{variable} is None" if isinstance(test.part, NumericBins) else f"not {variable}"
     if test.kind == "among":
-        return f"{variable} in {{{', '.join(map(repr, test.value))}}}"
-    return f"{variable} {'<' if test.kind == 'below' else '=='} {number_text(test.value)}"
+        return _FORMS[test.form].format(variable, f"{{{', '.join(map(repr, test.value))}}}")
+    return f"{variable} {_OPERATORS[test.kind]} {number_text(test.value)}"

@@ -34,6 +34,7 @@ def report(
     *,
     title: str = "Scorecard report",
     sections: Mapping[str, Any] | None = None,
+    weights: str = "sampling",
 ) -> None:
     """Write one self-contained HTML page for a validator.
 
@@ -45,13 +46,14 @@ def report(
         title: The page's heading.
         sections: Further sections by title: frames, or results of `infer_rejects`, `choose_cutoff`,
             `swap_set` and the like.
+        weights: What the samples' weights mean: "sampling" or "frequency".
     """
     card = needed_card(card)
     if not all(
         isinstance(data, tuple | list) and len(data) in (2, 3) for data in (samples or {}).values()
     ):
         raise ValueError("Each sample must be (X, y) or (X, y, weights).")
-    parts = _measured(card, samples) if samples else []
+    parts = _measured(card, samples, weights) if samples else []
     points, table = (
         Section("The card").note(
             "A score is the base plus the points of the applicant's attributes. Counts are "
@@ -68,19 +70,23 @@ def report(
     )
 
 
-def _measured(card: Scorecard, samples: Mapping[str, tuple[Any, ...]]) -> list[Section]:
+def _measured(
+    card: Scorecard, samples: Mapping[str, tuple[Any, ...]], weights: str
+) -> list[Section]:
     (first, training), *later = samples.items()
     binner = OptimalBinner(given=[c.bins for c in card.characteristics])
-    baseline = LogisticScorecard(binner=binner, bad_label=card.bad_label)
+    baseline = LogisticScorecard(binner=binner, bad_label=card.bad_label, weights=weights)
     names = [
         name
         for name in as_frame(training[0])
         if str(name).strip().lower() in {c.lower() for c in card.columns}
     ]
     baseline.fit(as_frame(training[0])[names], *training[1:])
-    results = {name: evaluate(card, *data) for name, data in samples.items()}
+    results = {name: evaluate(card, *data, weights=weights) for name, data in samples.items()}
     with quietly_unseen():
-        baselines = {name: evaluate(baseline, *data) for name, data in samples.items()}
+        baselines = {
+            name: evaluate(baseline, *data, weights=weights) for name, data in samples.items()
+        }
     rows = [
         _headline(name, label, own[name])
         for name in samples
@@ -117,9 +123,9 @@ def _measured(card: Scorecard, samples: Mapping[str, tuple[Any, ...]]) -> list[S
     if later:
         parts.append(Section("Stability").note(_STABILITY_NOTE))
     for name, data in later:
-        weights = [own[2] if len(own) > 2 else None for own in (training, data)]
+        given = [own[2] if len(own) > 2 else None for own in (training, data)]
         parts[-1].heading(f"{name} against {first}").table(
-            stability(card, training[0], data[0], *weights)
+            stability(card, training[0], data[0], *given, weights=weights)
         )
     return parts
 
@@ -151,6 +157,8 @@ def _calibration_note(result: Evaluation, in_sample: bool) -> str:
 
 def _history(card: Scorecard) -> tuple[list[Section], Section]:
     history, solver, record = card.history, Section("Rules and solver"), Section("How it was made")
+    if history.get("inferred"):
+        solver.note(f"{history['inferred']} The card's counts include them.")
     if history.get("edits"):
         solver.note(
             "The card was changed after it was fitted; see the last section. What follows "

@@ -1,83 +1,203 @@
-"""A card as one SELECT."""
+"""A card as one SELECT, in steps: each column's value, each characteristic's points, the sum."""
 
-from functools import reduce
-from typing import Any
+import re
+from functools import partial
 
-from sqlglot import exp
+import numpy as np
 
-from lpscore.card.bins import NumericBins
+from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.matching import Spellings
 from lpscore.card.scorecard import DECIMALS, Scorecard
+from lpscore.card.unseen import SEPARATOR
 from lpscore.checks import check_choice
-from lpscore.data.values import number_text
-from lpscore.errors import DataError
-from lpscore.export.branches import Test, branches
+from lpscore.data.values import GAP_WORDS, number_text
+from lpscore.export.branches import (
+    Tables,
+    Test,
+    as_in_java,
+    branches,
+    check_names,
+    not_numbers,
+    parts_of,
+)
+from lpscore.export.sql_dialects import DIALECTS, Dialect
 
-DIALECTS = {
-    "postgres": "postgres",
-    "postgresql": "postgres",
-    "sqlite": "sqlite",
-    "duckdb": "duckdb",
-    "spark": "spark",
-    "tsql": "tsql",
-    "sqlserver": "tsql",
-}
+# Engines refuse an expression that is nested about a thousand deep, as a long sum is.
+_MOST_TERMS = 40
+_OPERATORS = {"equals": "=", "below": "<", "above": ">"}
 
 
 def to_sql(card: Scorecard, table: str, dialect: str) -> str:
-    """Every column of the table, and `score`. A value that the card refuses makes it NULL."""
+    """Every column of the table, `unseen` and `score`. A row that Python refuses scores NULL."""
     check_choice("dialect", dialect, DIALECTS)
-    if "score" in map(str.lower, card.columns):
-        raise DataError("The query needs the name 'score' for its output. Rename that column.")
-    dialect = DIALECTS[dialect]
-    terms = [_number(card.base)]
-    for c in card.characteristics:
-        *tested, (_, otherwise) = branches(c)
-        whens = [
-            exp.If(
-                this=exp.and_(*(_condition(t, dialect) for t in tests), copy=False),
-                true=_number(points),
-            )
-            for tests, points in tested
-        ]
-        terms.append(exp.Case(ifs=whens, default=_number(otherwise)))
-    total = reduce(lambda left, right: exp.Add(this=left, expression=right), terms)
-    if not card.is_whole:
-        total = exp.Round(this=total, decimals=_number(DECIMALS))
-    names = [exp.to_identifier(name, quoted=True) for name in table.rsplit(".", 2)]
-    source = exp.Table(**dict(zip(("this", "db", "catalog"), names[::-1], strict=False)))
-    query = exp.select(exp.Star(), exp.alias_(total, "score", copy=False), copy=False).from_(
-        source, copy=False
-    )
-    return query.sql(dialect, pretty=True, max_text_width=200)
+    check_names(card, ["score", "unseen"], "The query")
+    query = _Query(card, sql := DIALECTS[dialect])
+    steps = {"v": _select(query.values()), "p": _select(query.points())} if card.names else {}
+    outputs = {"unseen": query.unseen(), "score": query.score()}
+    source = ".".join(map(sql.quoted, table.rsplit(".", 2))) + " AS t"
+    if sql.join is not None:
+        source += "".join(f"\n{sql.join.format(own)} AS {name}" for name, own in steps.items())
+    elif steps:
+        inner = f"(\n{steps['p']}\n  FROM (\n{steps['v']}\n  ) AS v\n) AS p"
+        outputs = {name: f"(SELECT {own}\nFROM {inner})" for name, own in outputs.items()}
+    columns = ",\n  ".join(["t.*", *(f"{own} AS {name}" for name, own in outputs.items())])
+    return f"SELECT\n  {columns}\nFROM {source}"
 
 
-def _number(number: float | None) -> Any:
-    return exp.null() if number is None else exp.Literal.number(number_text(number))
+def _select(columns: dict[str, str]) -> str:
+    return "  SELECT\n" + ",\n".join(f"    {own} AS {name}" for name, own in columns.items())
 
 
-def _condition(test: Test, dialect: str) -> Any:
-    column = exp.column(test.part.name, quoted=True)
-    if not isinstance(test.part, NumericBins):
-        text = exp.Lower(
-            this=exp.Trim(this=exp.cast(column, "nvarchar(4000)" if dialect == "tsql" else "text"))
+def _joined(terms: list[str], operator: str) -> str:
+    between = f"\n    {operator} "
+    while len(terms) > _MOST_TERMS:
+        starts = range(0, len(terms), _MOST_TERMS)
+        terms = [f"({between.join(terms[at : at + _MOST_TERMS])})" for at in starts]
+    return between.join(terms)
+
+
+def _alias(name: str, number: int) -> str:
+    """A name that reads like the user's, and needs no quotes."""
+    return f"c{number}_{re.sub('[^a-z0-9]+', '_', name.lower())[:30]}".rstrip("_")
+
+
+class _Query:
+    def __init__(self, card: Scorecard, dialect: Dialect) -> None:
+        self.card, self.dialect = card, dialect
+        self.aliases = {part: _alias(part.name, at) for at, part in enumerate(parts_of(card), 1)}
+        self.points_names = [_alias(name, at) for at, name in enumerate(card.names, 1)]
+
+    def values(self) -> dict[str, str]:
+        """Names are qualified, as SQLite takes a quoted name that is no column for text."""
+        sql, values = self.dialect, {}
+        for part, alias in self.aliases.items():
+            column = f"t.{sql.quoted(part.name)}"
+            if isinstance(part, CategoryBins):
+                text = sql.trimmed.format(t=f"COALESCE({sql.category.format(c=column)}, '')")
+                values[f"{alias}_text"] = self._lowered(text, part.spellings)
+                if sql.is_lossy:
+                    values[f"{alias}_lossy"] = _flag(sql.is_lossy.format(c=column))
+                continue
+            assert isinstance(part, NumericBins)
+            values |= {
+                alias: sql.number.format(c=column),
+                f"{alias}_text": sql.word.format(c=column),
+            }
+            limits = (*(part.edges or ()), *part.valid, *set(part.special) - set(part.words))
+            if sql.is_single and any(self._as_single(limit) != limit for limit in limits):
+                values[f"{alias}_single"] = _flag(sql.is_single.format(c=column))
+        return values
+
+    def _lowered(self, text: str, spellings: Spellings) -> str:
+        """Letter by letter where possible, as LOWER depends on the engine and its locale."""
+        if not self.dialect.translates:
+            return f"LOWER({text})"
+        capitals = spellings.capitals
+        big, small = (self.dialect.literal("".join(own)) for own in (capitals, capitals.values()))
+        return f"TRANSLATE({text}, {big}, {small})"
+
+    def _spelt(self, spellings: Spellings) -> Tables:
+        table = str.maketrans(spellings.capitals)
+        spell = (
+            partial(as_in_java, spellings)
+            if self.dialect.name == "spark"
+            else spellings.as_folded_by
         )
+        return spell(lambda text: text.translate(table))
+
+    def points(self) -> dict[str, str]:
+        """NULL for an unseen value; then whether any column holds what Python would refuse."""
+        points = dict(
+            zip(self.points_names, map(self._case, self.card.characteristics), strict=True)
+        )
+        faults = [
+            f"(v.{alias} IS NULL AND v.{alias}_text NOT IN ({self._listed(not_numbers(part))}))"
+            if isinstance(part, NumericBins)
+            else f"v.{alias}_lossy = 1"
+            for part, alias in self.aliases.items()
+            if isinstance(part, NumericBins) or self.dialect.is_lossy
+        ]
+        return points | {"is_faulty": _flag(_joined(faults, "OR")) if faults else "0"}
+
+    def _case(self, c: Characteristic) -> str:
+        results = [*map(self._number, c.points), "NULL"]
+        *tested, (_, otherwise) = branches(c.bins, self._spelt)
+        lines = [
+            f"WHEN {' AND '.join(map(self._condition, tests))} THEN {results[code]}"
+            for tests, code in tested
+        ]
+        return "\n      ".join(["CASE", *lines, f"ELSE {results[otherwise]}"]) + "\n    END"
+
+    def _condition(self, test: Test) -> str:
+        number = f"v.{self.aliases[test.part]}"
+        text = f"{number}_text"
+        if test.kind == "missing" and isinstance(test.part, NumericBins):
+            return f"{number} IS NULL AND {text} IN ({self._listed(sorted(GAP_WORDS))})"
         if test.kind == "missing":
-            return exp.Coalesce(this=text, expressions=[exp.Literal.string("")]).eq(
-                exp.Literal.string("")
-            )
-        literals = [
-            exp.National(this=v) if dialect == "tsql" else exp.Literal.string(v) for v in test.value
+            return f"{text} = ''"
+        if test.kind == "among":
+            return self._among(test, text)
+        limit, single = self._number(test.value), self._as_single(test.value)
+        if self.dialect.is_single and single != test.value:
+            limit = f"CASE {number}_single WHEN 1 THEN {self._number(single)} ELSE {limit} END"
+        return f"{number} {_OPERATORS[test.kind]} {limit}"
+
+    def _among(self, test: Test, text: str) -> str:
+        sql, listed = self.dialect, self._listed(test.value)
+        if test.form == "unpadded":
+            return f"{sql.unpadded.format(t=text)} IN ({listed})"
+        if test.form == "untrailed":
+            return f"{text} LIKE '%0' AND {sql.untrailed.format(t=text)} IN ({listed})"
+        patterns = [] if sql.translates else _patterns(test.part, test.value)
+        options = [f"{text} IN ({listed})", *(f"{text} GLOB {sql.literal(p)}" for p in patterns)]
+        return f"({_joined(options, 'OR')})" if patterns else options[0]
+
+    def _as_single(self, limit: float) -> float:
+        """The limit that does for a float32 column what Python's comparison in float32 does."""
+        with np.errstate(over="ignore"):
+            single = np.float32(limit)
+        return limit if np.isinf(single) else float(single if self.dialect.widens else str(single))
+
+    def unseen(self) -> str:
+        sql = self.dialect
+        pieces = [
+            f"CASE WHEN p.{alias} IS NULL THEN {sql.literal(SEPARATOR + name)} ELSE '' END"
+            for alias, name in zip(self.points_names, self.card.names, strict=True)
         ]
-        return exp.In(this=text, expressions=literals)
-    # By way of text, PostgreSQL's REAL 0.7 is 0.7 and not a hair under.
-    value: Any = exp.cast(exp.cast(column, "text"), "double") if dialect == "postgres" else column
-    if test.kind != "missing":
-        return (
-            value < _number(test.value) if test.kind == "below" else value.eq(_number(test.value))
-        )
-    if dialect in ("sqlite", "tsql"):
-        return column.is_(exp.null())
-    return exp.or_(
-        column.is_(exp.null()),
-        exp.cast(value, "double").eq(exp.cast(exp.Literal.string("NaN"), "double")),
-    )
+        function = "SUBSTRING" if sql.name == "tsql" else "SUBSTR"
+        names = _joined(pieces or [sql.literal("")], sql.concatenation)
+        return f"{function}({names}, {len(SEPARATOR) + 1}, 100000)"
+
+    def score(self) -> str:
+        terms = [
+            f"p.{alias}" if c.unseen is None else f"COALESCE(p.{alias}, {self._number(c.unseen)})"
+            for alias, c in zip(self.points_names, self.card.characteristics, strict=True)
+        ]
+        total = _joined([self._number(self.card.base), *terms], "+")
+        total = total if self.card.is_whole else f"ROUND({total}, {DECIMALS})"
+        return f"CASE WHEN p.is_faulty = 0 THEN {total} END" if terms else total
+
+    def _number(self, number: float) -> str:
+        text = number_text(number)
+        return text + self.dialect.exponent * ("." in text and "e" not in text)
+
+    def _listed(self, texts: list[str]) -> str:
+        return ", ".join(map(self.dialect.literal, texts))
+
+
+def _flag(condition: str) -> str:
+    return f"CASE WHEN {condition} THEN 1 ELSE 0 END"
+
+
+def _patterns(bins: Bins, texts: list[str]) -> list[str]:
+    """SQLite's LOWER knows only A to Z, so other letters are matched in either case by patterns."""
+    if not isinstance(bins, CategoryBins):
+        return []
+    either = {
+        small: f"[{small}{big}]"
+        for big, small in bins.spellings.capitals.items()
+        if not big.isascii()
+    }
+    table = str.maketrans(either | {wild: f"[{wild}]" for wild in "*?["})
+    return [text.translate(table) for text in texts if either.keys() & set(text)]

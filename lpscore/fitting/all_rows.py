@@ -12,10 +12,11 @@ from lpscore.arrays import Flags, Floats, Ints
 from lpscore.binning.binned import Binning
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
+from lpscore.data.weights import ByClass
 from lpscore.errors import DataError
 from lpscore.fitting.loss import Loss
 from lpscore.fitting.packing import Packing
-from lpscore.fitting.rows import ByClass, Rows
+from lpscore.fitting.rows import Rows
 from lpscore.parts import Parts
 
 _FIRST_ROWS = 6000

@@ -42,9 +42,8 @@ def _characteristic(
         members = runs(sorted({*(np.flatnonzero(differs) + 1).tolist(), *column.locked}), regular)
         column = joined(column, members)
         points = np.append(points[[run[0] for run in members]], points[regular:])
-    return Characteristic(
-        column.bins, tuple(points), unseen, tuple(column.goods), tuple(column.bads)
-    )
+    goods, bads = column.population
+    return Characteristic(column.bins, tuple(points), unseen, tuple(goods), tuple(bads))
 
 
 def _unseen_points(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,10 +16,12 @@ from lpscore.binning.base import Binner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice, check_number
+from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
 from lpscore.data.sample import read_sample
+from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.assemble import as_points
-from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
+from lpscore.fitting.classifier import CardClassifier, Prepared, in_sample, stated_scale
 from lpscore.fitting.lp_scorecard import LPScorecard
 from lpscore.fitting.objectives import Objective
 from lpscore.fitting.regression import calibrate, fit_logistic
@@ -39,12 +41,12 @@ class _Fit:
     covariance: Floats
     deviance: float
     freedom: float = np.inf
+    dispersion: float = 1.0
 
 
 class _Regression(CardClassifier):
     selection: str | None
     significance: float
-    penalty: float
     takes_dask = False
 
     def _check_settings(self) -> None:
@@ -75,14 +77,20 @@ class _Regression(CardClassifier):
         return model.card_
 
     def _regress(
-        self, prepared: Prepared, features: str, fitter: Callable[[Terms, Ints, Floats], _Fit]
+        self,
+        prepared: Prepared,
+        features: str,
+        fitter: Callable[[Terms, Ints, Floats], _Fit],
+        residuals: Callable[[Floats], Floats],
+        shift: float = 0,
     ) -> tuple[Rulebook, Floats, _Fit]:
-        """Select, fit and summarise. Gives each variable's part of the fitted value."""
-        book, rows = (
-            Rulebook.of(prepared.sample, prepared.binning, prepared.rows, [], self.step),
-            prepared.rows.fetched,
-        )
-        layout = book.space.layout
+        """Select, fit and summarise. Gives each variable's part of the fitted value.
+
+        `residuals` turns the rows' fitted values into the slopes of their log-likelihoods.
+        `shift` carries the intercept over to the population.
+        """
+        book = Rulebook.of(prepared.sample, prepared.binning, prepared.rows, [], self.step)
+        rows, layout = prepared.rows.fetched, book.space.layout
         terms = Terms.of(layout, features)
         gram = terms.gram(rows)
 
@@ -101,8 +109,19 @@ class _Regression(CardClassifier):
             columns=["action", "characteristic", "p_value"],
         )
         final = fit(frozenset(chosen))
-        self.summary_ = _summary(final, terms.names)
-        return book, terms.basis[:, final.terms] @ final.coefficients, final
+        basis = terms.basis[:, final.terms]
+        fitted, sample = basis @ final.coefficients, in_memory(prepared.sample)
+        if prepared.is_sampled and sample.weights is not None:
+            # The sandwich estimate, as uneven sampling weights are no counts of rows.
+            own = AllRows.of(replace(sample, weights=sample.variances), prepared.binning).fetched
+            meat = (
+                basis.T @ rows.exact_gram(own.weights * residuals(rows.scores(fitted)) ** 2) @ basis
+            )
+            bread = final.covariance / final.dispersion
+            final = replace(final, covariance=bread @ meat @ bread)
+        coefficients = final.coefficients + shift * (final.terms == 0)
+        self.summary_ = _summary(replace(final, coefficients=coefficients), terms.names)
+        return book, fitted, final
 
 
 def _log_p(smaller: _Fit, larger: _Fit) -> float:
@@ -164,6 +183,7 @@ class LogisticScorecard(_Regression):
         penalty: float = 0,
         unseen: str = "average",
         bad_label: object = None,
+        weights: str = "sampling",
         verbose: bool = False,
     ) -> None:
         self.binner = binner
@@ -176,6 +196,7 @@ class LogisticScorecard(_Regression):
         self.penalty = penalty
         self.unseen = unseen
         self.bad_label = bad_label
+        self.weights = weights
         self.verbose = verbose
 
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:
@@ -193,7 +214,13 @@ class LogisticScorecard(_Regression):
             fit = fit_logistic(*problem, ridge=np.append(1e-6, np.full(len(chosen) - 1, 0.25)))
             return _Fit(chosen, fit.coefficients, fit.information * np.nan, 2 * fit.loss)
 
-        book, risk, fit = self._regress(prepared, self.features, fitter)
+        book, risk, fit = self._regress(
+            prepared,
+            self.features,
+            fitter,
+            lambda fitted: rows.bad - special.expit(fitted),
+            np.log(sample.factors[1] / sample.factors[0]),
+        )
         self.separated_ = bool(np.isnan(fit.covariance).any())
         if self.separated_:
             warnings.warn(
@@ -202,7 +229,7 @@ class LogisticScorecard(_Regression):
                 stacklevel=4,
             )
         x = -scale.factor * risk
-        x[0] += scale.offset
+        x[0] += in_sample(scale, sample).offset
         return self._card(
             sample, book, book.space.layout.centred(x / book.space.step, False), scale
         )
@@ -228,6 +255,7 @@ class LinearScorecard(_Regression):
         penalty: float = 0,
         unseen: str = "average",
         bad_label: object = None,
+        weights: str = "sampling",
         verbose: bool = False,
     ) -> None:
         self.binner = binner
@@ -240,6 +268,7 @@ class LinearScorecard(_Regression):
         self.penalty = penalty
         self.unseen = unseen
         self.bad_label = bad_label
+        self.weights = weights
         self.verbose = verbose
 
     def _fit_card(self, prepared: Prepared, progress: Progress) -> Scorecard:
@@ -262,12 +291,22 @@ class LinearScorecard(_Regression):
                 max(squares - float(pull @ inverse @ pull), 0),
                 max(sample.total - len(chosen), 1),
             )
-            return _Fit(chosen, inverse @ pull, inverse * residual / freedom, residual, freedom)
+            return _Fit(
+                chosen,
+                inverse @ pull,
+                inverse * residual / freedom,
+                residual,
+                freedom,
+                residual / freedom or 1,
+            )
 
-        book, points, fit = self._regress(prepared, "indicators", fitter)
+        book, points, fit = self._regress(
+            prepared, "indicators", fitter, lambda fitted: targets - fitted
+        )
         self.r_squared_ = 1 - fit.deviance / (squares - pulls[0] ** 2 / sample.total)
         x = book.space.layout.centred(points / book.space.step, whole=False)
-        return self._card(sample, book, x, calibrate(prepared.rows, as_points(x, self.step)))
+        scale = calibrate(prepared.rows, as_points(x, self.step), sample.factors)
+        return self._card(sample, book, x, scale)
 
     def residuals(self, X: Table, y: ArrayLike) -> "pd.Series[float]":
         """Each row's target less its score. With `step=None` these are the regression's own."""

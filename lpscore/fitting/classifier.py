@@ -22,8 +22,11 @@ from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice, check_number
 from lpscore.data.dask_sample import AnySample
+from lpscore.data.file_options import Reading
 from lpscore.data.frames import Table
+from lpscore.data.sample import Sample
 from lpscore.data.values import label_of
+from lpscore.data.weights import Weights, meaning_of
 from lpscore.estimator import TableEstimator
 from lpscore.fitting.all_rows import AllRows
 from lpscore.fitting.assemble import UNSEEN_POLICIES, as_points, characteristics
@@ -46,6 +49,29 @@ class Prepared:
     binning: Binning
     rows: AllRows
     warm: Warm | None = None
+    is_sampled: bool = False
+
+
+# With no more goods, or bads, than this, any column seems to tell them apart.
+TOO_FEW_OF_A_CLASS = 10
+
+
+def _without_columns(prepared: Prepared) -> Prepared:
+    names, reason = (c.name for c in prepared.binning.columns), "too few goods or bads to judge it"
+    binning = Binning([], [], prepared.binning.dropped | dict.fromkeys(names, reason))
+    return replace(prepared, binning=binning, rows=AllRows.of(prepared.sample, binning))
+
+
+def _why_no_points(prepared: Prepared, is_thin: bool) -> str:
+    sample, cause = prepared.sample, "See dropped_."
+    if is_thin:
+        cause = (
+            f"The rows are too few for a card: they count as {sample.goods:,.0f} goods and "
+            f"{sample.bads:,.0f} bads, and it needs more than {TOO_FEW_OF_A_CLASS} of each."
+        )
+    if prepared.is_sampled:
+        cause += ' If each weight counts real rows, pass weights="frequency" (--weights frequency).'
+    return f"No column earned points, so everyone gets the same score. {cause}"
 
 
 @cache
@@ -59,6 +85,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
     binner: Binner | str | None
     step: float | None
     rules: Sequence[Rule] | None
+    penalty: float
     unseen: str
     bad_label: object
     verbose: bool
@@ -80,16 +107,22 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         self._check_settings()
         binner = self.new_binner()
         bad_label = binner.bad_label if self.bad_label is None else self.bad_label
-        sample = self._read(X, y, sample_weight, bad_label)
+        read = self._read(X, y, sample_weight, bad_label, meaning := meaning_of(None, self))
+        sample, binner.weights = binner.evidence(read, self.steering()), meaning
         if progress:
             progress(f"Binning {len(sample.columns):,} columns of {sample.rows:,} rows")
+        is_sampled = sample_weight is not None and meaning == "sampling"
+        if isinstance(sample_weight, Weights):
+            is_sampled = sample_weight.copies is None
         binning = binner.bin(sample, self.steering(), most=MOST_ATTRIBUTES)
-        return Prepared(sample, binner, binning, AllRows.of(sample, binning))
+        return Prepared(sample, binner, binning, AllRows.of(sample, binning), is_sampled=is_sampled)
 
     def fit_prepared(self, prepared: Prepared, progress: Progress | None = None) -> Self:
         """Fit the card on bins that are already made."""
         self._check_settings()
         sample = prepared.sample
+        if is_thin := self.penalty > 0 and min(sample.goods, sample.bads) <= TOO_FEW_OF_A_CLASS:
+            prepared = _without_columns(prepared)
         labels = sorted(
             [sample.good_label, sample.bad_label], key=lambda v: (isinstance(v, str), v)
         )
@@ -105,10 +138,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
             if column.name not in self.card_.names:
                 self.dropped_[column.name] = "earned no points"
         if not self.card_.characteristics:
-            warnings.warn(
-                "No column earned points, so everyone gets the same score. See dropped_.",
-                stacklevel=3,
-            )
+            warnings.warn(_why_no_points(prepared, is_thin), stacklevel=3)
         if prepared.warm is None:
             record = fit_record(self, sample, prepared.binning, prepared.rows)
             self.card_ = replace(self.card_, record=record)
@@ -122,7 +152,10 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         steering: dict[str, dict[str, Any]] = {}
         for rule in (rules := checked_rules(self.rules)):
             for name, asked in rule.steer().items():
-                steering[name] = asked | steering.get(name, {})
+                known = steering.get(name, {})
+                steering[name] = asked | known
+                if "mentioned" in asked.keys() & known.keys():
+                    steering[name]["mentioned"] += asked["mentioned"]
         # A least gap keeps every bin apart, so only the binner can meet a cap on that column.
         caps = [rule for rule in rules if isinstance(rule, AttributeCap) and not rule.in_all]
         for name in (rule.column for rule in rules if isinstance(rule, LeastGap)):
@@ -155,7 +188,9 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         shown = [c.name for c in layout.columns if c.trend == "fixed" and not counted]
         points = as_points(x, self.step)
         blocks = characteristics(layout, points, self.step, self.unseen, shown)
-        return Scorecard(points[0], blocks, scale, label_of(sample.bad_label))
+        read = Reading.of(sample.frame) if isinstance(sample, Sample) else Reading()
+        file = Reading(encoding=read.encoding, separator=read.separator)
+        return Scorecard(points[0], blocks, scale, label_of(sample.bad_label), file=file)
 
     def decision_function(self, X: Table) -> Floats:
         """The log-odds of `classes_[1]`. For points, use `card_.score`."""
@@ -186,3 +221,14 @@ def stated_scale(scale: object) -> Scale:
     if scale is not None and not isinstance(scale, Scale):
         raise ValueError(f"scale must be an lpscore.Scale or None; got {scale!r}.")
     return scale or Scale()
+
+
+def in_sample(scale: Scale, sample: AnySample) -> Scale:
+    """The population's scale, as it holds among the sample's evidence."""
+    return scale.tilted(sample.factors[1] / sample.factors[0])
+
+
+def stop_if_interrupted(fitted: Any) -> None:
+    """A fit keeps its best card after Ctrl-C, but a larger job that it is a part of must stop."""
+    if getattr(getattr(fitted, "result_", None), "status", None) == "interrupted":
+        raise KeyboardInterrupt

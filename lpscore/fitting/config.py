@@ -15,7 +15,7 @@ from lpscore.card.json_fields import checked
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
-from lpscore.data.values import MISSING
+from lpscore.data.values import MISSING, OTHER
 from lpscore.errors import DataError, unknown_name
 from lpscore.fitting import objectives
 from lpscore.fitting.lp_scorecard import LPScorecard
@@ -76,15 +76,12 @@ def _call(function: Callable[..., Any], where: str, arguments: Any) -> Any:
 
 
 def _with_missing(value: Any) -> Any:
-    """TOML has no null, so {missing = true} names the missing value."""
+    """In TOML, {missing = true} names the missing value and {other = true} the rare ones."""
     if isinstance(value, list):
         return [_with_missing(each) for each in value]
     if isinstance(value, dict):
-        return (
-            MISSING
-            if value == {"missing": True}
-            else {k: _with_missing(v) for k, v in value.items()}
-        )
+        markers = [own for own in (MISSING, OTHER) if value == {own.name.lower(): True}]
+        return markers[0] if markers else {k: _with_missing(v) for k, v in value.items()}
     return value
 
 

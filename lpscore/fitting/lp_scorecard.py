@@ -20,7 +20,7 @@ from lpscore.data.frames import Table
 from lpscore.errors import DegenerateCardError
 from lpscore.fitting import handover
 from lpscore.fitting.assemble import as_points
-from lpscore.fitting.classifier import CardClassifier, Prepared, stated_scale
+from lpscore.fitting.classifier import CardClassifier, Prepared, in_sample, stated_scale
 from lpscore.fitting.conflicts import conflict_error
 from lpscore.fitting.criteria import Smooth, WrongSide
 from lpscore.fitting.fitted_scale import FittedScaleSearch
@@ -56,6 +56,8 @@ class LPScorecard(CardClassifier):
         gap: Run the MIP until the card is proven within this share of the best.
         unseen: What a value never seen in training scores: "average", "worst" or "error".
         bad_label: The outcome that is bad, unless it is 1 or True.
+        weights: What `sample_weight` means. "sampling" weights restore the population, and their
+            size adds no evidence. "frequency" weights are copies of rows.
         verbose: Show progress on standard error.
     """
 
@@ -73,6 +75,7 @@ class LPScorecard(CardClassifier):
         gap: float | None = None,
         unseen: str = "average",
         bad_label: object = None,
+        weights: str = "sampling",
         verbose: bool = False,
     ) -> None:
         self.binner = binner
@@ -86,6 +89,7 @@ class LPScorecard(CardClassifier):
         self.gap = gap
         self.unseen = unseen
         self.bad_label = bad_label
+        self.weights = weights
         self.verbose = verbose
 
     def _check_settings(self) -> None:
@@ -111,11 +115,16 @@ class LPScorecard(CardClassifier):
         return self.gap is not None or self.time_limit is not None or not is_default(self.solver)
 
     def _search(self, prepared: Prepared, progress: Progress) -> Search:
-        objective, sample = self._objective, prepared.sample
+        sample = prepared.sample
+        objective = self._objective.for_evidence(sample.factors)
         rules = [*checked_rules(self.rules), *objective.own_rules()]
         book = Rulebook.of(sample, prepared.binning, prepared.rows, rules, self.step)
         fits_scale = self.scale == "fit" and objective.is_on_scale
-        scale, step = (Scale(), 1.0) if fits_scale else (self._stated_scale(), book.space.step)
+        scale, step = (
+            (Scale(), 1.0)
+            if fits_scale
+            else (in_sample(self._stated_scale(), sample), book.space.step)
+        )
         criterion = objective.criterion(book, scale, step, self.penalty)
         is_rough = prepared.rows.width > WIDE and not self._wants_proof
         warm = prepared.warm or Warm(rough=is_rough)
@@ -144,7 +153,8 @@ class LPScorecard(CardClassifier):
             if not isinstance(search, FittedScaleSearch):
                 prove(search, self.solver, self.gap, self._wants_proof)
         except KeyboardInterrupt:
-            if search.best is None:
+            # Only a long search that the user asked for has a card worth keeping.
+            if search.best is None or not self._wants_proof:
                 raise
             interrupted = True
         assert search.best is not None
@@ -180,15 +190,20 @@ class LPScorecard(CardClassifier):
     def _card_of(self, prepared: Prepared, search: Search, x: Floats) -> Scorecard:
         rows, points = prepared.rows, as_points(x, self.step)
         if self.scale == "fit" or not self._objective.is_on_scale:
-            return self._card(prepared.sample, search.book, x, calibrate(rows, points))
+            return self._card(
+                prepared.sample, search.book, x, calibrate(rows, points, prepared.sample.factors)
+            )
         scale = self._stated_scale()
         if self.rules and self._objective.is_calibrated:
             found = counted_by_score(rows, points)
-            predicted = float(scale.probability(found.values) @ found.counts.sum(axis=1))
-            if abs(np.log(max(predicted, 1e-300) / prepared.sample.bads)) > 0.2:
+            sample = prepared.sample
+            predicted = float(
+                in_sample(scale, sample).probability(found.values) @ found.counts.sum(axis=1)
+            )
+            if abs(np.log(max(predicted, 1e-300) / sample.bads)) > 0.2:
                 warnings.warn(
                     f"The rules pull the scores off the scale: it predicts {predicted:,.0f} bads "
-                    f"where there are {prepared.sample.bads:,.0f}. For true probabilities use "
+                    f"where there are {sample.bads:,.0f}. For true probabilities use "
                     'scale="fit".',
                     stacklevel=5,
                 )

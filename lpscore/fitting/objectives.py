@@ -1,13 +1,14 @@
 """What a card is fitted to minimise."""
 
 import math
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from lpscore.card.scale import Scale
 from lpscore.checks import check_number
+from lpscore.data.weights import ByClass
 from lpscore.fitting.criteria import Criterion, LargestError, Quadratic, WrongSide
 from lpscore.fitting.loss import Curve, Loss
 from lpscore.fitting.penalty import expected_card, order_and_penalty
@@ -38,6 +39,18 @@ class Objective:
     def __post_init__(self) -> None:
         if self.bad_cost != "balanced":
             check_number('bad_cost, unless "balanced",', self.bad_cost, 1e-6, 1e6)
+
+    def for_evidence(self, factors: ByClass) -> Self:
+        """The objective on evidence weights, which times `factors` are the population's.
+
+        Points on a scale keep their meaning when the scale is moved. Others must have the cost of a
+        bad moved.
+        """
+        if self.is_on_scale or self.bad_cost == "balanced" or factors[0] == factors[1]:
+            return self
+        return replace(
+            self, bad_cost=float(np.clip(self.bad_cost * factors[1] / factors[0], 1e-6, 1e6))
+        )
 
     def cost(self, goods: float, bads: float) -> float:
         """The cost of a bad in this sample."""
@@ -124,6 +137,9 @@ class MaxError(Margin):
     """The largest single error of `Margin`. It takes no penalty, and ignores weights."""
 
     why_constant = "some goods and bads cannot be told apart, and the worst of them decides it."
+
+    def for_evidence(self, factors: ByClass) -> Self:
+        return self
 
     def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
         guide = super().criterion(book, scale, step, 0)

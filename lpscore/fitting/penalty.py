@@ -88,7 +88,8 @@ def _cautious_woe(column: BinnedColumn) -> Floats:
 
 
 def _terms(column: BinnedColumn, strength: float, spread: float, free: bool) -> Iterator[_Term]:
-    counts, shares, size = column.counts, column.shares, column.bins.size
+    counts, size = column.counts, column.bins.size
+    shares = counts / counts.sum()
     rate = column.bads.sum() / counts.sum()
     surplus = column.bads - rate * counts
     error = strength * _STANDARD_ERRORS * spread * float(np.sqrt(counts.sum() * rate * (1 - rate)))

@@ -23,10 +23,12 @@ def fit_record(model: Any, sample: AnySample, binning: Binning, rows: AllRows) -
     }
     data = {
         "rows": sample.rows,
-        "weight": sample.total,
-        "bads": sample.bads,
+        "weight": float(f"{np.dot(sample.factors, (sample.goods, sample.bads)):.10g}"),
+        "bads": float(f"{sample.factors[1] * sample.bads:.10g}"),
         "fingerprint": _fingerprint(binning, rows),
     }
+    if sample.factors != (1, 1):
+        data |= {"effective_goods": round(sample.goods, 1), "effective_bads": round(sample.bads, 1)}
     record = {
         "version": __version__,
         "estimator": type(model).__name__,

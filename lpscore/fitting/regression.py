@@ -9,6 +9,7 @@ from scipy.special import expit
 from lpscore.arrays import Floats
 from lpscore.card.scale import Scale
 from lpscore.data.histogram import Histogram, score_histogram
+from lpscore.data.weights import ByClass
 from lpscore.fitting.all_rows import AllRows
 from lpscore.threads import blocks
 
@@ -82,10 +83,11 @@ def calibrated_scale(distinct: Floats, rows: Floats, bads: Floats) -> Scale:
     return Scale.from_line(mean - intercept * spread / slope, spread / slope)
 
 
-def calibrate(rows: AllRows, points: Floats) -> Scale:
-    """The scale that suits a card on its training rows."""
+def calibrate(rows: AllRows, points: Floats, factors: ByClass = (1, 1)) -> Scale:
+    """The scale that suits a card on its rows or, with their `factors`, in the population."""
     found = counted_by_score(rows, points)
-    return calibrated_scale(found.values, found.counts.sum(axis=1), found.counts[:, 1])
+    scale = calibrated_scale(found.values, found.counts.sum(axis=1), found.counts[:, 1])
+    return scale.tilted(factors[0] / factors[1])
 
 
 def counted_by_score(rows: AllRows, points: Floats) -> Histogram:

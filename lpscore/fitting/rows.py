@@ -12,13 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.data.weights import ByClass
 from lpscore.fitting.loss import BAD, GOOD, Loss
 from lpscore.fitting.packing import Packing
 from lpscore.threads import blocks, in_threads
 
 Result = TypeVar("Result")
-# A number for a good, and one for a bad.
-ByClass = tuple[float, float]
 
 _GRAM_ROWS = 1500
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

@@ -1,12 +1,14 @@
 """The baselines' objectives, for fitting them under rules."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
 
 from lpscore.arrays import Floats
 from lpscore.card.scale import Scale
+from lpscore.data.weights import ByClass
 from lpscore.fitting.criteria import Criterion, Quadratic, Smooth
 from lpscore.fitting.exact import Optimum
 from lpscore.fitting.loss import Loss
@@ -75,6 +77,10 @@ class Logistic(Objective):
 @dataclass(frozen=True)
 class LeastSquares(Margin):
     """Half the squared distance from `bad_below` or `good_above`, over their gap."""
+
+    def for_evidence(self, factors: ByClass) -> Self:
+        """A regression has no costs to keep, and ranks best on the evidence as it is."""
+        return self
 
     def criterion(self, book: Rulebook, scale: Scale, step: float, penalty: float) -> Criterion:
         guide = super().criterion(book, scale, step, penalty)

@@ -97,7 +97,7 @@ def choose_cutoff(
             "choose_cutoff needs both gain and loss, or approval_rate, bad_rate or recall."
         )
     sample, scores, _ = scored_sample(card, X, y, sample_weight, bad_label)
-    counts, place = ScoreCounts.of(scores, sample.bad, sample.weights)
+    counts, place = ScoreCounts.of(scores, sample)
     table = strategy_table(counts)
     if gain is not None:
         table["profit"] = from_each_score(np.bincount(place, _profits(X, sample, gain, loss)))

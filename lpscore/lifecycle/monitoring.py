@@ -1,6 +1,6 @@
 """Whether the applicants, and then the outcomes, are still like those the card was built on."""
 
-from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,11 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import Table, as_frame, column_or_values
-from lpscore.data.sample import each_weight
+from lpscore.data.weights import check_meaning, each_weight
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset
-from lpscore.evaluation.metrics import Evaluation, evaluate
-from lpscore.evaluation.scores import ScoreCounts, needed_card
+from lpscore.evaluation.metrics import evaluate
+from lpscore.evaluation.scores import needed_card
 from lpscore.lifecycle.shifts import periods_of, shifts
 
 
@@ -75,6 +75,7 @@ def stability(
     period: Any = None,
     bands: int = 10,
     limit: float = 0.1,
+    weights: str = "sampling",
 ) -> pd.DataFrame:
     """The PSI of the score and of each characteristic. It needs no outcomes.
 
@@ -86,7 +87,13 @@ def stability(
     check_number("limit", limit, 0)
     rows = []
     for own in shifts(
-        needed_card(card), reference, recent, (reference_weight, recent_weight), period, bands
+        needed_card(card),
+        reference,
+        recent,
+        (reference_weight, recent_weight),
+        weights,
+        period,
+        bands,
     ):
         terms, threshold = (
             _psi_terms(own.expected, own.actual),
@@ -113,6 +120,7 @@ def attribute_shifts(
     recent_weight: ArrayLike | None = None,
     *,
     bands: int = 10,
+    weights: str = "sampling",
 ) -> pd.DataFrame:
     """Each attribute's two shares, its part of the PSI, and the mean points that it moved."""
     tables = [
@@ -127,7 +135,13 @@ def attribute_shifts(
             }
         )[own.expected + own.actual > 0]
         for own in shifts(
-            needed_card(card), reference, recent, (reference_weight, recent_weight), None, bands
+            needed_card(card),
+            reference,
+            recent,
+            (reference_weight, recent_weight),
+            weights,
+            None,
+            bands,
         )
     ]
     return pd.concat(tables, ignore_index=True)
@@ -141,32 +155,37 @@ def performance_by_period(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
+    weights: str = "sampling",
 ) -> pd.DataFrame:
     """Gini and calibration in each period, over the rows whose outcome is in.
 
     A period without both goods and bads gets a note in place of its figures.
     """
     card, frame = needed_card(card), as_frame(X)
-    outcome, weights = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
+    check_meaning(weights)
+    outcome, given = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
     when, names = (
         (np.zeros(len(frame), int), ["all"])
         if period is None
         else periods_of(column_or_values(frame, period, "period"))
     )
     labels = as_categories(outcome)
-    is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (weights > 0)
+    is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (given > 0)
     bad = np.zeros(len(frame), bool)
     bad_label = card.bad_label if bad_label is None else bad_label
     if len({*labels.keys} - {""}) > 1:
         bad[is_in] = Rowset.of(frame[is_in], outcome[is_in], None, bad_label).bad
-    scores, rows = card.total(card.attributes(frame, Counter()), len(frame)), []
+    scores, rows = card.total(card.assigned(frame), len(frame)), []
     for at in range(len(names)):
         own = is_in & (when == at)
-        row: dict[str, Any] = {"count": weights[own].sum(), "note": "needs both goods and bads"}
+        row: dict[str, Any] = {"count": given[own].sum(), "note": "needs both goods and bads"}
         if own.any() and bad.any():
-            row["bad_rate"] = np.average(bad[own], weights=weights[own])
+            row["bad_rate"] = np.average(bad[own], weights=given[own])
         if bad[own].any() and not bad[own].all():
-            result = Evaluation(ScoreCounts.of(scores[own], bad[own], weights[own])[0], card.scale)
+            result = evaluate(
+                "score", {"score": scores[own]}, bad[own], given[own], weights=weights
+            )
+            result = replace(result, scale=card.scale)
             row |= dict(
                 zip(("gini", "low", "high"), (result.gini, *result.gini_interval), strict=True)
             )
@@ -201,9 +220,10 @@ def recalibrate(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
+    weights: str = "sampling",
 ) -> Scorecard:
     """The same points, with the scale that these outcomes bear out."""
-    result = evaluate(needed_card(card), X, y, sample_weight, bad_label=bad_label)
+    result = evaluate(needed_card(card), X, y, sample_weight, bad_label=bad_label, weights=weights)
     if result.pdo == np.inf:
         raise DataError(
             f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "

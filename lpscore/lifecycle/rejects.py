@@ -1,7 +1,8 @@
 """Reject inference: a card for everyone who applies, from the outcomes of those accepted."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from lpscore.arrays import Floats
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table, as_frame, find_column
-from lpscore.data.sample import each_weight
+from lpscore.data.weights import Weights, each_weight, meaning_of
 from lpscore.errors import DataError, listing
 from lpscore.evaluation.folds import Rowset, bad_label_of
 from lpscore.evaluation.scores import band_starts, quietly_unseen, scores_of
@@ -63,6 +64,7 @@ def infer_rejects(
     bad_from: float | None = None,
     later: Sequence[str] = (),
     inferring: Any = None,
+    weights: str | None = None,
 ) -> RejectInference:
     """Fit `model` to the accepts (X, y) together with the rejects.
 
@@ -76,11 +78,16 @@ def infer_rejects(
             many are bad as the probabilities add up to.
         later: Columns known only after the application. Only the inferring model sees them.
         inferring: The classifier that judges the rejects; by default, `model`.
+        weights: "sampling" or "frequency"; by default, as the model has it.
     """
     check_choice("method", method, METHODS)
     if bad_from is not None and method != "hard_cutoff":
         raise ValueError('bad_from is for method="hard_cutoff".')
-    accepts, refused = Rowset.of(X, y, sample_weight, bad_label_of(model)), as_frame(rejects)
+    meaning = meaning_of(weights, model)
+    accepts, refused = (
+        Rowset.of(X, y, sample_weight, bad_label_of(model), meaning),
+        as_frame(rejects),
+    )
     if not len(refused):
         raise DataError("There are no rejects.")
     hidden = [
@@ -93,8 +100,8 @@ def infer_rejects(
         raise DataError(
             f"The rejects must have every column that the accepts have. {error}"
         ) from None
-    weights, refused_weights = (
-        each_weight(accepts.frame, accepts.weights),
+    accepted, refused_weights = (
+        each_weight(as_frame(X), sample_weight),
         each_weight(as_frame(rejects), reject_weight),
     )
     judge = refitted(
@@ -106,43 +113,41 @@ def infer_rejects(
         )
     if scale is None:
         raise ValueError("The inferring model must give probabilities.")
-    distinct, place = np.unique(known[weights > 0], return_inverse=True)
-    edges = distinct[band_starts(np.bincount(place, weights[weights > 0]), bands)][1:]
+    distinct, place = np.unique(known[accepted > 0], return_inverse=True)
+    edges = distinct[band_starts(np.bincount(place, accepted[accepted > 0]), bands)][1:]
     band, refused_band = np.digitize(known, edges), np.digitize(scores, edges)
-    in_band = np.bincount(band, weights)
-    by_band = np.bincount(band, weights * accepts.bad) / in_band
+    in_band = np.bincount(band, accepted)
+    by_band = np.bincount(band, accepted * accepts.bad) / in_band
     p = scale.probability(scores) if method in ("fuzzy", "hard_cutoff") else by_band[refused_band]
     factors = _factors(factor, len(in_band), method)[refused_band]
     p = factors * p / (1 + (factors - 1) * p)
     if method == "hard_cutoff":
         p = _hardened(p, refused_weights, bad_from)
 
-    frames, outcomes, parts = [accepts.frame], [accepts.y.to_numpy()], [weights]
-    if method == "reweighting":
-        parts = [
-            weights * (1 + np.bincount(refused_band, refused_weights, len(in_band)) / in_band)[band]
-        ]
-    else:
-        for is_bad, share in ((True, p), (False, 1 - p)):
-            frames.append(refused[share > 0])
-            outcomes.append(np.repeat(outcomes[0][accepts.bad == is_bad][:1], len(frames[-1])))
-            parts.append((refused_weights * share)[share > 0])
-    frame = pd.concat(frames, ignore_index=True).drop(columns=hidden)
-    outcome, all_weights = (
-        pd.Series(np.concatenate(outcomes), name=accepts.y.name),
-        np.concatenate(parts),
+    frames, outcomes, given, shares = (
+        [accepts.frame],
+        [accepts.y.to_numpy()],
+        [accepted],
+        [np.ones(len(accepted))],
     )
-    # Rejects that appear twice would hide an identifier from the binner.
-    spotted = [
-        name
-        for name, why in getattr(judge, "dropped_", {}).items()
-        if "identifier" in why and name in frame
-    ]
-    card = refitted(model, frame.drop(columns=spotted), outcome, all_weights).card_
+    for is_bad, share in () if method == "reweighting" else ((True, p), (False, 1 - p)):
+        frames.append(refused[share > 0])
+        outcomes.append(np.repeat(outcomes[0][accepts.bad == is_bad][:1], len(frames[-1])))
+        given.append(refused_weights[share > 0])
+        shares.append(share[share > 0])
+    frame = pd.concat(frames, ignore_index=True).drop(columns=hidden)
+    frame.attrs = accepts.frame.attrs
+    outcome = pd.Series(np.concatenate(outcomes), name=accepts.y.name)
+    # A reject's two rows are one applicant, and together one observation.
+    augmented = Weights.of(np.concatenate(given), meaning).shared(np.concatenate(shares))
+    if method == "reweighting":
+        stood_for = np.bincount(refused_band, refused_weights, len(in_band)) / in_band
+        augmented = replace(augmented, given=augmented.given * (1 + stood_for[band]))
+    card = refitted(model, frame, outcome, augmented).card_
     table = pd.DataFrame(
         {
-            "count": [weights.sum(), refused_weights.sum()],
-            "bads": [weights @ accepts.bad, refused_weights @ p],
+            "count": [accepted.sum(), refused_weights.sum()],
+            "bads": [accepted @ accepts.bad, refused_weights @ p],
         },
         ["accepts", "rejects"],
     )
@@ -151,8 +156,9 @@ def infer_rejects(
     note = f"The rejects' outcomes are inferred, by {method.replace('_', ' ')}" + (
         f", with the help of {listing(hidden)}." if hidden else "."
     )
+    card = replace(card, record=json.dumps(card.history | {"inferred": note}))
     return RejectInference(
-        card, frame, outcome, all_weights, np.arange(len(frame)) >= len(weights), table, note
+        card, frame, outcome, augmented.given, np.arange(len(frame)) >= len(accepted), table, note
     )
 
 

@@ -11,7 +11,7 @@ from lpscore.card.bins import NumericBins
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import Table, as_frame, column_or_values
-from lpscore.data.sample import each_weight
+from lpscore.data.weights import each_weight
 from lpscore.errors import DataError, listing
 
 

@@ -21,16 +21,19 @@ from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
-from lpscore.data.sample import each_weight
+from lpscore.data.sample import read_sample
+from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
+from lpscore.evaluation.interactions import fitted_probabilities
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.evaluation.validation import refitted
+from lpscore.fitting.classifier import TOO_FEW_OF_A_CLASS
 from lpscore.progress import reporting
 
-_FEWEST_OF_A_CLASS, _SMALLEST_SHARE = 10, 0.1
+_SMALLEST_SHARE = 0.1
 
 
 def _segment_bins(rows: Rowset, by: Any) -> Bins:
@@ -45,15 +48,27 @@ def _segment_bins(rows: Rowset, by: Any) -> Bins:
         )
     groups = [[value] for value in column.dropna().unique()] if cuts is None else cuts
     binner = OptimalBinner(fixed={name: groups}, bad_label=rows.bad_label)
-    bins = binner.fit(column.to_frame(), rows.y)[name].bins
-    if bins.missing == bins.regular:
+    binned = binner.fit(column.to_frame(), rows.y, rows.weights)[name]
+    bins = binned.bins
+    if bins.missing == bins.size - 1 >= bins.regular:
         # Gaps are seldom enough for a card of their own, so they join the largest segment.
-        bins = replace(bins, missing=int(binner[name].counts[:-1].argmax()))
+        bins = replace(bins, missing=int(binned.shares[: bins.regular].argmax()))
+    if (
+        bins.other is not None
+        and min(binned.goods[bins.other], binned.bads[bins.other]) <= TOO_FEW_OF_A_CLASS
+    ):
+        return replace(bins, special=())
     return bins
 
 
 def fit_segments(
-    model: Any, X: Table, y: ArrayLike, by: Any, sample_weight: ArrayLike | None = None
+    model: Any,
+    X: Table,
+    y: ArrayLike,
+    by: Any,
+    sample_weight: ArrayLike | None = None,
+    *,
+    weights: str | None = None,
 ) -> Scorecard:
     """Fit the model in each segment, and join the cards into one on one scale.
 
@@ -61,14 +76,14 @@ def fit_segments(
     result is an ordinary card: the split carries each segment's base, and every other
     characteristic has points in one segment only. A value in no segment goes to the largest.
     """
-    rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     return _fit(model, rows, _segment_bins(rows, by), np.arange(len(rows.bad)))
 
 
 def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
     segment, weights, labels = (
         bins.assign(rows.frame)[train],
-        each_weight(rows.frame, rows.weights),
+        rows.each_weight.given,
         bins.labels(),
     )
     counts = [
@@ -77,12 +92,16 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
     ]
     cards = []
     for code, label in enumerate(labels):
-        if min(counts[0][code], counts[1][code]) < _FEWEST_OF_A_CLASS:
+        own, goods, bads = train[segment == code], 0.0, 0.0
+        if min(counts[0][code], counts[1][code]) > 0:
+            evidence = read_sample(*rows.part(own), rows.bad_label).evidence
+            goods, bads = evidence.goods, evidence.bads
+        if min(goods, bads) <= TOO_FEW_OF_A_CLASS:
             raise DataError(
-                f"The segment {bins.name} {label} has {counts[0][code]:g} goods and "
-                f"{counts[1][code]:g} bads; each needs {_FEWEST_OF_A_CLASS}."
+                f"The segment {bins.name} {label} has {goods or counts[0][code]:,.0f} goods and "
+                f"{bads or counts[1][code]:,.0f} bads; each needs more than {TOO_FEW_OF_A_CLASS}."
             )
-        cards.append(refitted(model, *rows.part(train[segment == code])).card_)
+        cards.append(refitted(model, *rows.part(own)).card_)
     scale = cards[0].scale
     cards = [card if card.scale == scale else card.rescaled(scale, model.step) for card in cards]
     lowest, totals = min(card.base for card in cards), [own.sum() for own in counts]
@@ -117,18 +136,15 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
             )
     history = {key: cards[0].history[key] for key in ("version", "estimator", "settings")}
     history["segments"] = {label: card.history for label, card in zip(labels, cards, strict=True)}
-    return Scorecard(lowest, blocks, scale, cards[0].bad_label, json.dumps(history))
+    return Scorecard(lowest, blocks, scale, cards[0].bad_label, json.dumps(history), cards[0].file)
 
 
 def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     """The two-way splits across which the columns' effects differ most, by a score test."""
     fitted = clone(model)
     prepared = fitted.prepare(rows.frame, rows.y, rows.weights)
-    sample, card = in_memory(prepared.sample), fitted.fit_prepared(prepared).card_
-    p, weights = (
-        card.probability(sample.frame).to_numpy(),
-        each_weight(sample.frame, sample.weights),
-    )
+    sample, p = in_memory(prepared.sample), fitted_probabilities(fitted, prepared)
+    weights = each_weight(sample.frame, sample.weights)
     parts = []
     for plan in prepared.binner.plans(sample, {}):
         try:
@@ -165,7 +181,9 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
                 bins = joined(
                     part, [list(side), [code for code in range(regular) if code not in side]]
                 ).bins
-                options.append((gain, replace(bins, missing=None if bins.missing is None else 1)))
+                options.append(
+                    (gain, replace(bins, missing=None if bins.missing is None else 1, special=()))
+                )
         found += [max(options, key=lambda option: option[0])] if options else []
     return [bins for _, bins in sorted(found, key=lambda option: -option[0])[:count]]
 
@@ -179,6 +197,7 @@ def find_segments(
     candidates: Sequence[Any] = (),
     from_data: int = 3,
     cv: Any = 5,
+    weights: str | None = None,
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
@@ -188,7 +207,7 @@ def find_segments(
     Gini, with a paired 95% interval. A split is `recommended` only if it wins after allowing for
     the number of columns searched. Pass its `by` to `fit_segments`.
     """
-    rows = Rowset.of(X, y, sample_weight, bad_label_of(model))
+    rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     listed = (
         list(candidates.items())
         if isinstance(candidates, Mapping)

@@ -14,8 +14,8 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.data.dask_frames import only_columns, parts_of
 from lpscore.data.frames import Table, beside, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, score_histogram
-from lpscore.data.periods import in_time_order
-from lpscore.data.sample import checked_weights
+from lpscore.data.periods import in_time_order, read_times
+from lpscore.data.weights import check_meaning, checked_weights, design_effect
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import band_starts
 from lpscore.threads import in_threads
@@ -25,7 +25,7 @@ MOST_PERIODS = 1000
 
 @dataclass(frozen=True)
 class Shift:
-    """One period's counts of the score or a characteristic, and the moves in mean points."""
+    """One period's effective counts of the score or a characteristic, and the moves in points."""
 
     period: Any
     name: str
@@ -52,7 +52,7 @@ def periods_of(values: "pd.Series[Any]") -> tuple[Ints, list[Any]]:
     return codes, names
 
 
-def _count(card: Scorecard, part: tuple[Any, ...]) -> _Counts:
+def _count(card: Scorecard, meaning: str, part: tuple[Any, ...]) -> _Counts:
     frame, weights, period = part
     if weights is not None:
         weights = checked_weights(beside(frame, len(frame), weights, "sample_weight"))
@@ -61,7 +61,7 @@ def _count(card: Scorecard, part: tuple[Any, ...]) -> _Counts:
     members: list[Any] = [slice(None)]
     when, times = None, None
     if period is not None:
-        when, names = periods_of(values := column_or_values(frame, period, "period"))
+        when, names = periods_of(values := read_times(column_or_values(frame, period, "period")))
         order = np.argsort(when.astype(np.uint16), kind="stable")
         members = np.split(order, np.bincount(when).cumsum())[: len(names)]
         times = values.iloc[[own[0] for own in members]]
@@ -71,8 +71,9 @@ def _count(card: Scorecard, part: tuple[Any, ...]) -> _Counts:
         cells = codes[at] if when is None else when * size + codes[at]
         return np.bincount(cells, weights, len(members) * size).reshape(-1, size) * 1.0
 
+    both = weights, weights**2 if weights is not None and meaning == "sampling" else weights
     histograms = [
-        score_histogram(scores[own], none[own], None if weights is None else weights[own])
+        score_histogram(scores[own], none[own], *(w if w is None else w[own] for w in both))
         for own in members
     ]
     return _Counts(times, histograms, in_threads(tally, range(len(codes)), len(frame)))
@@ -94,11 +95,11 @@ def _merged(parts: Sequence[_Counts]) -> _Counts:
     )
 
 
-def _counted(card: Scorecard, table: Table, weights: Any, period: Any) -> _Counts:
+def _counted(card: Scorecard, table: Table, weights: Any, meaning: str, period: Any) -> _Counts:
     if is_dask(table):
         table = only_columns(table, card.columns + [period] * isinstance(period, str))
     parts = parts_of(table, sample_weight=weights, period=period)
-    counts = parts.merged(partial(_count, card), _merged)
+    counts = parts.merged(partial(_count, card, meaning), _merged)
     if not any(own.counts.any() for own in counts.scores):
         raise DataError("Stability needs rows, with weight, in both of the samples.")
     return counts
@@ -109,13 +110,15 @@ def shifts(
     reference: Table,
     recent: Table,
     weights: tuple[Any, Any],
+    meaning: str,
     period: Any,
     bands: int,
 ) -> Iterator[Shift]:
     """The score's and then each characteristic's, for each period that has rows."""
+    check_meaning(meaning)
     old, new = (
-        _counted(card, reference, weights[0], None),
-        _counted(card, recent, weights[1], period),
+        _counted(card, reference, weights[0], meaning, None),
+        _counted(card, recent, weights[1], meaning, period),
     )
     values, counts = old.scores[0].values, old.scores[0].counts[:, 0]
     # A reference with one score needs a band on either side of it.
@@ -132,23 +135,30 @@ def shifts(
     for at, label in enumerate([None] if new.times is None else periods_of(new.times)[1]):
         if not new.scores[at].counts.any():
             continue
-        yield _shift(label, "score", bins.labels(), banded(old.scores[0]), banded(new.scores[at]))
+        effects = [
+            design_effect(*own.counts[:, [2, 0]].sum(axis=0))
+            for own in (old.scores[0], new.scores[at])
+        ]
+        yield _shift(
+            label, "score", bins.labels(), effects, banded(old.scores[0]), banded(new.scores[at])
+        )
         for c, before, after in zip(
             card.characteristics, old.attributes, new.attributes, strict=True
         ):
             points = c.lookup
             both = [(own, own * points) for own in (before[0], after[at])]
-            yield _shift(label, c.name, [*c.bins.labels(), "(unseen)"], *both)
+            yield _shift(label, c.name, [*c.bins.labels(), "(unseen)"], effects, *both)
 
 
 def _shift(
     period: Any,
     name: str,
     labels: list[str],
+    effects: list[float],
     old: tuple[Floats, Floats],
     new: tuple[Floats, Floats],
 ) -> Shift:
-    """From each sample's rows and total points, by attribute."""
+    """From each sample's design effect, and its rows and total points by attribute."""
     centre = old[1].sum() / old[0].sum()
     before, after = ((points - centre * rows) / rows.sum() for rows, points in (old, new))
-    return Shift(period, name, labels, old[0], new[0], after - before)
+    return Shift(period, name, labels, old[0] / effects[0], new[0] / effects[1], after - before)

@@ -12,14 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from lpscore.binning.base import fitted_on
 from lpscore.card.bins import NumericBins
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset, bad_label_of
+from lpscore.evaluation.validation import refitted
 from lpscore.fitting.lp_scorecard import LPScorecard
 from lpscore.fitting.rulebook import checked_rules
 from lpscore.fitting.rules.shapes import Shape
@@ -35,6 +36,7 @@ def fit_survival(
     sample_weight: ArrayLike | None = None,
     *,
     model: Any = None,
+    weights: str | None = None,
 ) -> Scorecard:
     """A card for the hazard of default, with "period on book" as a characteristic.
 
@@ -63,11 +65,11 @@ def fit_survival(
             if isinstance(given, str)
         ]
     )
-    rows, binner = Rowset.of(frame, ends, sample_weight, bad_label_of(fitted)), fitted.new_binner()
+    rows, binner = (
+        Rowset.of(frame, ends, sample_weight, bad_label_of(fitted), meaning_of(weights, fitted)),
+        fitted.new_binner(),
+    )
     binner.bad_label = None
-    # Repeating the rows would hide an identifier from the binner.
-    dropped = fitted_on(binner, frame, rows.bad, rows.weights)[0].dropped_
-    frame = frame.drop(columns=[name for name, reason in dropped.items() if "identifier" in reason])
     counts = periods.astype(np.intp)
     account = np.repeat(np.arange(len(frame)), counts)
     period = np.arange(len(account)) - np.repeat(counts.cumsum() - counts, counts) + 1
@@ -81,11 +83,11 @@ def fit_survival(
         else [*checked_rules(fitted.rules), Shape(PERIOD, "free")]
     )
     fitted.set_params(binner=binner, bad_label=None, rules=rules)
-    bad, weights = (
-        rows.bad[account] & (period == counts[account]),
-        None if rows.weights is None else rows.weights[account],
-    )
-    card: Scorecard = fitted.fit(frame.iloc[account].assign(**{PERIOD: period}), bad, weights).card_
+    bad, each = rows.bad[account] & (period == counts[account]), rows.each_weight[account]
+    # An account is one applicant, however many periods it has.
+    applicants = (1 if each.applicants is None else each.applicants) / counts[account]
+    by_period = frame.iloc[account].assign(**{PERIOD: period})
+    card: Scorecard = refitted(fitted, by_period, bad, replace(each, applicants=applicants)).card_
     if PERIOD not in card.names:
         raise DataError(f"The rules left {PERIOD!r} off the card. Add rules.require({PERIOD!r}).")
     return card

@@ -91,7 +91,7 @@ def swap_set(
     sample, new_scores, _ = scored_sample(card, X, y, sample_weight, bad_label)
     old_scores = scores_of(incumbent, as_frame(X), sample.bad_label)[0][sample.kept]
     (old, old_place), (new, new_place) = (
-        ScoreCounts.of(s, sample.bad, sample.weights) for s in (old_scores, new_scores)
+        ScoreCounts.of(s, sample) for s in (old_scores, new_scores)
     )
     if approval_rate is not None:
         check_number("approval_rate", approval_rate, 0, 1)

@@ -8,12 +8,14 @@ import lpscore as lp
 from lpscore.binning.candidates import Distribution, shortest_between
 
 
-def one_column(values, y, weights=None, **settings):
-    return lp.OptimalBinner(**settings).fit(pd.DataFrame({"x": values}), y, weights)
+def one_column(values, y, sample_weight=None, **settings):
+    return lp.OptimalBinner(**settings).fit(pd.DataFrame({"x": values}), y, sample_weight)
 
 
 def test_worked_woe_and_iv():
-    binner = one_column(["a", "a", "b", "b"], [0, 1, 0, 1], [199, 525, 1857, 151])
+    binner = one_column(
+        ["a", "a", "b", "b"], [0, 1, 0, 1], [199, 525, 1857, 151], weights="frequency"
+    )
     assert binner.table("x").woe.tolist() == pytest.approx([-2.0824, 1.3971], abs=1e-4)
     assert binner.summary().iv["x"] == pytest.approx(2.3655, abs=1e-4)
     assert binner.transform(pd.DataFrame({"x": ["b", "new"]})).ravel() == pytest.approx(

@@ -38,7 +38,7 @@ def problems(draw):
         min_bins=rarely(1, 3),
         max_bins=rarely(None, 2, 4),
         min_rows=rarely(0, total / 6),
-        max_rows=rarely(np.inf, total * 0.6),
+        max_weight=rarely(np.inf, total * 0.6),
         min_bads=rarely(0, 2),
         min_rate_gap=rarely(0, 0.0713),
         significance=rarely(None, 0.3),
@@ -56,7 +56,7 @@ def iv_if_allowed(cells, limits, trend, cuts):
     if (
         not sized
         or rows.min() < limits.min_rows
-        or rows.max() > limits.max_rows
+        or rows.max() > limits.max_weight
         or bads.min() < limits.min_bads
     ):
         return -np.inf

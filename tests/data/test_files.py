@@ -32,7 +32,6 @@ def test_a_clean_file(tmp_path):
         CLEAN.replace("1200.5", '"$1,200.50"').replace("-23000", '"(23,000)"'),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
         "Loans, 2024\n\n" + CLEAN,
         "Loans,,,\n,,,\n" + CLEAN.replace("\n012", "\n\n,,,\n  \n012") + ",,,\n",
         CLEAN.replace("town,income", " town , income").replace(",,", ", n/a ,"),

@@ -35,7 +35,7 @@ def indicator_design(model, X):
 def test_logistic_equals_statsmodels(loans, features):
     X, y, weights = loans[0][COLUMNS], loans[1].to_numpy(), 1 + np.arange(4000) % 3
     model = lp.LogisticScorecard(
-        binner=lp.OptimalBinner(min_bads=5), features=features, step=None
+        binner=lp.OptimalBinner(min_bads=5), features=features, step=None, weights="frequency"
     ).fit(X, y, weights)
     design = (
         sm.add_constant(model.binner_.transform(X))

@@ -20,9 +20,9 @@ books = st.builds(
 
 
 def fit(objective, X, y, weights, binner="passthrough"):
-    return lp.LPScorecard(binner=binner, objective=objective, step=None, penalty=0).fit(
-        X, y, weights
-    )
+    return lp.LPScorecard(
+        binner=binner, objective=objective, step=None, penalty=0, weights="frequency"
+    ).fit(X, y, weights)
 
 
 @given(books, st.sampled_from([1, 3.5, "balanced"]))

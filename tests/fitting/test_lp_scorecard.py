@@ -14,12 +14,12 @@ import lpscore as lp
 from tests.plain import points_of
 
 
-def fit(X, y, weights=None, **settings):
-    return lp.LPScorecard(**settings).fit(X, y, weights).card_
+def fit(X, y, sample_weight=None, **settings):
+    return lp.LPScorecard(**settings).fit(X, y, sample_weight).card_
 
 
-def table(X, y, weights=None, **settings):
-    card = fit(X, y, weights, **settings)
+def table(X, y, sample_weight=None, **settings):
+    card = fit(X, y, sample_weight, **settings)
     return card.base, card.characteristics
 
 
@@ -28,15 +28,16 @@ EXEMPT = {
 }
 
 
+# scikit-learn takes a weight for copies of its row.
 @parametrize_with_checks(
     [
-        lp.LPScorecard(bad_label=1),
-        lp.LogisticScorecard(bad_label=1),
-        lp.LinearScorecard(bad_label=1),
-        lp.OptimalBinner(bad_label=1),
-        lp.ChiMergeBinner(bad_label=1),
-        lp.EqualSizeBinner(bad_label=1),
-        lp.IVSelector(low=0, binner=lp.OptimalBinner(bad_label=1)),
+        lp.LPScorecard(bad_label=1, weights="frequency"),
+        lp.LogisticScorecard(bad_label=1, weights="frequency"),
+        lp.LinearScorecard(bad_label=1, weights="frequency"),
+        lp.OptimalBinner(bad_label=1, weights="frequency"),
+        lp.ChiMergeBinner(bad_label=1, weights="frequency"),
+        lp.EqualSizeBinner(bad_label=1, weights="frequency"),
+        lp.IVSelector(low=0, weights="frequency", binner=lp.OptimalBinner(bad_label=1)),
     ],
     expected_failed_checks=lambda estimator: EXEMPT,
 )
@@ -163,12 +164,14 @@ def test_noise_categories_earn_nothing_to_speak_of(categories):
     assert lp.evaluate(card, *held_out).gini > lp.evaluate(plain, *held_out).gini - 0.002
 
 
-def test_weights_count_as_copies(loans):
+def test_frequency_weights_count_as_copies(loans):
     X, y = loans
     binner = lp.OptimalBinner(special={"months_since_arrears": [-7, -8]})
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     copies = np.repeat(np.arange(len(y)), weights)
-    assert fit(X, y, weights, binner=binner) == fit(X.iloc[copies], y.iloc[copies], binner=binner)
+    assert fit(X, y, weights, binner=binner, weights="frequency") == fit(
+        X.iloc[copies], y.iloc[copies], binner=binner
+    )
     assert fit(X, y, np.full(len(y), 0.01)) == fit(X, y)
 
 

@@ -212,8 +212,9 @@ def test_periods_are_taken_in_the_order_of_time(card, loans):
     X = loans[0]
     periods = lp.stability(card, X, X, period=X.applied_on.dt.strftime("%m/%Y")).index.unique(0)
     assert periods[[0, 1, -1]].tolist() == ["2023-01", "2023-02", "2024-12"]
+    # Without a day past the 12th, nothing shows which number is the month.
     with pytest.raises(lp.DataError, match="year first"):
-        lp.stability(card, X, X, period=X.applied_on.dt.strftime("%d/%m/%Y"))
+        lp.stability(card, X, X, period=X.applied_on.dt.strftime("03/%m/%Y"))
 
 
 def test_a_card_that_ranks_backwards_is_not_recalibrated(card, loans):
@@ -234,11 +235,9 @@ def test_a_segmented_card_handles_new_segments_and_rules(loans, tmp_path):
         ("housing", [["own"], ["rent", "with parents", "mortgage"]]),
     )
     card.save(tmp_path / "card.json")
-    assert (
-        lp.Scorecard.load(tmp_path / "card.json")
-        .score(X.assign(housing="boat"))
-        .equals(card.score(X.assign(housing="rent")))
-    )
+    with lp.allow_unseen(), pytest.warns(lp.UnseenValueWarning):
+        moved = lp.Scorecard.load(tmp_path / "card.json").score(X.assign(housing="boat"))
+    assert moved.equals(card.score(X.assign(housing="rent")))
     assert lp.check_rules(card, listed, X, y).holds.all()
     name = next(name for name in card.names if name.startswith("age") and "rent" in name)
     assert lp.check_rules(

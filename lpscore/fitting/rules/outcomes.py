@@ -15,9 +15,10 @@ from lpscore.arrays import Flags, Floats
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import find_column
 from lpscore.data.values import key_of
+from lpscore.data.weights import ByClass
 from lpscore.errors import unknown_name
 from lpscore.fitting.all_rows import AllRows
-from lpscore.fitting.rows import ByClass, Rows
+from lpscore.fitting.rows import Rows
 from lpscore.fitting.rules.base import LinearRule, Rule
 from lpscore.fitting.rules.model import RuleModel
 from lpscore.fitting.rules.space import Space
@@ -105,8 +106,10 @@ def _tangent(part: Part, card: Floats, cutoff: float) -> tuple[float, Floats, fl
     return *rows.parts.total(sums), blur
 
 
-def _share_approved(rows: AllRows, times: float = 1) -> Part:
-    return rows, (times / rows.counts[0], times / rows.counts[0])
+def _share_approved(space: Space, rows: AllRows, times: float = 1) -> Part:
+    """Of the population that the rows stand for."""
+    (good, bad), total = space.sample.factors, rows.totals(space.sample.factors)[0]
+    return rows, (times * good / total, times * bad / total)
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,7 +131,7 @@ class Approve(Outcome):
         return f"at least {100 * self.limit:g}% are approved at {self.cutoff:g}"
 
     def conditions(self, space: Space) -> list[Condition]:
-        return [([_share_approved(space.rows)], self.limit)]
+        return [([_share_approved(space, space.rows)], self.limit)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,11 +142,11 @@ class AcceptedBadRate(Outcome):
         return f"at most {100 * self.limit:g}% of those approved at {self.cutoff:g} are bad"
 
     def conditions(self, space: Space) -> list[Condition]:
-        rows, total = space.rows, space.sample.total
+        rows, (good, bad) = _share_approved(space, space.rows)
         lightest = min(rows.parts.each(lambda own: float(own.weights.min(initial=np.inf))))
         return [
-            ([(rows, (self.limit / total, (self.limit - 1) / total))], 0),
-            ([_share_approved(rows)], lightest / total),
+            ([(rows, (self.limit * good, (self.limit - 1) * bad))], 0),
+            ([(rows, (good, bad))], lightest * min(good, bad)),
         ]
 
 
@@ -187,7 +190,7 @@ class ApprovalRatio(Groups, Outcome):
 
     def conditions(self, space: Space) -> list[Condition]:
         return [
-            ([_share_approved(one), _share_approved(other, -self.limit)], 0)
+            ([_share_approved(space, one), _share_approved(space, other, -self.limit)], 0)
             for one, other in permutations(self.group_rows(space))
         ]
 
@@ -205,7 +208,9 @@ class MeanGap(Groups, LinearRule):
         )
 
     def rows(self, space: Space) -> tuple[Any, float, float]:
-        first, second = (rows.counts / rows.counts[0] for rows in self.group_rows(space))
+        first, second = (
+            rows.totals(_share_approved(space, rows)[1]) for rows in self.group_rows(space)
+        )
         return (first - second)[None], -self.limit, self.limit
 
 

@@ -73,6 +73,13 @@ class Expression:
     __gt__ = __lt__
 
 
+def _naming(values: list[Any]) -> dict[str, Any]:
+    """What a rule asks of a column's bins by naming these values: that each can be found."""
+    named = tuple(value for value in values if value is not MISSING)
+    asked = {"mentioned": named, "keep_missing": len(named) < len(values)}
+    return {key: own for key, own in asked.items() if own}
+
+
 @dataclass(frozen=True, repr=False)
 class Relation(LinearRule):
     """The terms, added up, compared with `limit`."""
@@ -96,10 +103,8 @@ class Relation(LinearRule):
         return f"{text.removeprefix(' +').strip()} {self.sense} {self.limit:g}"
 
     def steer(self) -> dict[str, dict[str, Any]]:
-        named: dict[str, dict[str, Any]] = {
-            column: {} for _, column, _ in self.terms if column is not None
-        }
-        return named | {c: {"keep_missing": True} for _, c, v in self.terms if c and v is MISSING}
+        columns = dict.fromkeys(column for _, column, _ in self.terms if column is not None)
+        return {name: _naming([v for _, c, v in self.terms if c == name]) for name in columns}
 
     def rows(self, space: Space) -> tuple[Any, float, float]:
         variables = [0 if c is None else space.variable(c, value) for _, c, value in self.terms]
@@ -122,7 +127,7 @@ class Reference(LinearRule):
         return f"{self.value!r} is the zero of {self.column}"
 
     def steer(self) -> dict[str, dict[str, Any]]:
-        return {self.column: {"keep_missing": True} if self.value is MISSING else {}}
+        return {self.column: _naming([self.value])}
 
     def rows(self, space: Space) -> tuple[Any, float, float]:
         known = space.position(self.column) is not None

@@ -1,0 +1,155 @@
+"""Where the table is among a file's rows: under any titles, and above any totals or notes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lpscore.data.file_options import FileOptions
+from lpscore.data.frames import check_width
+from lpscore.data.values import GAP_WORDS
+from lpscore.errors import DataError, listing
+
+Row = Sequence[str]
+
+UNNAMED = "Unnamed: "
+_NUMBER = re.compile(r"[-+($€£ ]*[.,]?\d[\d.,' ]*(e[-+]?\d+)?[-)%€ ]*", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand |sub-?)?total(s|e|en)?\b.*|totaal|sum(me|a)?:?|gesamt\w*:?|average:?|итого:?|[合总]计",
+    re.IGNORECASE,
+)
+# More rows than this under a blank one are taken for a part of the table.
+_MOST_TOTALS = 5
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def find_header(
+    rows: Sequence[Row], lines: Sequence[int], options: FileOptions
+) -> tuple[list[str], int]:
+    """The header's cells, and the position of the row after it. `lines` numbers the rows."""
+    if not (fullest := max(map(filled, rows), default=0)):
+        raise DataError("It is empty.")
+    if given := options.header_lines:
+        chosen = [at for at, line in enumerate(lines) if given[0] <= line <= given[1]]
+        if not any(filled(rows[at]) for at in chosen):
+            raise DataError(f"Line {given[0]}, which is to be its header, is empty.")
+        stacks = zip_longest(*(rows[at] for at in chosen), fillvalue="")
+        return [" ".join(stack) for stack in stacks], chosen[-1] + 1
+    # Titles are short, so the table starts at the first row that is nearly as full as any.
+    start = next(at for at, row in enumerate(rows) if filled(row) > 0.6 * fullest)
+    if options.header is False:
+        start = next(at for at, row in enumerate(rows) if filled(row) > min(1, fullest - 1))
+        return [f"x{at}" for at in range(len(rows[start]))], start
+    _check_header(rows[start], [row for row in rows[start + 1 :] if filled(row)], lines[start])
+    return list(rows[start]), start + 1
+
+
+def _check_header(header: Row, body: Sequence[Row], line: int) -> None:
+    """Refuse a first row that looks like data, and a second that looks like more of the header."""
+    if len(body) < 2:
+        return
+    columns = [
+        [cell.strip() for cell in column]
+        for column in zip_longest(header, *body, fillvalue="")
+        if any(column[1:])
+    ]
+    numeric = [column for column in columns if _are_numbers(column[2:])]
+    names = [column[0] for column in numeric if _NUMBER.fullmatch(column[0])]
+    # Years and positions are names too.
+    steps = {int(b) - int(a) for a, b in pairwise(names) if a.isdecimal() and b.isdecimal()}
+    is_series = all(map(str.isdecimal, names)) and steps in ({1}, {-1})
+    is_repeated = list(header) in map(list, body)
+    recurring = sum(column[0] in column[1:] for column in columns if column[0] and not is_repeated)
+    named = [own for own in numeric if own[0].lower() not in GAP_WORDS and own[0] not in names]
+    if (names and not named and not is_series) or (not named and recurring > len(columns) / 2):
+        raise DataError(
+            f"It seems to have no header: line {line} starts {listing(header[:4])}. If so, pass "
+            f"header=False (--header none). If that is its header, pass header={line}."
+        )
+    words = [own[1] for own in numeric if own[1].lower() not in GAP_WORDS]
+    # In a short column, or in only one, a word may just be a category or a code.
+    if len(body) > 5 and len(words) > 1 and not any(map(_NUMBER.fullmatch, words)):
+        raise DataError(
+            f"Its header seems to go on in a second row, with {listing(words, 3)}. To join the "
+            f"two, pass header=({line}, {line + 1}) (--header {line}-{line + 1}). If that row "
+            f"is data, pass header={line}."
+        )
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    values = [cell for cell in cells if cell.lower() not in GAP_WORDS]
+    return bool(values) and all(map(_NUMBER.fullmatch, values))
+
+
+def column_names(header: Row, width: int) -> list[str]:
+    check_width(width)
+    cells = [*header, *[""] * width][:width]
+    names = [" ".join(cell.split()) or f"{UNNAMED}{at}" for at, cell in enumerate(cells)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(
+            f"More than one column is called {listing(repeated)}. Rename or drop one, or say "
+            "which lines make the header with header= (--header)."
+        )
+    return names
+
+
+def footer_size(rows: Sequence[Row], width: int, options: FileOptions) -> int:
+    """How many of a file's last rows, blank ones aside, are not a part of its table."""
+    if options.footer is not None or width == 1:
+        return options.footer or 0
+    blocks: list[list[Row]] = [[]]
+    for row in rows:
+        if filled(row):
+            blocks[-1].append(row)
+        elif blocks[-1]:
+            blocks.append([])
+    blocks, notes = [block for block in blocks if block], 0
+    while len(blocks) > 1 and all(_is_note(row, blocks[0]) for row in blocks[-1]):
+        notes += len(blocks.pop())
+    table = [row for block in blocks for row in block]
+    is_apart = len(blocks) > 1 and len(blocks[-1]) <= min(_MOST_TOTALS, len(table) // 2)
+    for at in range(max(len(table) - _MOST_TOTALS, 1), len(table)):
+        under_blank = is_apart and at >= len(table) - len(blocks[-1])
+        if _is_summary(table[at], table[:at], under_blank):
+            size = notes + (len(blocks[-1]) if under_blank else len(table) - at)
+            raise DataError(
+                f"Near its end, {listing([cell for cell in table[at] if cell][:4])} looks like a "
+                f"total or a note. To leave out the last lines, pass footer={size} (--footer "
+                f"{size}). If they are rows of the table, pass footer=0."
+            )
+    return notes
+
+
+def _is_note(row: Row, table: Sequence[Row]) -> bool:
+    """Whether it is one phrase, which the table's first column could not hold."""
+    if filled(row) > 1 or " " not in row[0].strip():
+        return False
+    return len(row) == 1 or ": " in row[0] or not any(" " in own[0].strip() for own in table)
+
+
+def _is_summary(row: Row, table: Sequence[Row], under_blank: bool) -> bool:
+    at, first = next((at, cell.strip()) for at, cell in enumerate(row) if cell.strip())
+    above = [own[at].strip() for own in table if at < len(own)]
+    is_sparse = filled(row) < min(map(filled, table))
+    if _TOTAL.fullmatch(first) and first not in above:
+        return under_blank or is_sparse or _are_numbers(above) or first.lower() == "total"
+    return is_sparse and (under_blank or (len(row) > 2 and _is_note(row, table)))
+
+
+def without_blank_rows(table: pa.Table) -> pa.Table:
+    """In a single column, though, a blank that was kept is a missing value."""
+    if table.num_columns == 1:
+        return table
+    rows = None
+    for column in table.columns:
+        blank = pc.or_kleene(pc.is_null(column), pc.utf8_is_space(column))
+        rows = blank if rows is None else pc.and_(rows, blank)
+        if not pc.any(rows).as_py():
+            return table
+    return table.filter(pc.invert(rows))

@@ -1,0 +1,155 @@
+"""How each SQL engine turns a column of any type into trimmed text and into a number.
+
+In the templates, {c} is the column and {t} is text.
+"""
+
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from lpscore.card.matching import WHITESPACE
+from lpscore.data.values import NUMBER
+from lpscore.errors import DataError
+
+_CODES = [ord(space) for space in WHITESPACE]
+_ESCAPED = "".join(f"\\u{code:04x}" for code in _CODES)
+# Without backslashes, which each engine quotes in its own way.
+_NUMBER = NUMBER.pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    name: str
+    # A category as text, and whether that text has lost digits.
+    category: str
+    is_lossy: str | None = None
+    trimmed: str
+    unpadded: str = "LTRIM({t}, '0')"
+    untrailed: str = "RTRIM({t}, '0')"
+    # A numeric column's text, which may be left blank where it has a number; and that number.
+    word: str
+    number: str
+    # Whether the column is float32, and whether `number` then widens its 0.7 to under 0.7.
+    is_single: str | None = None
+    widens: bool = False
+    # How a subquery of the row's own values is joined. None nests it in each output instead.
+    join: str | None = "CROSS JOIN LATERAL (\n{}\n)"
+    concatenation: str = "||"
+    # Makes a fraction a double, where decimals would widen with each sum.
+    exponent: str = ""
+    translates: bool = True
+
+    def quoted(self, name: str) -> str:
+        if self.name == "spark" and "${" in name:
+            raise DataError(f"Spark would substitute a variable in the name {name!r}. Rename it.")
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def literal(self, text: str) -> str:
+        if "\0" in text:
+            raise DataError(f"SQL cannot hold the null character in {text!r}.")
+        if self.name == "tsql":
+            return exp.National(this=text).sql(self.name)
+        quoted = exp.Literal.string(text).sql(self.name)
+        return quoted.replace("${", "\\u0024{") if self.name == "spark" else quoted
+
+
+def _typed(kinds: str, text: str, is_number: str, nan: str) -> dict[str, str]:
+    """For engines whose `typeof` is a constant, so that ordinary numbers skip the text."""
+    word = f"LOWER(TRIM(CAST({{c}} AS {text})))"
+    return {
+        "word": f"CASE WHEN TYPEOF({{c}}) IN ({kinds}) THEN '' ELSE COALESCE({word}, '') END",
+        "number": (
+            f"CASE WHEN TYPEOF({{c}}) IN ({kinds}) THEN NULLIF(CAST({{c}} AS DOUBLE), {nan}) "
+            f"WHEN {is_number.format(word)} THEN CAST({word} AS DOUBLE) END"
+        ),
+    }
+
+
+_POSTGRES = Dialect(
+    name="postgres",
+    category=(
+        "CASE WHEN CAST(PG_TYPEOF({c}) AS TEXT) IN ('real', 'double precision', 'numeric') "
+        "THEN NULLIF(CAST({c} AS TEXT), 'NaN') ELSE CAST({c} AS TEXT) END"
+    ),
+    trimmed=f"BTRIM({{t}}, E'{_ESCAPED}')",
+    word="COALESCE(LOWER(TRIM(CAST({c} AS TEXT))), '')",
+    number=(
+        f"CASE WHEN TRIM(CAST({{c}} AS TEXT)) ~* '^({_NUMBER})$' "
+        "THEN CAST(CAST({c} AS TEXT) AS DOUBLE PRECISION) END"
+    ),
+    is_single="CAST(PG_TYPEOF({c}) AS TEXT) = 'real'",
+    # The offset keeps the planner from working each value out again for every test.
+    join="CROSS JOIN LATERAL (\n{}\n  OFFSET 0\n)",
+)
+_SQLITE = Dialect(
+    name="sqlite",
+    category="CAST({c} AS TEXT)",
+    trimmed=f"TRIM({{t}}, CHAR({', '.join(map(str, _CODES))}))",
+    word="COALESCE(LOWER(TRIM({c})), '')",
+    # Text that is a well-formed number equals its own cast.
+    number=(
+        "CASE WHEN TYPEOF({c}) IN ('integer', 'real') THEN {c} "
+        "WHEN CAST({c} AS REAL) = TRIM({c}) THEN CAST({c} AS REAL) END"
+    ),
+    join=None,
+    translates=False,
+)
+_DUCKDB = Dialect(
+    name="duckdb",
+    category=(
+        "CASE WHEN TYPEOF({c}) IN ('FLOAT', 'DOUBLE') "
+        "THEN NULLIF(CAST({c} AS TEXT), 'nan') ELSE CAST({c} AS TEXT) END"
+    ),
+    trimmed=f"TRIM({{t}}, ARRAY_TO_STRING([CHR(n) FOR n IN {_CODES}], ''))",
+    **_typed(  # type: ignore[arg-type]
+        "'DOUBLE', 'BIGINT', 'INTEGER'",
+        "TEXT",
+        f"REGEXP_FULL_MATCH({{}}, '{_NUMBER}')",
+        "CAST('NaN' AS DOUBLE)",
+    ),
+    is_single="TYPEOF({c}) = 'FLOAT'",
+    exponent="e0",
+)
+_SPARK = Dialect(
+    name="spark",
+    category=(
+        "CASE WHEN TYPEOF({c}) IN ('float', 'double') "
+        "THEN NULLIF(CAST({c} AS STRING), 'NaN') ELSE CAST({c} AS STRING) END"
+    ),
+    trimmed=f"TRIM(BOTH '{_ESCAPED}' FROM {{t}})",
+    unpadded="TRIM(LEADING '0' FROM {t})",
+    untrailed="TRIM(TRAILING '0' FROM {t})",
+    **_typed(  # type: ignore[arg-type]
+        "'double', 'bigint', 'int'",
+        "STRING",
+        f"{{}} RLIKE '^({_NUMBER})$'",
+        "CAST('NaN' AS DOUBLE)",
+    ),
+    is_single="TYPEOF({c}) = 'float'",
+    exponent="e0",
+)
+_TSQL = Dialect(
+    name="tsql",
+    category="CAST({c} AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
+    # A float's text has six digits. Only a float, or money, is written otherwise in style 2.
+    is_lossy="CONVERT(NVARCHAR(4000), {c}, 2) <> CAST({c} AS NVARCHAR(4000))",
+    trimmed=f"TRIM({' + '.join(f'NCHAR({code})' for code in _CODES)} FROM {{t}})",
+    unpadded="SUBSTRING({t}, PATINDEX('%[^0]%', {t} + 'x'), 4000)",
+    untrailed="LEFT({t}, LEN({t}) + 1 - PATINDEX('%[^0]%', REVERSE({t}) + 'x'))",
+    word="COALESCE(LOWER(TRIM(CAST({c} AS NVARCHAR(4000)))), '')",
+    number="CASE WHEN CAST({c} AS NVARCHAR(4000)) LIKE '%[0-9]%' THEN TRY_CAST({c} AS FLOAT) END",
+    is_single="SQL_VARIANT_PROPERTY({c}, 'BaseType') = 'real'",
+    widens=True,
+    join="CROSS APPLY (\n{}\n)",
+    concatenation="+",
+    exponent="e0",
+)
+DIALECTS = {
+    "postgres": _POSTGRES,
+    "postgresql": _POSTGRES,
+    "sqlite": _SQLITE,
+    "duckdb": _DUCKDB,
+    "spark": _SPARK,
+    "tsql": _TSQL,
+    "sqlserver": _TSQL,
+}

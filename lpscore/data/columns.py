@@ -206,10 +206,15 @@ def read_column(
     return column, None
 
 
+def are_plainly_words(labels: list[str]) -> bool:
+    """Whether some are more than gaps, and none has anything of a number."""
+    words = {label.strip().lower() for label in labels} - GAP_WORDS
+    return bool(words) and not any(map(_NUMBER_LIKE.search, words))
+
+
 def _is_plainly_text(column: Categories) -> bool:
     """Without reading a million labels."""
-    labels = [label for label in column.peek() if label.lower() not in GAP_WORDS]
-    if labels and not any(map(_NUMBER_LIKE.search, labels)):
+    if are_plainly_words(labels := column.peek()):
         return True
     if len(column.values) > _PEEK and _are_mostly_above(Dress.UNIT, labels):
         return True

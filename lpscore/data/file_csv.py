@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import json
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import chardet
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -29,8 +29,6 @@ from lpscore.errors import DataError
 
 _HEAD_BYTES, _BLOCK_BYTES, _SPACED_ROWS = 1 << 20, 1 << 22, 1 << 15
 _SEPARATORS = ",;\t|"
-# Code pages cannot be told apart by their bytes, so they are never guessed.
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 # The line on which a row starts, and its cells.
 Record = tuple[int, list[str]]
@@ -63,13 +61,10 @@ def open_csv(source: Source, options: FileOptions, known_encoding: str | None) -
 
 
 def _encoding_of(head: bytes, known: str | None) -> str:
-    found = chardet.detect(
-        head, max_bytes=len(head) or 1, include_encodings=_UNICODE, no_match_encoding="utf-8"
-    )
-    encoding = found["encoding"] or "utf-8"
+    """UTF-8, -16 or -32. Code pages cannot be told apart by their bytes, so none is guessed."""
+    encoding = json.detect_encoding(head)
     # Text in a code page is all but never valid UTF-8, so a file that is has changed its encoding.
-    is_unicode = "\ufffd" not in head.decode(encoding, "replace")[:-1]
-    return encoding if is_unicode else known or encoding
+    return known if known and "\ufffd" in head.decode(encoding, "replace")[:-1] else encoding
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lpscore.arrays import Flags
-from lpscore.data.columns import MOST_NUMBERED_CATEGORIES, are_few_words
+from lpscore.data.columns import MOST_NUMBERED_CATEGORIES, are_few_words, are_plainly_words
 from lpscore.data.file_options import FileOptions, Reading
 from lpscore.data.file_source import Batch, Cells
 from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matching
@@ -50,7 +50,14 @@ def _is_text(column: Any) -> bool:
 
 
 def _peek(cells: Any) -> NumberText:
-    return NumberText(pc.unique(pc.drop_null(cells)[: 8 * _PEEK]).cast(pa.string()))
+    return NumberText(_first_values(cells))
+
+
+def _first_values(cells: Any, count: int = 8 * _PEEK) -> Any:
+    first = pc.drop_null(cells[: 4 * count])
+    return pc.unique((first if len(first) >= count else pc.drop_null(cells))[:count]).cast(
+        pa.string()
+    )
 
 
 class NumberReader:
@@ -119,7 +126,7 @@ class NumberReader:
             marks.note(".", len(shown), shown[0])
             marks.settled(None, lambda _: ".")
             return plain
-        if not must and plain is None and not _mostly_numbers(_peek(cells)):
+        if not must and plain is None and not _mostly_numbers(_first_values(cells)):
             return None
         coded = cells.combine_chunks().cast(pa.string()).dictionary_encode()
         text = NumberText(coded.dictionary)
@@ -207,7 +214,7 @@ def as_pandas(table: pa.Table, text: Collection[str] = ()) -> pd.DataFrame:
 
 def _with_plain_point(cells: Any) -> list[str]:
     """Some of the first cells in which a point cannot separate thousands."""
-    first = pc.drop_null(cells)[: 8 * _PEEK]
+    first = _first_values(cells, _PEEK)
     found: list[str] = first.filter(
         matching(first, r"\.(\d\d?|\d{4,})$|^-?(0|\d{4,})\.")
     ).to_pylist()
@@ -223,7 +230,10 @@ def _has_codes(cells: Any, plain: Any) -> bool:
     return bool(is_whole and matching(cells, _CODE).any())
 
 
-def _mostly_numbers(text: NumberText) -> bool:
+def _mostly_numbers(cells: Any) -> bool:
+    if are_plainly_words(cells.to_pylist()):
+        return False
+    text = NumberText(cells)
     return bool((text.in_unit(None) | text.is_gap).sum() >= len(text.cells) / 2)
 
 

@@ -1,6 +1,7 @@
 """Write a table, batch by batch, as CSV, Excel or Parquet. Text stays text in each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from lpscore.errors import DataError
 
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".xlsx", ".parquet", ".pq")
 _FORMULA = r"^\s*[=+\-@].*[^\s+\-]|^\s*[=+\-@].*\n"
-_FORMULA_STARTS = np.frombuffer(b"=+-@ \t\r\n", np.uint8)
+_FORMULA_STARTS = b"=+-@ \t\r\n"
 
 
 def write_batches(batches: Iterator[pa.Table], path: Path, verbatim: bool = False) -> None:
@@ -39,19 +40,26 @@ def write_batches(batches: Iterator[pa.Table], path: Path, verbatim: bool = Fals
                 for batch in every:
                     writer.write_table(batch)
         else:
-            _write_csv(every if verbatim else map(_inert, every), scratch, suffix == ".tsv")
+            _write_csv(every, scratch, verbatim)
 
 
-def _write_csv(batches: Iterable[pa.Table], path: Path, with_tabs: bool) -> None:
-    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as out:
-        for number, batch in enumerate(batches):
-            for field in batch.schema:
-                if pa.types.is_nested(field.type):
-                    raise DataError(f"A CSV cannot hold the column {field.name!r}. Write .parquet.")
-            options = pyarrow.csv.WriteOptions(
-                include_header=not number, delimiter="\t" if with_tabs else ","
-            )
-            pyarrow.csv.write_csv(batch, out, options)
+def _write_csv(batches: Iterator[pa.Table], path: Path, verbatim: bool) -> None:
+    def write(batch: pa.Table, is_first: bool) -> None:
+        for field in batch.schema:
+            if pa.types.is_nested(field.type):
+                raise DataError(f"A CSV cannot hold the column {field.name!r}. Write .parquet.")
+        options = pyarrow.csv.WriteOptions(include_header=is_first, delimiter=separator)
+        pyarrow.csv.write_csv(batch if verbatim else _inert(batch), out, options)
+
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    # One batch is written while the next is made.
+    with pa.output_stream(path, compression) as out, ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(write, next(batches), True)
+        for batch in batches:
+            writing.result()
+            writing = writer.submit(write, batch, False)
+        writing.result()
 
 
 def _inert(table: pa.Table) -> pa.Table:
@@ -68,19 +76,22 @@ def _inert(table: pa.Table) -> pa.Table:
 
 def inert_text(cells: Any) -> Any:
     """Arrow text, with an apostrophe before what a spreadsheet would run. Numbers stay."""
-    _, starts, text = cells.buffers()
-    if not text or not len(cells):
+    if not _may_hold_formulas(cells):
         return cells
-    # Most columns have no cell that starts like a formula, and their first bytes show it quickly.
-    firsts = np.frombuffer(starts, np.int32)[cells.offset :][: len(cells)]
-    initials = np.frombuffer(text, np.uint8).take(firsts, mode="clip")
-    suspects = cells.filter(np.isin(initials, _FORMULA_STARTS, kind="table"))
-    if not len(suspects):
-        return cells
-    suspects = pc.unique(
-        suspects.filter(~matching(suspects, r"^-?[\d.,]+$") & matching(suspects, _FORMULA))
-    )
-    if not len(suspects):
-        return cells
+    suspects = pc.unique(cells.filter(matching(cells, _FORMULA)))
     formulas = suspects.filter(NumberText(suspects).dress > Dress.SIGNS)
     return pc.if_else(pc.is_in(cells, formulas), pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _may_hold_formulas(cells: Any) -> bool:
+    """A look at the bytes, which clears most columns at a fraction of a pattern's cost."""
+    _, offsets, data = cells.buffers()
+    if not data or not len(cells):
+        return False
+    ends = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    firsts = np.frombuffer(data, np.uint8)[ends[:-1][ends[1:] > ends[:-1]]].tobytes()
+    if not any(start in firsts for start in _FORMULA_STARTS):
+        return False
+    text = data[ends[0] : ends[-1]].to_pybytes()
+    # Negative numbers have nothing but digits after their sign.
+    return text.translate(None, b"0123456789.,") != b"-" * firsts.count(b"-")

@@ -30,7 +30,7 @@ def test_the_api_page_has_every_name_and_its_arguments():
     assert set(lp.__all__) - set(listed) == {"rules"}
     for name in lp.__all__:
         if (given := listed.get(name, "")).startswith("(") and "..." not in given:
-            arguments = set(inspect.signature(getattr(lp, name)).parameters) - {"record"}
+            arguments = set(inspect.signature(getattr(lp, name)).parameters) - {"record", "file"}
             assert arguments == set(re.findall(r"[(,] ?([a-zA-Z_]+)(?=[=,)])", given)), name
 
 

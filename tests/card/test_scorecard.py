@@ -124,6 +124,31 @@ def test_a_version_1_file_still_scores_the_same():
     assert card.scale == lp.Scale(600, 50, 20)
 
 
+def test_version_1_still_reads_true_as_1(tmp_path):
+    Scorecard.load(SAVED / "version_1.json").save(tmp_path / "card.json")
+    for card in map(Scorecard.load, (SAVED / "version_1.json", tmp_path / "card.json")):
+        assert card.score_one({"age": True, "housing": "own"}) == 500 - 12 + 9
+
+
+@pytest.mark.filterwarnings("ignore::lpscore.UnseenValueWarning")
+def test_a_version_2_file_still_scores_the_same():
+    card = Scorecard.load(SAVED / "version_2.json")
+    terms = ["23,5 months", "no hit", 121, True]
+    rows = {"term": terms, "owner": [True, 0, 1, False], "job": ["Clerk", "diver", None, "diver"]}
+    assert card.score(rows).tolist() == [
+        500 + 6 + 3 + 8,
+        500 - 15 - 3 - 2,
+        500 - 1 + 3,
+        500 - 1 - 3 - 2,
+    ]
+    assert (card.file.encoding, card.file.separator) == ("cp1252", ";")
+
+
+def test_saved_bins_of_version_1_still_load():
+    (bins,) = lp.load_bins(SAVED / "bins_version_1.json")
+    assert bins.assign(pd.DataFrame({"age": [24, 25, -1, None]})).tolist() == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

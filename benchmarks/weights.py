@@ -1,4 +1,7 @@
-"""Cards and intervals from samples that keep 5% of the goods, weighted back to the population."""
+"""Cards and intervals from samples that keep 5% of the goods, weighted back to the population.
+
+Also what it costs to weigh loans by their amounts.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import lpscore as lp
 SHARES = {0: 0.05, 1: 1}
 # With fewer goods left than this, there is no card to speak of with or without weights.
 FEWEST_GOODS = 100
+AMOUNTS = {"german": "credit_amount", "hmeq": "LOAN", "taiwan": "LIMIT_BAL"}
 
 
 def trial(train, test, seed):
@@ -51,6 +55,25 @@ def public(arguments):
     show("Five folds, four samples of each", rows)
 
 
+def amounts(arguments):
+    rows = []
+    for book in public_books(arguments.data, names=AMOUNTS):
+        ginis = [
+            [
+                gini(test.y, train.model().fit(train.X, train.y, weights).card_.score(test.X))
+                for weights in (train.X[AMOUNTS[book.name]], None)
+            ]
+            for train, test in book.folds()
+        ]
+        rows.append(
+            {
+                "set": book.name,
+                **dict(zip(("Gini", "unweighted"), np.mean(ginis, axis=0), strict=True)),
+            }
+        )
+    show("Amounts as weights, over five folds", rows)
+
+
 def generated(arguments):
     rows = []
     for size in (5000, 20_000, 80_000):
@@ -76,4 +99,4 @@ def generated(arguments):
 
 
 if __name__ == "__main__":
-    run(__doc__, public, generated)
+    run(__doc__, public, generated, amounts)

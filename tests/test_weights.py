@@ -42,6 +42,12 @@ def test_the_size_of_the_weights_changes_nothing(loans, model, factor):
     pd.testing.assert_frame_equal(*intervals, rtol=1e-6)
 
 
+def test_an_outsized_weight_is_pointed_out(loans):
+    weights = np.where(loans[1].index == loans[1].idxmax(), 100, 1)
+    with pytest.warns(UserWarning, match=f"the {loans[1].sum()} bads prove only as much as"):
+        lp.LPScorecard().fit(*loans, weights)
+
+
 def test_weight_zero_is_no_row(loans):
     (X, y), weights = loans, np.arange(4000) % 4 * 2.5
     kept = weights > 0
@@ -151,7 +157,9 @@ def test_twenty_rows_that_stand_for_thousands():
     assert card.probability(X)[0] == pytest.approx(np.average(y, weights=weights), rel=0.05)
     assert not card.names
     for settings in ({"weights": "frequency"}, {"binner": lp.OptimalBinner(weights="frequency")}):
-        assert lp.LPScorecard(**settings).fit(X, y, weights).card_.names == ["x"]
+        model = lp.LPScorecard(**settings).fit(X, y, weights)
+        assert model.card_.names == ["x"]
+        assert np.ptp(lp.evaluate(model, X, y, weights).gini_interval) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -291,7 +291,15 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     )
     codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
     goods, bads = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
+    if bins.other is not None:
+        bins = _judged(bins, sample, codes[column.codes + 1])
     return BinnedColumn(bins, goods, bads, ordered=False)
+
+
+def _judged(bins: CategoryBins, sample: Sample, codes: Ints) -> CategoryBins:
+    """With "any other" marked as thin if even together its values are rare."""
+    applicants = sample.count_applicants(codes == bins.other, 2)[0][1]
+    return replace(bins, thin=bool(applicants < RARE_ROWS))
 
 
 def are_rare(column: Categories, applicants: Floats | None, total: float) -> Flags:
@@ -354,10 +362,13 @@ def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
     """Bins kept exactly, with further attributes only for values that they do not hold."""
     if (strangers := (codes := bins.assign(sample.frame)) == bins.size).any():
         applicants = None if sample.applicants is None else sample.applicants[strangers]
+        had_other = bins.other is not None
         bins = bins.holding(
             sample.frame[strangers], lambda own: are_rare(own, applicants, sample.all_applicants)
         )
         codes = bins.assign(sample.frame)
+        if isinstance(bins, CategoryBins) and bins.other is not None and not had_other:
+            bins = _judged(bins, sample, codes)
     locked = frozenset(range(1, bins.regular))
     counts = sample.count(codes, bins.size)
     return BinnedColumn(bins, *counts, "fixed", locked=locked, factors=sample.factors), codes

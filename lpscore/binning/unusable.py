@@ -17,7 +17,7 @@ from lpscore.data.columns import (
     holds_dates,
     numbers_within,
 )
-from lpscore.data.periods import LAST_DAY, calendar_format
+from lpscore.data.periods import LAST_DAY, as_days
 from lpscore.errors import DataError
 from lpscore.limits import MOST_CATEGORIES
 
@@ -74,7 +74,8 @@ def refuse_dressed_numbers(
         return
     # A serial number in a file that is sorted by outcome is no amount.
     if not is_named and len(order) > counts.sum() / 2:
-        leave_out_numbers(name, Distribution(numbers[order], None), counts[order].sum())
+        repeats = Repeats(len(order), counts[order].sum(), counts[order].sum())
+        leave_out_numbers(name, Distribution(numbers[order], None), repeats)
     if _p_of_trend(counts[order], bads[order]) < _LEVEL:
         raise DataError(
             f"Column {name!r} holds text such as {column.labels[order[len(order) // 2]]!r}, and "
@@ -123,8 +124,10 @@ def leave_out_numbers(name: str, column: Distribution, repeats: Repeats | float)
         if (serial or called_so) and (np.rint(column.values) == column.values).all():
             raise LeftOutError("an identifier: whole numbers that do not repeat")
     is_day = 10_000 < low <= high < LAST_DAY or 19_000_000 < low <= high < 21_000_000
+    # A few values rule out most columns at no cost.
+    some = column.values[:: max(len(column.values) // 50, 1)]
     is_calendar = (
-        low < high and calendar_format(column.values[[0, -1]]) and calendar_format(column.values)
+        low < high and as_days(some.astype(float)) and as_days(column.values.astype(float))
     )
     if is_calendar or (is_day and _DATE_NAME.search(name)):
         raise LeftOutError(_DATE_REASON)

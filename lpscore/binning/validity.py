@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from lpscore.arrays import Flags
+from lpscore.arrays import Flags, Floats
 from lpscore.binning.cells import ColumnPlan, special_numbers
 from lpscore.card.bins import NumericBins
 from lpscore.data.columns import Categories
 from lpscore.data.dask_sample import SomeSample
 from lpscore.data.frames import find_column
+from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 
 
@@ -27,19 +28,23 @@ def within_limits(sample: SomeSample, plans: Sequence[ColumnPlan]) -> SomeSample
     limited |= {p.name: p for p in plans if p.valid != (-np.inf, np.inf) and p.given is None}
     if not (own := list(limited.values())):
         return sample
-    counts = sample.parts.total(lambda part: _outside(own, part.frame).sum(axis=1))
+    counts = sample.parts.total(lambda part: _outside(own, part.frame) @ _applicants(part))
     if not counts.any():
         return sample
     inside = sample.only(lambda frame: np.asarray(~_outside(own, frame).any(axis=0)))
-    found = "; ".join(f"{name}: {n:,}" for name, n in zip(limited, counts, strict=True) if n)
+    found = "; ".join(f"{name}: {n:,.0f}" for name, n in zip(limited, counts, strict=True) if n)
     if not (inside.goods > 0 and inside.bads > 0):
         raise DataError(f"No goods, or no bads, have all their values within `valid` ({found}).")
     warnings.warn(
-        f"{sample.rows - inside.rows:,} rows have a value outside `valid` ({found}), and are left "
-        "out of the fit. If such a value is a code, list it in `special`.",
+        f"{sample.all_applicants - inside.all_applicants:,.0f} rows have a value outside `valid` "
+        f"({found}), and are left out of the fit. If it is a code, list it in `special`.",
         stacklevel=4,
     )
     return cast("SomeSample", inside)
+
+
+def _applicants(part: Sample) -> Floats:
+    return np.ones(part.rows) if part.applicants is None else part.applicants
 
 
 def _outside(plans: Sequence[ColumnPlan], frame: pd.DataFrame) -> Flags:

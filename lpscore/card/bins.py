@@ -103,6 +103,12 @@ class Bins(ABC):
         return None
 
     @property
+    def unproven(self) -> list[int]:
+        """The attributes whose points are a guess: unseen values, and a thin "any other"."""
+        is_thin = getattr(self.parts[-1], "thin", False)
+        return [self.size, self.other] if is_thin and self.other is not None else [self.size]
+
+    @property
     def gap_code(self) -> int:
         """Where a missing value goes."""
         return self.size if self.missing is None else self.missing
@@ -262,10 +268,12 @@ class NumericBins(Bins):
 class CategoryBins(Bins):
     """Groups of categories. Letter case and padding do not tell categories apart.
 
-    The special code `OTHER` holds every category that is not listed.
+    The special code `OTHER` holds every category that is not listed. It is `thin` if too few
+    training rows were in it to say what such a value means.
     """
 
     groups: tuple[tuple[str, ...], ...]
+    thin: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -22,6 +22,7 @@ BINS_FIELDS = (
     "or_unseen",
     "valid",
     "flag",
+    "thin",
     "notation",
     "attributes",
 )
@@ -51,7 +52,7 @@ def bins_to_json(bins: Bins, numbers: Mapping[str, Sequence[float] | None]) -> d
         assert isinstance(bins, CategoryBins)
         attributes = [{"categories": list(group)} for group in bins.groups]
         attributes += [{"other": True} if c is OTHER else {"special": c} for c in bins.special]
-        kind = "categorical"
+        kind, details = "categorical", {"thin": True} if bins.thin else {}
     if bins.idle is not None:
         attributes.append({"cells": []})
     if bins.missing == len(attributes):
@@ -145,7 +146,7 @@ def bins_from_json(
         )
         for a in regular
     )
-    return CategoryBins(groups=groups, **common), attributes
+    return CategoryBins(groups=groups, thin=bool(fields.get("thin", bool)), **common), attributes
 
 
 def _crossed(

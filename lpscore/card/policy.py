@@ -62,8 +62,8 @@ class Policy:
     """Decline under `decline_below`, accept from `accept_from`, and refer in between.
 
     The first knock-out that applies declines. Otherwise an application with a value that the card
-    has never seen is referred, whatever its score. So is one that would have been accepted, if a
-    knock-out's column is missing and it cannot be checked.
+    has never seen, or has seen too seldom to judge, is referred whatever its score. So is one that
+    would have been accepted, if a knock-out's column is missing.
     """
 
     card: Scorecard
@@ -85,7 +85,7 @@ class Policy:
             f"score under {low:g}",
             f"score from {low:g} and under {high:g}",
             f"score from {high:g}",
-            "a value never seen in training",
+            "a value never or hardly seen in training",
         ]
         causes += [
             text
@@ -104,7 +104,7 @@ class Policy:
     def _accept_from(self) -> float:
         return self.decline_below if self.accept_from is None else self.accept_from
 
-    def _outcome(self, scores: Any, has_unseen: Any, attributes: list[Any]) -> Any:
+    def _outcome(self, scores: Any, is_guess: Any, attributes: list[Any]) -> Any:
         band = np.digitize(scores, [self.decline_below, self._accept_from])
         verdicts = [
             rule.test[1][found] for rule, found in zip(self.knock_outs, attributes, strict=True)
@@ -113,7 +113,7 @@ class Policy:
         unchecked = [(verdict == _UNKNOWN) & (band == 2) for verdict in verdicts]
         numbers = 4 + 2 * np.arange(len(verdicts))
         return np.select(
-            [*failed, has_unseen, *unchecked, band >= 0], [*numbers, 3, *(numbers + 1), band]
+            [*failed, is_guess, *unchecked, band >= 0], [*numbers, 3, *(numbers + 1), band]
         )
 
     @property
@@ -131,7 +131,11 @@ class Policy:
             unseen_names(card.characteristics, codes, len(frame)),
         )
         tested = [rule.test[0].assign(frame) for rule in self.knock_outs]
-        outcome = self._outcome(scores, unseen.codes > 0, tested)
+        is_guess = np.zeros(len(frame), bool)
+        for c, found in zip(card.characteristics, codes, strict=True):
+            for code in c.bins.unproven:
+                is_guess |= found == code
+        outcome = self._outcome(scores, is_guess, tested)
         columns = {
             "score": scores,
             "decision": pd.Series(decisions).array.take(outcome),
@@ -144,11 +148,11 @@ class Policy:
         """The same for one application."""
         named, (decisions, causes) = by_name(row, self.columns), self._outcomes
         score = self.card.score_one(named)
-        unseen = [
-            c.name for c in self.card.characteristics if c.bins.assign_one(named) == c.bins.size
-        ]
+        found = [(c.bins, c.bins.assign_one(named)) for c in self.card.characteristics]
+        unseen = [bins.name for bins, code in found if code == bins.size]
+        is_guess = any(code in bins.unproven for bins, code in found)
         tested = [rule.test[0].assign_one(named) for rule in self.knock_outs]
-        outcome = int(self._outcome(score, bool(unseen), tested))
+        outcome = int(self._outcome(score, is_guess, tested))
         return {
             "score": score,
             "decision": decisions[outcome],

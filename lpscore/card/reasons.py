@@ -30,8 +30,8 @@ def losses(c: Characteristic, against: str) -> Floats:
 
 
 def never_reasons(c: Characteristic) -> list[int]:
-    """An unseen value's points are a guess, and another segment's are not the applicant's."""
-    return [code for code in (c.bins.idle, c.bins.size) if code is not None]
+    """Some points are a guess, and another segment's are not the applicant's."""
+    return [code for code in (c.bins.idle, *c.bins.unproven) if code is not None]
 
 
 def by_reason_code(characteristics: Sequence[Characteristic]) -> dict[str, list[int]]:

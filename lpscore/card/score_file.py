@@ -109,8 +109,8 @@ def _kept_name(name: str, added: Collection[str], taken: set[str]) -> str:
     """An input column's name in the output."""
     if name.startswith(UNNAMED_INDEX):
         name = f"index_{name.removeprefix(UNNAMED_INDEX).rstrip('_')}".removesuffix("_0")
-    elif name not in added:
+    elif name.lower() not in added:
         return name
-    while name in taken:
+    while name in taken or name.lower() in added:
         name = f"input_{name}"
     return name

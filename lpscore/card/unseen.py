@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from textwrap import shorten
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
+from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.data.columns import MOST_NUMBERED_CATEGORIES
 from lpscore.data.dask_frames import warn_user
 from lpscore.data.frames import find_column
 from lpscore.errors import DataError, UnseenValueWarning, listing
@@ -20,9 +23,8 @@ from lpscore.errors import DataError, UnseenValueWarning, listing
 Tally: TypeAlias = Counter[tuple[str, str]]
 
 SEPARATOR = "; "
-# A column's coding has changed if this share of the rows is unknown, beyond training's share. New
-# products and regions seldom get there, nor do categories that were almost common enough to list.
-_CHANGED_SHARE, _FEWEST_ROWS = 1 / 3, 20
+# Fewer unknown values than this prove nothing about a column's coding.
+_FEWEST_ROWS = 20
 _STANDARD_ERRORS = 5
 _is_allowed = ContextVar("allow_unseen", default=False)
 
@@ -77,21 +79,22 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
     """Refuse a batch whose coding has plainly changed. Else count the unseen in one warning."""
     unseen, risen = [], []
     for c in characteristics:
-        rows, strangers = tally[c.name, "rows"], tally[c.name, "unseen"]
-        unknown, usual = strangers + tally[c.name, "other"], _usual_share(c) if rows else 1
-        excess = unknown - usual * rows
+        rows, strangers, others = (tally[c.name, kind] for kind in ("rows", "unseen", "other"))
+        usual = _usual_share(c)
+        excess = strangers + others - usual * rows
         is_real = excess >= max(_FEWEST_ROWS, _STANDARD_ERRORS * math.sqrt(usual * rows))
-        if is_real and excess > _CHANGED_SHARE * rows and not is_allowed():
+        if is_real and _is_recoded(c, rows, strangers, others, usual) and not is_allowed():
+            known = listing((shorten(label, 40, placeholder="...") for label in c.bins.labels()), 4)
             raise DataError(
-                f"{c.name!r} has values or gaps that the card does not know in {unknown:,} of "
-                f"{rows:,} rows, against {usual:.0%} in training, so its coding seems to have "
-                f"changed. The card knows {listing(c.bins.labels(), 4)}. Correct the column, or "
+                f"{c.name!r} has values or gaps that the card does not know in "
+                f"{strangers + others:,} of {rows:,} rows, against {usual:.0%} in training, so its "
+                f"coding seems to have changed. The card knows {known}. Correct the column, or "
                 "score it all the same under `with lpscore.allow_unseen():` (--allow-unseen)."
             )
         if strangers:
             unseen.append(f"{c.name}: {strangers:,} at {c.unseen:g} points")
-        if is_real and tally[c.name, "other"] > (3 * usual + 0.02) * rows:
-            risen.append(f"{c.name}: {tally[c.name, 'other'] / rows:.1%} against {usual:.1%}")
+        if is_real and others > (3 * usual + 0.02) * rows:
+            risen.append(f"{c.name}: {others / rows:.1%} against {usual:.1%}")
     notes = [
         f"{opening} ({SEPARATOR.join(parts)})."
         for opening, parts in (
@@ -102,6 +105,18 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
     ]
     if notes:
         warn_user(" ".join(notes), UnseenValueWarning, stacklevel=stacklevel + 1)
+
+
+def _is_recoded(c: Characteristic, rows: int, strangers: int, others: int, usual: float) -> bool:
+    """Whether more of a column is unknown than a new product or region would explain."""
+    column = c.bins.parts[-1]
+    if strangers > rows / 3:
+        return True
+    if isinstance(column, CategoryBins) and len(column.spellings.labels) > MOST_NUMBERED_CATEGORIES:
+        # Of many categories, such as postal areas, one region's batch may have only rare ones.
+        return rows >= 500 and others > 0.99 * rows and usual < 0.9
+    # Rows that score as "any other" are not marked, so fewer of them are too many.
+    return others > min(3 * usual + 0.1, usual + 1 / 3) * rows
 
 
 def _usual_share(c: Characteristic) -> float:

@@ -80,7 +80,7 @@ def evaluate(
         loaded,
         *read_for_cards([loaded], file, target, weight, reading),
         bad_label=bad,
-        weights=weights or "sampling",
+        weights=weights,
     )
     print(f"{opt.as_text(result.summary())}\n\n{opt.as_text(result.bands())}")
     if cutoff is not None:
@@ -121,6 +121,6 @@ def diff(
             cards[1],
             *rows,
             rules=None if config is None else lp.load_config(config).rules,
-            weights=weights or "sampling",
+            weights=weights,
         )
     )

@@ -150,7 +150,7 @@ def as_text(table: Any) -> str:
     """A frame for the terminal."""
     return str(
         table.to_string(
-            float_format=lambda v: f"{v:,.0f}" if v % 1 == 0 or abs(v) > 999 else f"{v:.3f}",
+            float_format=lambda v: f"{v:,.0f}" if abs(v) > 999 or v % 1 == 0 else f"{v:.3f}",
             na_rep="",
             max_colwidth=70,
         )

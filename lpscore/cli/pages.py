@@ -54,7 +54,7 @@ def report(
             out,
             samples,
             title=title,
-            weights=weights or "sampling",
+            weights=weights,
         )
     print(f"Wrote {out}")
 
@@ -96,9 +96,9 @@ def monitor(
     after, y, after_weights = read_for_cards(
         [loaded], recent, target, weight, reading, opt.names(period)
     )
-    both, meaning = (before_weights, after_weights), weights or "sampling"
+    both = before_weights, after_weights
     indices = lp.stability(
-        loaded, before, after, *both, period=period, limit=limit, weights=meaning
+        loaded, before, after, *both, period=period, limit=limit, weights=weights
     )
     latest = indices if period is None else indices.loc[indices.index[-1][0]]
     alerts = [
@@ -108,7 +108,7 @@ def monitor(
         None
         if y is None
         else lp.performance_by_period(
-            loaded, after, y, period, after_weights, bad_label=bad, weights=meaning
+            loaded, after, y, period, after_weights, bad_label=bad, weights=weights
         )
     )
     if performance is not None and min_gini is not None:
@@ -124,7 +124,7 @@ def monitor(
         out,
         verdict,
         indices,
-        lp.attribute_shifts(loaded, before, after, *both, weights=meaning),
+        lp.attribute_shifts(loaded, before, after, *both, weights=weights),
         performance,
     )
     print(f"{verdict}\nWrote {out}")

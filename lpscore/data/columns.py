@@ -36,9 +36,9 @@ _SHEET_ERROR = re.compile(r"#[A-Z/0_]+[!?]")
 _SINGLE_PRECISION = (np.float32, "Float32", "float[pyarrow]")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|(19|20)\d\d[-/m](0?\d|1[0-2])"
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|(19|20)\d\d[-/_m](0?\d|1[0-2])"
     r"|(0?\d|1[0-2])[-/](19|20)\d\d|(19|20)\d\d[- /]?([qh]\d|w\d\d)|[qh]\d[- /]?(19|20)\d\d"
-    rf"|(\d\d?[-. ]*)?{_MONTH}[- ](\d\d?,? )?(\d\d){{1,2}})([ t]\d\d?:\d\d.*)?",
+    rf"|(\d\d?[-. ]*)?{_MONTH}[- ]?(\d\d?,? )?(\d\d){{1,2}})([ t:]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
 
@@ -109,7 +109,9 @@ def as_numbers(
     numbers = _plain_numbers(column, {**truths, **_stand_ins(words)})
     if notation is not None and None in numbers:
         text = _unread(column, numbers)
-        numbers = _filled(numbers, text, text.in_unit(notation.unit), notation)
+        chosen = text.in_unit(notation.unit)
+        text.one_currency(chosen, str(series.name), notation.currency)
+        numbers = _filled(numbers, text, chosen, notation)
     if strays := _words(column, numbers):
         raise DataError(
             f"Column {series.name!r} must hold numbers but has {listing(strays, 3)}. "
@@ -247,7 +249,12 @@ def _notation_of(
     known = file.numbers.get(str(series.name)) or Notation()
     percent = known.percent or ("number" if (text.is_percent & chosen).any() else None)
     has_unit = (text.dress[chosen] > Dress.SIGNS).any()
-    return Notation(mark or known.decimal, percent, text.commonest_unit() if has_unit else None)
+    return Notation(
+        mark or known.decimal,
+        percent,
+        text.commonest_unit() if has_unit else None,
+        text.one_currency(chosen, str(series.name)),
+    )
 
 
 def numbers_within(column: Categories) -> Floats | None:

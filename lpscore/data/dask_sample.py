@@ -46,8 +46,10 @@ class DaskSample(Remembers):
     factors: ByClass = (1.0, 1.0)
 
     @cached_property
-    def _totals(self) -> tuple[float, float, float, ByClass]:
-        return self.outcomes.total(lambda s: (s.total, s.bads, s.all_applicants, s.class_variances))
+    def _totals(self) -> tuple[float, float, float, ByClass, ByClass]:
+        return self.outcomes.total(
+            lambda s: (s.total, s.bads, s.all_applicants, s.class_variances, s.class_rows)
+        )
 
     @property
     def total(self) -> float:
@@ -60,6 +62,10 @@ class DaskSample(Remembers):
     @property
     def all_applicants(self) -> float:
         return self._totals[2]
+
+    @property
+    def class_rows(self) -> ByClass:
+        return self._totals[4]
 
     @property
     def columns(self) -> "pd.Index[str]":

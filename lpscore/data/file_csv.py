@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -56,7 +57,7 @@ def open_csv(source: Source, options: FileOptions, known_encoding: str | None) -
         raise DataError("It has a header but no rows.")
     named = max(at for at, cell in enumerate(header, start=1) if cell.strip())
     names = column_names(header, max(_usual_width(rows[start:])[1], named))
-    file = _File(source, options, encoding, separator, names, records[start][0])
+    file = _File(source, options, encoding, separator, names, len(header), records[start][0])
     return Cells((Batch(own, own) for own in file.tables()), separator == ",", encoding, separator)
 
 
@@ -92,6 +93,7 @@ def _separator_of(text: str) -> str:
     # Line by line, so that a stray quote spoils only its own line.
     lines = [line for line in islice(io.StringIO(text, newline=""), END_ROWS) if line.strip()]
 
+    @cache
     def evidence(separator: str) -> tuple[int, int]:
         rows: list[Row] = []
         for line in lines:
@@ -100,7 +102,9 @@ def _separator_of(text: str) -> str:
                 rows += [row for _, row in _records([line], separator)]
         return _usual_width(rows)
 
-    best = max(_SEPARATORS, key=evidence)
+    # Where both fit every line, the commas are inside names and numbers.
+    best = max(_SEPARATORS, key=lambda own: (evidence(own)[0], own != ","))
+    best = best if evidence(best)[0] else ","
     if evidence(best)[0] < len(lines) / 2 and evidence(" ")[0] >= max(2, 0.9 * len(lines)):
         raise DataError(
             "Its cells seem to be separated by spaces. If so, pass separator=' ' (--separator "
@@ -127,6 +131,8 @@ class _File:
     encoding: str
     separator: str
     names: list[str]
+    # The header's cells. Rows may have more, if those are empty.
+    width: int
     first_line: int
 
     def tables(self) -> Iterator[pa.Table]:
@@ -134,7 +140,8 @@ class _File:
         ragged: list[str] = []
         held = pa.schema(dict.fromkeys(self.names, pa.string())).empty_table()
         for table in self._spaced(ragged) if self.separator == " " else self._delimited(ragged):
-            if self._may_hide_rows(table):
+            spare = table.columns[self.width :]
+            if self._may_hide_rows(table) or any(own.null_count < len(own) for own in spare):
                 self._checked_end()
             held = pa.concat_tables([held, table])
             if len(held) > 2 * END_ROWS:
@@ -221,10 +228,12 @@ class _File:
         return rows
 
     def _check_width(self, line: int, row: Row, remedy: str) -> None:
-        if row and len(row) != len(self.names):
+        if row and (len(row) != len(self.names) or _has_text(row[self.width :])):
+            width = self.width if len(row) >= len(self.names) else len(self.names)
             raise DataError(
-                f"Line {line:,} has {len(row):,} cells where the table has {len(self.names):,}: "
-                f"{self.separator.join(row)[:80]!r}. Correct its separators or quotes{remedy}."
+                f"Line {line:,} has {len(row):,} cells where the header has {width:,}: "
+                f"{self.separator.join(row)[:80]!r}. "
+                f"Correct the separators, quotes or header{remedy}."
             )
 
 

@@ -23,6 +23,9 @@ _TOTAL = re.compile(
 )
 # More rows than this under a blank one are taken for a part of the table.
 _MOST_TOTALS = 5
+_MOST_TITLES = 10
+# A total is far larger than the rows that it sums, if there are this many.
+_OUTSIZED, _FEWEST_SUMMED = 3, 10
 
 
 def filled(row: Row) -> int:
@@ -46,39 +49,47 @@ def find_header(
     if options.header is False:
         start = next(at for at, row in enumerate(rows) if filled(row) > min(1, fullest - 1))
         return [f"x{at}" for at in range(len(rows[start]))], start
-    _check_header(rows[start], [row for row in rows[start + 1 :] if filled(row)], lines[start])
+    numbered = [(line, row) for line, row in zip(lines, rows, strict=True) if filled(row)]
+    _check_header([own for own in numbered if own[0] >= lines[start]])
     return list(rows[start]), start + 1
 
 
-def _check_header(header: Row, body: Sequence[Row], line: int) -> None:
-    """Refuse a first row that looks like data, and a second that looks like more of the header."""
-    if len(body) < 2:
+def _columns(rows: Sequence[Row]) -> list[list[str]]:
+    return [[cell.strip() for cell in column] for column in zip_longest(*rows, fillvalue="")]
+
+
+def _check_header(numbered: Sequence[tuple[int, Row]]) -> None:
+    """Refuse a first row that looks like data, and a later one that looks like the header."""
+    lines, rows = zip(*numbered, strict=True)
+    if len(rows) < 3:
         return
-    columns = [
-        [cell.strip() for cell in column]
-        for column in zip_longest(header, *body, fillvalue="")
-        if any(column[1:])
-    ]
-    numeric = [column for column in columns if _are_numbers(column[2:])]
-    names = [column[0] for column in numeric if _NUMBER.fullmatch(column[0])]
+    columns = [column for column in _columns(rows) if any(column[1:])]
+    for at in range(1, min(_MOST_TITLES, len(rows) - 2)):
+        words = [own[at] for own in columns if _are_numbers(own[at + 1 :])]
+        words = [word for word in words if word.lower() not in GAP_WORDS]
+        # In only one column, a word may just be a category or a code.
+        is_apart = lines[at] > lines[at - 1] + 1 and lines[at + 1] == lines[at] + 1
+        if len(words) + is_apart > 1 and not any(map(_NUMBER.fullmatch, words)):
+            first, later = lines[0], lines[at]
+            raise DataError(
+                f"Its header could be line {first} or line {later}, which has {listing(words, 3)}. "
+                f"Say which with header={first} or header={later} (--header), or join them with "
+                f"header=({first}, {later}) (--header {first}-{later})."
+            )
+    tops = [own[0] for own in columns if _are_numbers(own[1:]) and own[0].lower() not in GAP_WORDS]
     # Years and positions are names too.
-    steps = {int(b) - int(a) for a, b in pairwise(names) if a.isdecimal() and b.isdecimal()}
-    is_series = all(map(str.isdecimal, names)) and steps in ({1}, {-1})
-    is_repeated = list(header) in map(list, body)
-    recurring = sum(column[0] in column[1:] for column in columns if column[0] and not is_repeated)
-    named = [own for own in numeric if own[0].lower() not in GAP_WORDS and own[0] not in names]
-    if (names and not named and not is_series) or (not named and recurring > len(columns) / 2):
+    is_series = all(map(str.isdecimal, tops)) and {int(b) - int(a) for a, b in pairwise(tops)} in (
+        {1},
+        {-1},
+    )
+    recurring = sum(own[0] in own[1:] for own in columns if own[0] and rows[0] not in rows[1:])
+    if all(map(_NUMBER.fullmatch, tops)) and (
+        (tops and not is_series) or recurring > len(columns) / 2
+    ):
         raise DataError(
-            f"It seems to have no header: line {line} starts {listing(header[:4])}. If so, pass "
-            f"header=False (--header none). If that is its header, pass header={line}."
-        )
-    words = [own[1] for own in numeric if own[1].lower() not in GAP_WORDS]
-    # In a short column, or in only one, a word may just be a category or a code.
-    if len(body) > 5 and len(words) > 1 and not any(map(_NUMBER.fullmatch, words)):
-        raise DataError(
-            f"Its header seems to go on in a second row, with {listing(words, 3)}. To join the "
-            f"two, pass header=({line}, {line + 1}) (--header {line}-{line + 1}). If that row "
-            f"is data, pass header={line}."
+            f"It seems to have no header: line {lines[0]} starts {listing(rows[0][:4])}. If so, "
+            f"pass header=False (--header none). If that is its header, pass header={lines[0]}. "
+            "If its cells are split wrongly, give separator= (--separator)."
         )
 
 
@@ -134,12 +145,36 @@ def _is_note(row: Row, table: Sequence[Row]) -> bool:
 
 
 def _is_summary(row: Row, table: Sequence[Row], under_blank: bool) -> bool:
-    at, first = next((at, cell.strip()) for at, cell in enumerate(row) if cell.strip())
-    above = [own[at].strip() for own in table if at < len(own)]
     is_sparse = filled(row) < min(map(filled, table))
-    if _TOTAL.fullmatch(first) and first not in above:
-        return under_blank or is_sparse or _are_numbers(above) or first.lower() == "total"
-    return is_sparse and (under_blank or (len(row) > 2 and _is_note(row, table)))
+    if is_sparse and (under_blank or (len(row) > 2 and _is_note(row, table))):
+        return True
+    cells = [
+        (own[-1], own[:-1]) for own in _columns([*table, row]) if own[-1].lower() not in GAP_WORDS
+    ]
+    labels = [
+        (cell, above) for cell, above in cells if cell not in above and not _NUMBER.fullmatch(cell)
+    ]
+    for label, above in labels:
+        is_total = _TOTAL.fullmatch(label)
+        if (is_total and (under_blank or is_sparse or label.lower() == "total")) or (
+            (is_total or under_blank) and _are_numbers(above)
+        ):
+            return True
+    outsized = [
+        _size(cell) > _OUTSIZED * max(_size(own) for own in above if _NUMBER.fullmatch(own))
+        for cell, above in cells
+        if _NUMBER.fullmatch(cell) and _are_numbers(above) and len(table) >= _FEWEST_SUMMED
+    ]
+    is_set_off = under_blank or any(_TOTAL.fullmatch(label) for label, _ in labels)
+    return sum(outsized) > len(outsized) / 2 and (
+        is_set_off or (sum(outsized) > 2 and all(outsized))
+    )
+
+
+def _size(number: str) -> float:
+    """Roughly, under either decimal mark."""
+    whole = re.sub(r"\D", "", re.sub(r"[.,](\d\d?|\d{4,})\D*$|^\D*0[.,].*|e.*", "", number))
+    return max(float(whole or 0), 1)
 
 
 def without_blank_rows(table: pa.Table) -> pa.Table:

@@ -119,7 +119,8 @@ class NumberReader:
         if plain is not None and not must and _has_codes(cells, plain):
             return None
         if plain is not None and pa.types.is_integer(plain.type):
-            self._note(name, Notation(marks.mark or self.options.decimal))
+            if self.options.decimal:
+                self.notations.setdefault(name, Notation(self.options.decimal))
             return plain
         is_usual = self.cells.is_by_program and not (self.options.decimal or stored)
         if plain is not None and is_usual and (shown := _with_plain_point(cells)):
@@ -137,12 +138,24 @@ class NumberReader:
         marks.add(text, chosen)
         mark = marks.settled(self.options.decimal, lambda cell: self._usual(cell, stored, batch))
         percent = self._percent(name, text, chosen, fitted)
+        known = self.notations.get(name, Notation()).currency or (
+            fitted.currency if fitted else None
+        )
+        currency = text.one_currency(chosen, name, known)
         is_usual &= mark == "."
         unit = unit if (text.dress[chosen] > Dress.SIGNS).any() else None
         self._note(
-            name, Notation(None if is_usual else mark or self.options.decimal, percent, unit)
+            name,
+            Notation(None if is_usual else mark or self.options.decimal, percent, unit, currency),
         )
         spelt = text.plain(chosen, mark or ".", percent)
+        if (bare := chosen & ~text.is_percent).any() and (chosen & text.is_percent).any():
+            _check_bare_numbers(
+                name,
+                spelt.filter(bare).cast(pa.float64()).to_pandas(),
+                percent,
+                "Give them all a sign",
+            )
         is_word = np.asarray(spelt.is_null()) & ~text.is_gap
         if not is_word.any():
             return _plain_numbers(spelt).take(coded.indices)
@@ -190,17 +203,23 @@ class NumberReader:
                     f"{option}={given!r} (--{option}) would give wrong scores. Leave it out."
                 )
         has_signs = self.notations.get(name, Notation()).percent
-        if not fitted.percent or self.options.percent or has_signs:
-            return
-        sizes = pd.to_numeric(column, errors="coerce").abs()
-        are_fractions = sizes[sizes > 0].median() <= 1
-        if (sizes > 0).any() and are_fractions != (fitted.percent == "fraction"):
-            meaning = "0.12" if fitted.percent == "fraction" else "12"
-            raise DataError(
-                f"The card was fitted on {name!r} with percent signs, and reads 12% as {meaning}. "
-                f"Here it has none, and values such as {sizes[sizes > 0].median():g}. Convert "
-                f"them or, if they are right, pass percent={fitted.percent!r} (--percent)."
+        if fitted.percent and not (self.options.percent or has_signs):
+            remedy = (
+                f"Convert them or, if they are right, pass percent={fitted.percent!r} (--percent)"
             )
+            _check_bare_numbers(
+                name, pd.to_numeric(column, errors="coerce"), fitted.percent, remedy
+            )
+
+
+def _check_bare_numbers(name: str, bare: Any, percent: str | None, remedy: str) -> None:
+    """A spreadsheet holds the cell that it shows as 12% as 0.12, whatever 12% is to mean."""
+    sizes = bare[bare.abs() > 0].abs()
+    if len(sizes) and (sizes.median() <= 1) != (percent == "fraction"):
+        raise DataError(
+            f"In column {name!r}, 12% is read as {0.12 if percent == 'fraction' else 12}, but it "
+            f"has numbers such as {sizes.median():g} without a percent sign. {remedy}."
+        )
 
 
 def as_pandas(table: pa.Table, text: Collection[str] = ()) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import closing
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -90,6 +91,12 @@ def _column(cells: Sequence[Any]) -> tuple[Any, Any]:
         whole = all(value % 1 == 0 and abs(value) < 1e15 for value in values if value is not None)
         numbers = pa.array(values, pa.float64()).cast(pa.int64() if whole else pa.float64())
         return numbers, numbers
+    if len(kinds := {type(value) for value in values if value is not None}) == 1 and kinds < {
+        bool,
+        date,
+        datetime,
+    }:
+        return (same := pa.array(values)), same
     typed = [_text(value) or None for value in values]
     pairs = zip(values, typed, strict=True)
     spelt = [_without_mark(text) if type(value) is float else text for value, text in pairs]

@@ -41,11 +41,12 @@ _NOT_A_UNIT = re.compile("k|m|mm|mn|bn|(thousand|million|billion|lakh|crore)s?|x
 
 @dataclass(frozen=True)
 class Notation:
-    """How a column's numbers were written: the decimal mark, what 12% meant, and the unit."""
+    """How a column's numbers were written. `percent` says what 12% meant."""
 
     decimal: str | None = None
     percent: str | None = None
     unit: str | None = None
+    currency: str | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in (("decimal", MARKS), ("percent", PERCENTS)):
@@ -68,13 +69,15 @@ class _Around(NamedTuple):
     is_negative: bool = False
     is_percent: bool = False
     unit: str = ""
+    currency: str = ""
 
 
 def _around(text: str) -> _Around:
     """What the text around the digits, for which # stands, says."""
     if text in ("#", "-#", "+#"):
         return _Around(Dress.NONE, text == "-#")
-    text = "".join("¤" if unicodedata.category(c) == "Sc" else c for c in text.lower())
+    currency = "".join(c for c in text if unicodedata.category(c) == "Sc")
+    text = "".join("¤" if c in currency else c for c in text.lower())
     text = " ".join(text.replace("\u2212", "-").split())
     found, minuses = _AROUND.fullmatch(text), text.count("-") + text.count("(")
     if not found or minuses > 1 or text.count("(") != text.count(")"):
@@ -90,7 +93,7 @@ def _around(text: str) -> _Around:
     else:
         dress = Dress.UNIT if prefix or suffix or "_" in text else Dress.SIGNS
     unit = f"{prefix} {suffix.removesuffix('s') or suffix}".strip()
-    return _Around(dress, bool(minuses), "%" in text, unit)
+    return _Around(dress, bool(minuses), "%" in text, unit, currency)
 
 
 def _digits_under(mark: str) -> str:
@@ -116,7 +119,7 @@ class NumberText:
         self.digits, arounds, codes = self._split()
         self.readable = {mark: matching(self.digits, _digits_under(mark)) for mark in MARKS}
         codes[~(self.readable["."] | self.readable[","])] = len(arounds)
-        self.dress, self.is_negative, self.is_percent, self.unit = (
+        self.dress, self.is_negative, self.is_percent, self.unit, self.currency = (
             np.array(own)[codes] for own in zip(*arounds, _Around(), strict=True)
         )
 
@@ -141,6 +144,16 @@ class NumberText:
         if unit is None:
             return np.asarray(self.dress <= Dress.SIGNS)
         return np.asarray((self.dress < Dress.WORD) & np.isin(self.unit, ["", unit]))
+
+    def one_currency(self, chosen: Flags, name: str, known: str | None = None) -> str | None:
+        """The sign of the chosen cells' currency, which must be the `known` one if there is one."""
+        signs = sorted({*np.unique(self.currency[chosen]).tolist(), known or ""} - {""})
+        if len(signs) > 1:
+            raise DataError(
+                f"Column {name!r} has amounts in {signs[0]} and in {signs[1]}, in this data or "
+                "in the card's. Convert them to one currency."
+            )
+        return signs[0] if signs else None
 
     def example(self, chosen: Flags) -> str:
         return str(self.cells[int(chosen.argmax())])

@@ -11,8 +11,14 @@ from lpscore.errors import DataError
 
 _MONTHS = ("%b", "%B")
 _FORMATS = (
+    "%Y_%m",
     *(f"%m{gap}%Y" for gap in "/-."),
-    *(f"{month}{gap}{year}" for month in _MONTHS for gap in " -" for year in ("%Y", "%y")),
+    *(
+        f"{month}{gap}{year}"
+        for month in _MONTHS
+        for gap in (" ", "-", "")
+        for year in ("%Y", "%y")
+    ),
     *(f"%d{gap}{m}{gap}{year}" for m in _MONTHS for gap in (" ", "-", "") for year in ("%Y", "%y")),
     *(f"{month} %d{comma} %Y" for month in _MONTHS for comma in (",", "")),
     *(f"%d{gap}%m{gap}{year}" for gap in "/-." for year in ("%Y", "%y")),
@@ -22,14 +28,35 @@ _FORMATS = (
 FIRST_DAY, LAST_DAY, _DAY_ZERO = 20_000, 60_000, "1899-12-30"
 
 
-def calendar_format(numbers: Floats) -> str | None:
-    """The format, if all the numbers are days such as 20240131 or all are months such as 202401."""
-    for spelling, days in (("%Y%m%d", numbers), ("%Y%m", numbers * 100 + 1)):
-        if len(days) and days.min() > 19_000_000 and days.max() < 21_000_000:
-            month, day = np.divmod(days % 10_000, 100)
-            is_day = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (numbers % 1 == 0)
-            return spelling if is_day.all() else None
-    return None
+def as_days(numbers: Floats) -> list[Floats]:
+    """Each way in which all the numbers are dates, as days such as 20240131.
+
+    They may be 20240131, 202401, 20240131093000, 2024.01, 01.2024, 31012024 or 01312024.
+    """
+    if not (np.abs(numbers) < 1e14).all():
+        return []
+    head, year = np.divmod(numbers, 10_000)
+    month, its_year = np.divmod((numbers * 10_000).round(3), 10_000)
+    # An exchange rate near 1.2, or grades 1.2 and 2.2, are no months.
+    are_months = len(np.unique(month)) > 1 and (its_year % 100).any() and not (its_year % 1).any()
+    ways = (
+        numbers,
+        numbers * 100 + 1,
+        numbers // 1_000_000,
+        (numbers * 100).round(3) * 100 + 1,
+        (its_year * 10_000 + month * 100 + 1) * are_months,
+        year * 10_000 + head % 100 * 100 + head // 100,
+        year * 10_000 + head,
+    )
+    return [days for days in ways if _are_days(days)]
+
+
+def _are_days(days: Floats) -> bool:
+    year, (month, day) = days // 10_000, np.divmod(days % 10_000, 100)
+    is_date = (
+        (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    )
+    return bool((is_date & (days % 1 == 0)).all())
 
 
 def read_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -58,8 +85,9 @@ def _as_dates(times: "pd.Series[Any]", name: str) -> "pd.Series[Any]":
     text = times.map(label_of)
     numbers = pd.to_numeric(text, errors="coerce")
     if numbers.notna().all():
-        if spelling := calendar_format(numbers.to_numpy(float)):
-            return pd.to_datetime(text, format=spelling)
+        if ways := as_days(numbers.to_numpy(float)):
+            days = [pd.Series(own.astype(int), name=times.name).astype(str) for own in ways]
+            return _only_reading([(own, "%Y%m%d") for own in days], text, name)
         if numbers.between(FIRST_DAY, LAST_DAY).all():
             return pd.to_datetime(numbers, unit="D", origin=_DAY_ZERO)
         return numbers
@@ -67,9 +95,15 @@ def _as_dates(times: "pd.Series[Any]", name: str) -> "pd.Series[Any]":
         return text.str.upper()
     if text.str.fullmatch(r"[QqHh]\d[- /]?\d{4}").all():
         return text.str[-4:] + text.str[:2].str.upper()
-    days = text.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True)
-    tries = [(text, "ISO8601"), *((days, spelling) for spelling in _FORMATS)]
-    readings = [
+    dates = text.str.replace(r"[ T:]\d\d?:\d\d.*", "", regex=True)
+    return _only_reading([(text, "ISO8601"), *((dates, own) for own in _FORMATS)], text, name)
+
+
+def _only_reading(
+    tries: list[tuple[Any, str]], text: "pd.Series[Any]", name: str
+) -> "pd.Series[Any]":
+    """The dates, if all the formats that fit agree on them."""
+    readings: list[pd.Series[Any]] = [
         pd.to_datetime(own, format=spelling, errors="coerce", utc=True)
         for own, spelling in tries
         if pd.notna(pd.to_datetime(own.iloc[0], format=spelling, errors="coerce"))

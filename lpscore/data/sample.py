@@ -90,6 +90,10 @@ class Sample(Remembers):
         return self.total - self.bads
 
     @property
+    def class_rows(self) -> ByClass:
+        return self.rows - len(self.bad_rows), len(self.bad_rows)
+
+    @property
     def class_variances(self) -> ByClass:
         if self.variances is None:
             return self.goods, self.bads

@@ -46,7 +46,7 @@ def write_batches(batches: Iterator[pa.Table], path: Path, verbatim: bool = Fals
 def _write_csv(batches: Iterator[pa.Table], path: Path, verbatim: bool) -> None:
     def write(batch: pa.Table, is_first: bool) -> None:
         for field in batch.schema:
-            if pa.types.is_nested(field.type):
+            if pa.types.is_nested(field.type) or not _is_utf8(batch[field.name]):
                 raise DataError(f"A CSV cannot hold the column {field.name!r}. Write .parquet.")
         options = pyarrow.csv.WriteOptions(include_header=is_first, delimiter=separator)
         pyarrow.csv.write_csv(batch if verbatim else _inert(batch), out, options)
@@ -60,6 +60,15 @@ def _write_csv(batches: Iterator[pa.Table], path: Path, verbatim: bool) -> None:
             writing.result()
             writing = writer.submit(write, batch, False)
         writing.result()
+
+
+def _is_utf8(column: Any) -> bool:
+    try:
+        if pa.types.is_binary(column.type):
+            column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _inert(table: pa.Table) -> pa.Table:
@@ -92,6 +101,6 @@ def _may_hold_formulas(cells: Any) -> bool:
     firsts = np.frombuffer(data, np.uint8)[ends[:-1][ends[1:] > ends[:-1]]].tobytes()
     if not any(start in firsts for start in _FORMULA_STARTS):
         return False
-    text = data[ends[0] : ends[-1]].to_pybytes()
+    text: bytes = data[ends[0] : ends[-1]].to_pybytes()
     # Negative numbers have nothing but digits after their sign.
     return text.translate(None, b"0123456789.,") != b"-" * firsts.count(b"-")

@@ -16,7 +16,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.card.segmented import segment_cards
 from lpscore.data.frames import Table
 from lpscore.data.sample import read_sample
-from lpscore.data.weights import each_weight
+from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
 from lpscore.evaluation.scores import needed_card, scored_sample
@@ -64,9 +64,10 @@ def diff(
     sample_weight: ArrayLike | None = None,
     *,
     rules: Sequence[Any] | None = None,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> Difference:
     """Two cards side by side. With data, also the change in Gini and the `rules` now broken."""
+    weights = meaning_of(weights, new)
     old, new = needed_card(old), needed_card(new)
     shown = new
     if old.scale and new.scale and old.scale != new.scale:

@@ -14,7 +14,7 @@ from lpscore.arrays import Floats, Ints
 from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.data.frames import Table
-from lpscore.data.weights import rate_effect
+from lpscore.data.weights import meaning_of, rate_effect
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import ScoreCounts, counted_scores
 from lpscore.fitting.regression import calibrated_scale
@@ -234,11 +234,13 @@ def evaluate(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> Evaluation:
     """Measure a card on rows with known outcomes.
 
     `card` may also be a fitted estimator, the name of a score column, or the scores themselves.
     Intervals and tests take the size of `sample_weight` for evidence only if `weights="frequency"`.
     """
-    return Evaluation(*counted_scores(card, X, y, sample_weight, bad_label, weights))
+    return Evaluation(
+        *counted_scores(card, X, y, sample_weight, bad_label, meaning_of(weights, card))
+    )

@@ -10,10 +10,18 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from lpscore.card.bins import Bins, NumericBins
-from lpscore.card.matching import WHITESPACE, Form
+from lpscore.card.matching import WHITESPACE, Form, Spellings
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.values import GAP_WORDS, number_text
-from lpscore.export.branches import Branch, Test, as_in_java, branches, not_numbers, parts_of
+from lpscore.export.branches import (
+    Branch,
+    Tables,
+    Test,
+    as_in_java,
+    branches,
+    not_numbers,
+    parts_of,
+)
 
 TEXT = {"dataType": "string", "optype": "categorical"}
 NUMBER = {"dataType": "double", "optype": "continuous"}
@@ -57,6 +65,14 @@ def combined(function: str, parts: list[Element]) -> Element:
     return apply(function, *parts) if parts[1:] else parts[0]
 
 
+def _spelt(spellings: Spellings) -> Tables:
+    """The engine has turned a float into text already, so its -0.0 must be a spelling of 0."""
+    tables, zero = as_in_java(spellings, str.lower), spellings.find("0")
+    if zero is not None:
+        tables["plain"].setdefault("-0.0", zero)
+    return tables
+
+
 class Fields:
     """A column is a double, unless it has categories or words. Tests add further fields."""
 
@@ -85,7 +101,7 @@ class Fields:
         """A double cannot be a word, so those tests go."""
         return [
             (tests, code)
-            for tests, code in branches(bins, lambda own: as_in_java(own, str.lower))
+            for tests, code in branches(bins, _spelt)
             if all(test.kind != "among" or test.part.name in self.texts for test in tests)
         ]
 

@@ -14,7 +14,8 @@ _GAPS = {tuple(sorted(GAP_WORDS))!r}
 def _text(value):
     if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
-    return str(float(value) if type(value).__name__ == "Decimal" else value).strip().lower()
+    is_float = type(value).__name__ in ("Decimal", "float", "float32", "float64")
+    return str(float(str(value)) + 0.0 if is_float else value).strip().lower()
 
 
 def _number(value, words):

@@ -11,6 +11,7 @@ from lpscore import __version__
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import as_frame
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.metrics import Evaluation, evaluate
 from lpscore.evaluation.scores import needed_card, quietly_unseen
@@ -34,7 +35,7 @@ def report(
     *,
     title: str = "Scorecard report",
     sections: Mapping[str, Any] | None = None,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> None:
     """Write one self-contained HTML page for a validator.
 
@@ -48,7 +49,7 @@ def report(
             `swap_set` and the like.
         weights: What the samples' weights mean: "sampling" or "frequency".
     """
-    card = needed_card(card)
+    card, weights = needed_card(card), meaning_of(weights, card)
     if not all(
         isinstance(data, tuple | list) and len(data) in (2, 3) for data in (samples or {}).values()
     ):
@@ -132,7 +133,7 @@ def _measured(
 
 def _headline(sample: str, model: str, result: Evaluation) -> dict[str, Any]:
     counts, (low, high) = result.counts, result.gini_interval
-    sizes = {"sample": sample, "model": model, "rows": counts.total, "bads": counts.all_bads}
+    sizes = {"sample": sample, "model": model, "count": counts.total, "bads": counts.all_bads}
     losses = {"log loss": result.log_loss, "Brier": result.brier} if result.scale else {}
     return (
         sizes

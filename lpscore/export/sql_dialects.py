@@ -65,11 +65,18 @@ def _typed(kinds: str, text: str, is_number: str, nan: str) -> dict[str, str]:
     }
 
 
+def _float_text(kind: str, nan: str, minus_zero: str) -> str:
+    """The rest of a test for a float column, in which NaN is a gap and there is one zero."""
+    text = f"CAST({{c}} AS {kind})"
+    as_float = f"CASE {text} WHEN '{nan}' THEN '' WHEN '{minus_zero}' THEN '0' ELSE {text} END"
+    return f"THEN {as_float} ELSE {text} END"
+
+
 _POSTGRES = Dialect(
     name="postgres",
     category=(
         "CASE WHEN CAST(PG_TYPEOF({c}) AS TEXT) IN ('real', 'double precision', 'numeric') "
-        "THEN NULLIF(CAST({c} AS TEXT), 'NaN') ELSE CAST({c} AS TEXT) END"
+        + _float_text("TEXT", "NaN", "-0")
     ),
     trimmed=f"BTRIM({{t}}, E'{_ESCAPED}')",
     word="COALESCE(LOWER(TRIM(CAST({c} AS TEXT))), '')",
@@ -96,10 +103,7 @@ _SQLITE = Dialect(
 )
 _DUCKDB = Dialect(
     name="duckdb",
-    category=(
-        "CASE WHEN TYPEOF({c}) IN ('FLOAT', 'DOUBLE') "
-        "THEN NULLIF(CAST({c} AS TEXT), 'nan') ELSE CAST({c} AS TEXT) END"
-    ),
+    category=("CASE WHEN TYPEOF({c}) IN ('FLOAT', 'DOUBLE') " + _float_text("TEXT", "nan", "-0.0")),
     trimmed=f"TRIM({{t}}, ARRAY_TO_STRING([CHR(n) FOR n IN {_CODES}], ''))",
     **_typed(  # type: ignore[arg-type]
         "'DOUBLE', 'BIGINT', 'INTEGER'",
@@ -113,8 +117,7 @@ _DUCKDB = Dialect(
 _SPARK = Dialect(
     name="spark",
     category=(
-        "CASE WHEN TYPEOF({c}) IN ('float', 'double') "
-        "THEN NULLIF(CAST({c} AS STRING), 'NaN') ELSE CAST({c} AS STRING) END"
+        "CASE WHEN TYPEOF({c}) IN ('float', 'double') " + _float_text("STRING", "NaN", "-0.0")
     ),
     trimmed=f"TRIM(BOTH '{_ESCAPED}' FROM {{t}})",
     unpadded="TRIM(LEADING '0' FROM {t})",

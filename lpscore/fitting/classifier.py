@@ -54,6 +54,19 @@ class Prepared:
 
 # With no more goods, or bads, than this, any column seems to tell them apart.
 TOO_FEW_OF_A_CLASS = 10
+FREQUENCY_HINT = ' If each weight counts real rows, pass weights="frequency" (--weights frequency).'
+
+
+def _warn_of_uneven_weights(sample: AnySample) -> None:
+    """Even amounts seldom cost half the evidence, so this much points to a few outsized weights."""
+    sizes = zip(("goods", "bads"), (sample.goods, sample.bads), sample.class_rows, strict=True)
+    for name, effective, rows in sizes:
+        if effective < rows / 5:
+            warnings.warn(
+                f"A few rows carry most of the weight, so the {rows:,} {name} prove only as much "
+                f"as {effective:,.0f} would. Check the largest weights, and cap them if you can.",
+                stacklevel=4,
+            )
 
 
 def _without_columns(prepared: Prepared) -> Prepared:
@@ -70,7 +83,7 @@ def _why_no_points(prepared: Prepared, is_thin: bool) -> str:
             f"{sample.bads:,.0f} bads, and it needs more than {TOO_FEW_OF_A_CLASS} of each."
         )
     if prepared.is_sampled:
-        cause += ' If each weight counts real rows, pass weights="frequency" (--weights frequency).'
+        cause += FREQUENCY_HINT
     return f"No column earned points, so everyone gets the same score. {cause}"
 
 
@@ -114,6 +127,8 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         is_sampled = sample_weight is not None and meaning == "sampling"
         if isinstance(sample_weight, Weights):
             is_sampled = sample_weight.copies is None
+        if is_sampled:
+            _warn_of_uneven_weights(sample)
         binning = binner.bin(sample, self.steering(), most=MOST_ATTRIBUTES)
         return Prepared(sample, binner, binning, AllRows.of(sample, binning), is_sampled=is_sampled)
 

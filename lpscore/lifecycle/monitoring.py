@@ -14,7 +14,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.columns import as_categories
 from lpscore.data.frames import Table, as_frame, column_or_values
-from lpscore.data.weights import check_meaning, each_weight
+from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset
 from lpscore.evaluation.metrics import evaluate
@@ -75,7 +75,7 @@ def stability(
     period: Any = None,
     bands: int = 10,
     limit: float = 0.1,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """The PSI of the score and of each characteristic. It needs no outcomes.
 
@@ -91,7 +91,7 @@ def stability(
         reference,
         recent,
         (reference_weight, recent_weight),
-        weights,
+        meaning_of(weights, card),
         period,
         bands,
     ):
@@ -120,7 +120,7 @@ def attribute_shifts(
     recent_weight: ArrayLike | None = None,
     *,
     bands: int = 10,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """Each attribute's two shares, its part of the PSI, and the mean points that it moved."""
     tables = [
@@ -139,7 +139,7 @@ def attribute_shifts(
             reference,
             recent,
             (reference_weight, recent_weight),
-            weights,
+            meaning_of(weights, card),
             None,
             bands,
         )
@@ -155,14 +155,14 @@ def performance_by_period(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """Gini and calibration in each period, over the rows whose outcome is in.
 
     A period without both goods and bads gets a note in place of its figures.
     """
+    weights = meaning_of(weights, card)
     card, frame = needed_card(card), as_frame(X)
-    check_meaning(weights)
     outcome, given = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
     when, names = (
         (np.zeros(len(frame), int), ["all"])
@@ -220,10 +220,17 @@ def recalibrate(
     sample_weight: ArrayLike | None = None,
     *,
     bad_label: object = None,
-    weights: str = "sampling",
+    weights: str | None = None,
 ) -> Scorecard:
     """The same points, with the scale that these outcomes bear out."""
-    result = evaluate(needed_card(card), X, y, sample_weight, bad_label=bad_label, weights=weights)
+    result = evaluate(
+        needed_card(card),
+        X,
+        y,
+        sample_weight,
+        bad_label=bad_label,
+        weights=meaning_of(weights, card),
+    )
     if result.pdo == np.inf:
         raise DataError(
             f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from lpscore.binning.cells import joined
+from lpscore.binning.cells import ColumnPlan, are_rare, joined
 from lpscore.binning.crossing import coarse_part
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.unusable import LeftOutError
@@ -19,6 +19,7 @@ from lpscore.card.bins import Bins, NumericBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
 from lpscore.data.sample import read_sample
@@ -30,24 +31,38 @@ from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.evaluation.validation import refitted
-from lpscore.fitting.classifier import TOO_FEW_OF_A_CLASS
+from lpscore.fitting.classifier import FREQUENCY_HINT, TOO_FEW_OF_A_CLASS
 from lpscore.progress import reporting
 
-_SMALLEST_SHARE = 0.1
+_SMALLEST_SHARE, _MOST_SEGMENTS = 0.1, 20
 
 
-def _segment_bins(rows: Rowset, by: Any) -> Bins:
+def _valid_range(plan: ColumnPlan) -> tuple[float, float]:
+    """A split has no special codes, so it cannot have limits that those lie outside."""
+    return (-np.inf, np.inf) if plan.special else plan.valid
+
+
+def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
     """The bins that `by` describes."""
     if isinstance(by, Bins):
         return by
     name, cuts = (by, None) if isinstance(by, str) else by
     column = rows.column(name, "")
-    if cuts is None and column.nunique() > 20:
-        raise DataError(
-            f"{name!r} has too many values to be segments. Give edges or groups: ({name!r}, [...])."
-        )
-    groups = [[value] for value in column.dropna().unique()] if cuts is None else cuts
-    binner = OptimalBinner(fixed={name: groups}, bad_label=rows.bad_label)
+    if cuts is None:
+        values, applicants = as_categories(column), rows.each_weight.applicants
+        total = len(column) if applicants is None else applicants.sum()
+        common = values.values[~are_rare(values, applicants, total)]
+        if not 0 < len(common) <= _MOST_SEGMENTS:
+            raise DataError(
+                f"{name!r} has too many values to be segments. "
+                f"Give edges or groups: ({name!r}, [...])."
+            )
+        cuts = [[value] for value in common]
+    binner = OptimalBinner(fixed={name: cuts}, bad_label=rows.bad_label)
+    sample = read_sample(rows.frame, rows.y, None, rows.bad_label)
+    plan = model.new_binner().plan(sample, str(column.name))
+    if not any(map(pd.api.types.is_list_like, cuts)):
+        binner.valid = {name: _valid_range(plan)}
     binned = binner.fit(column.to_frame(), rows.y, rows.weights)[name]
     bins = binned.bins
     if bins.missing == bins.size - 1 >= bins.regular:
@@ -77,7 +92,7 @@ def fit_segments(
     characteristic has points in one segment only. A value in no segment goes to the largest.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    return _fit(model, rows, _segment_bins(rows, by), np.arange(len(rows.bad)))
+    return _fit(model, rows, _segment_bins(model, rows, by), np.arange(len(rows.bad)))
 
 
 def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
@@ -90,7 +105,7 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
         np.bincount(segment, (weights * (rows.bad == bad))[train], bins.size)[: bins.size]
         for bad in (False, True)
     ]
-    cards = []
+    cards, is_sampled = [], rows.weights is not None and rows.weights.copies is None
     for code, label in enumerate(labels):
         own, goods, bads = train[segment == code], 0.0, 0.0
         if min(counts[0][code], counts[1][code]) > 0:
@@ -99,7 +114,8 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
         if min(goods, bads) <= TOO_FEW_OF_A_CLASS:
             raise DataError(
                 f"The segment {bins.name} {label} has {goods or counts[0][code]:,.0f} goods and "
-                f"{bads or counts[1][code]:,.0f} bads; each needs more than {TOO_FEW_OF_A_CLASS}."
+                f"{bads or counts[1][code]:,.0f} bads{' in effect' * is_sampled}; "
+                f"each needs more than {TOO_FEW_OF_A_CLASS}.{FREQUENCY_HINT * is_sampled}"
             )
         cards.append(refitted(model, *rows.part(own)).card_)
     scale = cards[0].scale
@@ -151,7 +167,11 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
             parts += (
                 []
                 if plan.crossed or plan.name not in sample.frame
-                else [coarse_part(sample, replace(plan, special=(), fixed=None))]
+                else [
+                    coarse_part(
+                        sample, replace(plan, special=(), fixed=None, valid=_valid_range(plan))
+                    )
+                ]
             )
         except LeftOutError:
             continue
@@ -217,7 +237,7 @@ def find_segments(
     )
     splits, table = split(rows, cv, seed=seed), []
     with reporting(verbose) as progress, quietly_unseen():
-        options = [_segment_bins(rows, by) for by in listed] + (
+        options = [_segment_bins(model, rows, by) for by in listed] + (
             _from_the_data(model, rows, from_data) if from_data else []
         )
         doubt = (

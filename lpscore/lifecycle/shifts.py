@@ -15,7 +15,7 @@ from lpscore.data.dask_frames import only_columns, parts_of
 from lpscore.data.frames import Table, beside, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, score_histogram
 from lpscore.data.periods import in_time_order, read_times
-from lpscore.data.weights import check_meaning, checked_weights, design_effect
+from lpscore.data.weights import checked_weights, design_effect
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import band_starts
 from lpscore.threads import in_threads
@@ -115,7 +115,6 @@ def shifts(
     bands: int,
 ) -> Iterator[Shift]:
     """The score's and then each characteristic's, for each period that has rows."""
-    check_meaning(meaning)
     old, new = (
         _counted(card, reference, weights[0], meaning, None),
         _counted(card, recent, weights[1], meaning, period),

@@ -183,6 +183,38 @@ def test_an_unknown_value_is_one_more_rare_one(book):
         card.with_points("employer", "agancy", 77)
 
 
+def test_one_stray_training_value_does_not_open_the_door(loans, tmp_path):
+    X, y = loans[0].assign(housing=loans[0].housing.mask(loans[0].index == 0, "boat")), loans[1]
+    lp.LPScorecard().fit(X, y).card_.save(tmp_path / "card.json")
+    card, mistyped = lp.Scorecard.load(tmp_path / "card.json"), X[:9].assign(housing="rnet")
+    assert not card.unseen(X).any()
+    assert set(lp.Policy(card, 0).decide(mistyped).decision) == {"refer"}
+    assert lp.Policy(card, 0).decide_one(mistyped.iloc[0].to_dict())["decision"] == "refer"
+    assert "housing" not in card.reasons(mistyped, 20, against="best").to_numpy()
+    with pytest.raises(lp.DataError, match="coding"):
+        card.score(X.replace({"housing": {"own": "owner"}}))
+    split = lp.find_segments(lp.LPScorecard(), X, y, candidates=["housing"], from_data=0, cv=2)
+    assert "boat" not in split.to_string()
+
+
+def test_one_regions_rare_areas_are_not_a_change_of_coding():
+    rng = np.random.default_rng(0)
+    areas = np.append(rng.integers(0, 40, 5000), 100 + np.arange(300) // 3)
+    X, y = pd.DataFrame({"area": [f"A{n}" for n in areas]}), rng.random(5300) < 0.1 + areas % 2 / 4
+    card = lp.LPScorecard().fit(X, y).card_
+    assert card.score(X[5000:]).nunique() == 1
+    with pytest.raises(lp.DataError, match="coding"):
+        card.score(X.assign(area=areas))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_split_keeps_its_columns_valid_range(loans):
+    model = lp.LPScorecard(binner=lp.OptimalBinner(valid={"age": (18, 110)}))
+    card, row = lp.fit_segments(model, *loans, ("age", [35])), loans[0][:1].assign(age=5)
+    assert card.unseen(row)[0].startswith("age")
+    assert "age" not in card.reasons(row, 30).to_numpy()
+
+
 def test_a_rule_may_name_a_rare_value_but_not_misspell_one(book):
     X, y = book
     name = X.employer[X.employer.str.startswith("secret")].iloc[0]

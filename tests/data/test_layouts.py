@@ -89,7 +89,16 @@ def test_notes_under_the_table_are_left_out(under):
 
 @pytest.mark.parametrize(
     ("under", "lines"),
-    [("\nTotal,,11212.5\n", 1), ("Total,all,1\n", 1), ("\n,,11212.5\n,,37\n", 2), ("\nSum,5\n", 1)],
+    [
+        ("\nTotal,,11212.5\n", 1),
+        ("Total,all,1\n", 1),
+        ("\n,,11212.5\n,,37\n", 2),
+        ("\nSum,5\n", 1),
+        ("\n134550,Total,11212.5\n", 1),
+        ("\n134550,own,11212.5\n", 1),
+        ("\nSource: the bank, Leeds, 2020\n", 1),
+        ("134550,Summe,11212.5\n", 1),
+    ],
 )
 def test_totals_need_the_option(under, lines):
     with pytest.raises(lp.DataError, match="footer="):
@@ -117,7 +126,31 @@ def test_a_header_of_two_rows():
         read(text)
     frame = read(text, header=(2, 3))
     assert (frame.columns.tolist(), len(frame)) == (["loan id", "home", "income EUR"], 300)
-    assert_book(read("made,by,us\n" + TEXT, header=2))
+
+
+@pytest.mark.parametrize(
+    ("title", "line"), [("made,by,us\n", 2), ("Date:,1/1/2020,x\nBranch:,Leeds,y\n\n", 4)]
+)
+def test_a_title_as_wide_as_the_table(title, line):
+    with pytest.raises(lp.DataError, match=f"header={line} "):
+        read(title + TEXT)
+    assert_book(read(title + TEXT, header=line))
+
+
+def test_rows_with_more_cells_than_the_header():
+    with pytest.raises(lp.DataError, match="Line 2 has 4 cells where the header has 3"):
+        read(BOOK.to_csv(index_label=False))
+    padded = [f"{line}," for line in LINES]
+    assert_book(read("\n".join([HEADER, *padded])))
+    with pytest.raises(lp.DataError, match="Line 302 "):
+        read("\n".join([HEADER, *padded, "1,own,45,000"]))
+
+
+def test_commas_in_the_names_of_a_file_with_semicolons():
+    assert read("Betrag, EUR;bad\n1,50;0\n2,25;1\n").iloc[0].to_dict() == {
+        "Betrag, EUR": 1.5,
+        "bad": 0,
+    }
 
 
 @pytest.mark.parametrize("text", [TEXT.replace(",", " "), BOOK.to_string(index=False) + " \n\n"])

@@ -105,6 +105,16 @@ def test_other_dress_needs_numeric_if_risk_follows_the_number(run, book, form):
     assert pd.read_csv("b.csv").score.tolist() == fitted(book).card_.score(book).tolist()
 
 
+def test_padded_amounts_that_often_collide_are_no_serial_numbers(book):
+    with pytest.raises(lp.DataError, match="numeric="):
+        fitted(book.assign(x=(book.x / 10).map("{:06.0f}".format)))
+
+
+@pytest.mark.parametrize("values", [[1.2, 2.2, 3.2], [1.1951, 1.2011, 1.2049], [2009, 2010, 2011]])
+def test_numbers_that_only_resemble_dates_are_kept(book, values):
+    assert "x" in fitted(book.assign(x=pd.qcut(book.x, 3, values).astype(float))).card_.names
+
+
 @pytest.mark.parametrize("stray", ["5k", "2 years", "< 1 month"])
 def test_another_unit_or_a_multiple_is_never_dropped(book, stray):
     dressed = book.assign(x=book.x.map("{:.0f} months".format).mask(book.index == 3, stray))
@@ -151,7 +161,7 @@ def test_the_card_remembers_what_a_percentage_was(run, book, meant, other):
     )
     assert f"percent={meant!r}" in run(f"score card.json a.csv --percent {other} --out b.csv")[0]
     book.assign(x=share / (100 if meant == "number" else 1)).to_excel("bare.xlsx", index=False)
-    assert "has none" in run("score card.json bare.xlsx --out b.csv")[0]
+    assert "without a percent sign" in run("score card.json bare.xlsx --out b.csv")[0]
 
 
 def test_a_later_batch_cannot_change_the_reading(run):
@@ -170,7 +180,21 @@ def test_a_later_batch_cannot_change_the_reading(run):
         lambda days: (days - pd.Timestamp("1899-12-30")).days,
         *(
             lambda days, form=form: days.strftime(form)
-            for form in ("%Y%m%d", "%d %b %Y", "%b-%Y", "%d/%m/%Y", "%B %d, %Y", "%d%b%Y")
+            for form in (
+                "%Y%m%d",
+                "%d %b %Y",
+                "%b-%Y",
+                "%d/%m/%Y",
+                "%B %d, %Y",
+                "%d%b%Y",
+                "%b%y",
+                "%m.%Y",
+                "%Y.%m",
+                "%Y_%m",
+                "%d%m%Y",
+                "%Y%m%d093000",
+                "%d%b%Y:09:30:00",
+            )
         ),
     ],
 )
@@ -190,12 +214,34 @@ def test_account_numbers_and_months_earn_no_points(book):
         "account": 10**9 + np.sort(rng.choice(10**9, 2000, replace=False)),
         "serial": [f"{n:06}" for n in range(2000)],
         "vintage": months.strftime("%Y%m").astype(int),
+        **{form: months.strftime(form) for form in ("%b%y", "%m.%Y", "%Y.%m", "%Y_%m", "01%b%Y")},
         "quarter": months.strftime("%YQ%q"),
     }
     dropped = fitted(book.assign(**columns)).dropped_
     assert all(re.match("an identifier|a date", dropped[name]) for name in columns)
     counts = rng.poisson(book.x / 50)
     assert "sales_num" in fitted(book.assign(sales_num=counts).drop(columns="x")).card_.names
+
+
+def test_a_sheet_that_mixes_percent_cells_and_text_is_refused(tmp_path):
+    pd.DataFrame({"id": [1, 2, 3], "x": [0.12, "13%", 0.14]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert lp.read_table(tmp_path / "a.xlsx", percent="fraction").x.tolist() == [0.12, 0.13, 0.14]
+    with pytest.raises(lp.DataError, match="without a percent sign"):
+        lp.read_table(tmp_path / "a.xlsx", percent="number")
+
+
+def test_a_column_has_one_currency(tmp_path, book):
+    with pytest.raises(lp.DataError, match="one currency"):
+        read(tmp_path, "id,x\n1,$5\n2,€6\n")
+    dollars, yen = (book.assign(x=book.x.map(f"{sign}{{:.0f}}".format)) for sign in "$¥")
+    for card in (fitted(dollars).card_, fitted(read(tmp_path, dollars.to_csv(index=False))).card_):
+        assert card.score(dollars).equals(card.score(book))
+        with pytest.raises(lp.DataError, match="one currency"):
+            card.score(yen)
+        with pytest.raises(lp.DataError, match="one currency"):
+            read(tmp_path, yen.to_csv(index=False), card=card)
 
 
 STYLES = st.fixed_dictionaries(

@@ -111,7 +111,7 @@ def test_categories_under_every_spelling(engine, tmp_path):
 
 
 TYPED_CODES = {
-    "float": pd.Series([7.0, 1.5, 0.0, 12.0, 12345678.0, 8.0, np.nan]),
+    "float": pd.Series([7.0, 1.5, 0.0, -0.0, 12.0, 12345678.0, 8.0, np.nan]),
     "integer": pd.Series([7, 0, 12, -3, 12345678, 8]),
     "boolean": pd.Series([True, False]),
     "decimal": pd.Series([Decimal("1.50"), Decimal("7.00"), Decimal("100.00"), Decimal("0.00")]),

@@ -102,7 +102,7 @@ class Bins(ABC):
         """The attribute of every category that is not listed, if there is one."""
         return None
 
-    @property
+    @cached_property
     def unproven(self) -> list[int]:
         """The attributes whose points are a guess: unseen values, and a thin "any other"."""
         is_thin = getattr(self.parts[-1], "thin", False)
@@ -185,7 +185,7 @@ class NumericBins(Bins):
     def words(self) -> list[str]:
         return [code for code in self.special if isinstance(code, str)]
 
-    @property
+    @cached_property
     def has_limits(self) -> bool:
         return self.valid != (-math.inf, math.inf)
 

@@ -116,7 +116,7 @@ class Policy:
             [*failed, is_guess, *unchecked, band >= 0], [*numbers, 3, *(numbers + 1), band]
         )
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that a decision needs."""
         return list(dict.fromkeys([*self.card.columns, *(rule.column for rule in self.knock_outs)]))
@@ -146,7 +146,8 @@ class Policy:
 
     def decide_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """The same for one application."""
-        named, (decisions, causes) = by_name(row, self.columns), self._outcomes
+        named = row if all(name in row for name in self.columns) else by_name(row, self.columns)
+        decisions, causes = self._outcomes
         score = self.card.score_one(named)
         found = [(c.bins, c.bins.assign_one(named)) for c in self.card.characteristics]
         unseen = [bins.name for bins, code in found if code == bins.size]

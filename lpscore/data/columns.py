@@ -30,7 +30,8 @@ MOST_NUMBERED_CATEGORIES = 20
 # What true and false become in a column that does not take them for 1 and 0.
 STRAY_TRUTH = -1e299
 _PEEK = 1000
-_NUMBER_LIKE = re.compile(r"\d|^#|^[+-]?inf(inity)?$", re.IGNORECASE)
+# No currency has four letters before its number.
+_NUMBER_LIKE = re.compile(r"^(?![^\W\d_]{4}).*\d|^#|^[+-]?inf(inity)?$", re.IGNORECASE | re.DOTALL)
 _LETTERED_CODE = re.compile(r"[^\W\d_]+\d*")
 _SHEET_ERROR = re.compile(r"#[A-Z/0_]+[!?]")
 _SINGLE_PRECISION = (np.float32, "Float32", "float[pyarrow]")
@@ -260,7 +261,9 @@ def _notation_of(
 def numbers_within(column: Categories) -> Floats | None:
     """The number in each category, however it is dressed, or NaN. None if most are words."""
     labels = column.peek()
-    if all(map(_LETTERED_CODE.fullmatch, labels)) or _are_mostly_above(Dress.LETTERS, labels):
+    if are_plainly_words(labels) or all(map(_LETTERED_CODE.fullmatch, labels)):
+        return None
+    if _are_mostly_above(Dress.LETTERS, labels):
         return None
     text = NumberText(pa.array(column.labels, pa.string()))
     mark = max(text.readable, key=lambda own: text.readable[own].sum())

@@ -65,32 +65,41 @@ def _check_header(numbered: Sequence[tuple[int, Row]]) -> None:
         return
     columns = [column for column in _columns(rows) if any(column[1:])]
     for at in range(1, min(_MOST_TITLES, len(rows) - 2)):
-        words = [own[at] for own in columns if _are_numbers(own[at + 1 :])]
-        words = [word for word in words if word.lower() not in GAP_WORDS]
+        words = _above_numbers(columns, at, are_numbers=False) or []
         # In only one column, a word may just be a category or a code.
         is_apart = lines[at] > lines[at - 1] + 1 and lines[at + 1] == lines[at] + 1
-        if len(words) + is_apart > 1 and not any(map(_NUMBER.fullmatch, words)):
+        if len(words) + is_apart > 1:
             first, later = lines[0], lines[at]
             raise DataError(
                 f"Its header could be line {first} or line {later}, which has {listing(words, 3)}. "
                 f"Say which with header={first} or header={later} (--header), or join them with "
                 f"header=({first}, {later}) (--header {first}-{later})."
             )
-    tops = [own[0] for own in columns if _are_numbers(own[1:]) and own[0].lower() not in GAP_WORDS]
+    if (tops := _above_numbers(columns, 0, are_numbers=True)) is None:
+        return
     # Years and positions are names too.
     is_series = all(map(str.isdecimal, tops)) and {int(b) - int(a) for a, b in pairwise(tops)} in (
         {1},
         {-1},
     )
     recurring = sum(own[0] in own[1:] for own in columns if own[0] and rows[0] not in rows[1:])
-    if all(map(_NUMBER.fullmatch, tops)) and (
-        (tops and not is_series) or recurring > len(columns) / 2
-    ):
+    if (tops and not is_series) or recurring > len(columns) / 2:
         raise DataError(
             f"It seems to have no header: line {lines[0]} starts {listing(rows[0][:4])}. If so, "
             f"pass header=False (--header none). If that is its header, pass header={lines[0]}. "
             "If its cells are split wrongly, give separator= (--separator)."
         )
+
+
+def _above_numbers(columns: list[list[str]], at: int, are_numbers: bool) -> list[str] | None:
+    """A row's cells that have only numbers under them, if they all are numbers, or all are not."""
+    cells = []
+    for column in columns:
+        if column[at].lower() not in GAP_WORDS and _are_numbers(column[at + 1 :]):
+            if bool(_NUMBER.fullmatch(column[at])) != are_numbers:
+                return None
+            cells.append(column[at])
+    return cells
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
@@ -125,9 +134,13 @@ def footer_size(rows: Sequence[Row], width: int, options: FileOptions) -> int:
         notes += len(blocks.pop())
     table = [row for block in blocks for row in block]
     is_apart = len(blocks) > 1 and len(blocks[-1]) <= min(_MOST_TOTALS, len(table) // 2)
+    columns, counts = _columns(table), [*map(filled, table)]
     for at in range(max(len(table) - _MOST_TOTALS, 1), len(table)):
         under_blank = is_apart and at >= len(table) - len(blocks[-1])
-        if _is_summary(table[at], table[:at], under_blank):
+        is_sparse = counts[at] < min(counts[:at])
+        is_note = is_sparse and (under_blank or (width > 2 and _is_note(table[at], table[:at])))
+        cells = [(own[at], own[:at]) for own in columns if own[at].lower() not in GAP_WORDS]
+        if is_note or _is_total(cells, under_blank, is_sparse):
             size = notes + (len(blocks[-1]) if under_blank else len(table) - at)
             raise DataError(
                 f"Near its end, {listing([cell for cell in table[at] if cell][:4])} looks like a "
@@ -144,31 +157,23 @@ def _is_note(row: Row, table: Sequence[Row]) -> bool:
     return len(row) == 1 or ": " in row[0] or not any(" " in own[0].strip() for own in table)
 
 
-def _is_summary(row: Row, table: Sequence[Row], under_blank: bool) -> bool:
-    is_sparse = filled(row) < min(map(filled, table))
-    if is_sparse and (under_blank or (len(row) > 2 and _is_note(row, table))):
+def _is_total(cells: list[tuple[str, list[str]]], under_blank: bool, is_sparse: bool) -> bool:
+    """From a row's cells, each with those above it."""
+    numbers = [(cell, above) for cell, above in cells if _NUMBER.fullmatch(cell)]
+    labels = [(c, above) for c, above in cells if not _NUMBER.fullmatch(c) and c not in above]
+    says_total = any(_TOTAL.fullmatch(label) for label, _ in labels)
+    if says_total and (under_blank or is_sparse or any(c.lower() == "total" for c, _ in labels)):
         return True
-    cells = [
-        (own[-1], own[:-1]) for own in _columns([*table, row]) if own[-1].lower() not in GAP_WORDS
-    ]
-    labels = [
-        (cell, above) for cell, above in cells if cell not in above and not _NUMBER.fullmatch(cell)
-    ]
-    for label, above in labels:
-        is_total = _TOTAL.fullmatch(label)
-        if (is_total and (under_blank or is_sparse or label.lower() == "total")) or (
-            (is_total or under_blank) and _are_numbers(above)
-        ):
-            return True
-    outsized = [
-        _size(cell) > _OUTSIZED * max(_size(own) for own in above if _NUMBER.fullmatch(own))
-        for cell, above in cells
-        if _NUMBER.fullmatch(cell) and _are_numbers(above) and len(table) >= _FEWEST_SUMMED
-    ]
-    is_set_off = under_blank or any(_TOTAL.fullmatch(label) for label, _ in labels)
-    return sum(outsized) > len(outsized) / 2 and (
-        is_set_off or (sum(outsized) > 2 and all(outsized))
+    is_set_off = says_total or under_blank
+    if is_set_off and any(_are_numbers(above) for _, above in labels):
+        return True
+    outsized = sum(
+        len(above) >= _FEWEST_SUMMED
+        and all(_size(cell) > _OUTSIZED * _size(own) for own in above)
+        and _are_numbers(above)
+        for cell, above in numbers
     )
+    return outsized > len(numbers) / 2 if is_set_off else outsized == len(numbers) > 2
 
 
 def _size(number: str) -> float:

@@ -20,14 +20,16 @@ MARKS, PERCENTS = (".", ","), ("fraction", "number")
 
 _SPACES = " \u00a0\u202f'\u2019"
 _GAPS = pa.array(sorted(GAP_WORDS))
+# Not as Unicode's classes, which take milliseconds to compile at every call.
+_LETTER, _SIGN = r"[A-Za-z\x{c0}-\x{1fff}]", r"[$\x{a2}-\x{a5}\x{20a0}-\x{20c0}]"
 _PARTS = (
-    r"^(?P<before>(?:\D*\pL\.)?[^\d.,]*)"
+    rf"^(?P<before>(?:\D*{_LETTER}\.)?[^\d.,]*)"
     rf"(?P<digits>[.,]?\d(?:[\d.,{_SPACES}]*\d)?[.,]?(?:[eE][+-]?\d+)?)(?P<after>\D*)$"
 )
 # An accountant's dash for nothing, a dash for no cents, and infinity.
 _IDIOMS = (
-    (r"^\pL{0,2}\p{Sc}\s*-+$|^-+\s*\p{Sc}$", "0"),
-    (r"(\d)[.,]-+(\s*\p{Sc})?$", r"\1"),
+    (rf"^{_LETTER}{{0,2}}{_SIGN}\s*-+$|^-+\s*{_SIGN}$", "0"),
+    (rf"(\d)[.,]-+(\s*{_SIGN})?$", r"\1"),
     (r"(?i)^([+-]?)inf(?:inity)?$", r"\19e999"),
 )
 _AROUND = re.compile(
@@ -35,6 +37,7 @@ _AROUND = re.compile(
     r"(?P<outer>[)+_ %¤]*)(?P<suffix>[^\W\d_][\w ./]*)?(?P<last>[-)_ ¤]*)"
 )
 _CURRENCY = re.compile("usd|eur|gbp|chf|jpy|cny|inr|brl|rub|pln|czk|[sn]ok|sek|dkk|[ac][au]d|kr|rs")
+_LABEL_SUFFIX = re.compile(r"\w|st|nd|rd|th")
 # Suffixes that change the number before them: multiples, and the mask of a postal code.
 _NOT_A_UNIT = re.compile("k|m|mm|mn|bn|(thousand|million|billion|lakh|crore)s?|x+")
 
@@ -60,7 +63,7 @@ class Dress(IntEnum):
     NONE = 0
     SIGNS = 1  # $12, 12%, (12)
     UNIT = 2  # 12 months, R$ 12, 12_
-    LETTERS = 3  # P12, 12th, 12+
+    LETTERS = 3  # P12, 12B, 12th, 12+
     WORD = 4
 
 
@@ -87,8 +90,8 @@ def _around(text: str) -> _Around:
     if _NOT_A_UNIT.fullmatch(suffix):
         return _Around()
     is_money = "¤" in found["inner"] or _CURRENCY.fullmatch(prefix)
-    is_attached = suffix and not found["outer"] and not _CURRENCY.fullmatch(suffix)
-    if (prefix and not is_money) or is_attached or "+" in found["outer"]:
+    is_label = _LABEL_SUFFIX.fullmatch(suffix) and not found["outer"]
+    if (prefix and not is_money) or is_label or "+" in found["outer"]:
         dress = Dress.LETTERS
     else:
         dress = Dress.UNIT if prefix or suffix or "_" in text else Dress.SIGNS

@@ -33,7 +33,8 @@ def as_days(numbers: Floats) -> list[Floats]:
 
     They may be 20240131, 202401, 20240131093000, 2024.01, 01.2024, 31012024 or 01312024.
     """
-    if not (np.abs(numbers) < 1e14).all():
+    low, high = numbers.min(), numbers.max()
+    if not (1 < low <= high < 13 or 1900 < low <= high < 2100 or 190_000 < low <= high < 1e14):
         return []
     head, year = np.divmod(numbers, 10_000)
     month, its_year = np.divmod((numbers * 10_000).round(3), 10_000)

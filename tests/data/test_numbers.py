@@ -80,7 +80,7 @@ def test_grades_stay_as_typed(run, tmp_path, book, grades):
 
 
 @pytest.mark.parametrize(
-    "form", ["R$ {:.2f}", "{:.0f} USD", " {:.0f} months", "{:.0f}_", "${:,.0f}"]
+    "form", ["R$ {:.2f}", "{:.0f} USD", " {:.0f} months", "{:.0f}_", "{:.0f}kg", "${:,.0f}"]
 )
 def test_amounts_in_one_unit_are_read_as_numbers(book, form):
     dressed = book.assign(x=book.x.map(form.format))
@@ -92,7 +92,7 @@ def test_amounts_in_one_unit_are_read_as_numbers(book, form):
         card.score_one({"x": "5 years", "other": 0})
 
 
-@pytest.mark.parametrize("form", ["{:06.0f}", "{:.0f}kg", "Ft {:.0f}"])
+@pytest.mark.parametrize("form", ["{:06.0f}", "{:.0f}g", "Ft {:.0f}"])
 def test_other_dress_needs_numeric_if_risk_follows_the_number(run, book, form):
     dressed = book.assign(x=book.x.map(form.format))
     with pytest.raises(lp.DataError, match="numeric="):

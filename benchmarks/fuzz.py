@@ -30,6 +30,7 @@ CONFIG = {
     "step": 5,
     "penalty": 1,
     "unseen": "worst",
+    "weights": "frequency",
     "solver": "highs",
     "bad_label": 1,
     "scale": {"points": 600, "good_odds": 50, "pdo": 20},
@@ -44,6 +45,8 @@ CONFIG = {
         "keep": {"income": [30_000]},
         "order": {"housing": ["with parents", "rent", "mortgage", "own"]},
         "categorical": ["term_months"],
+        "numeric": ["income"],
+        "valid": {"age": [18, 110]},
         "crosses": [["age", "housing"]],
     },
 }
@@ -162,6 +165,10 @@ def sound_documents(folder, X, y):
     lp.fit_segments(model.set_params(binner=None, step=20), X, y, ("age", [35])).save(
         folder / "s.json"
     )
+    text = X.assign(age=X.age.map("{} years".format).mask(X.age > 60, "No Hit"))
+    text["housing"] = X.housing.mask(X.index < 2, "boat")
+    newer = lp.OptimalBinner(special={"age": ["No Hit"]}, valid={"age": (18, 110)}, max_bins=3)
+    lp.LPScorecard(binner=newer).fit(text, y).card_.save(folder / "text.json")
     lp.BinEditor(X, y, binner=binner).save(folder / "bins.json")
     return [json.loads(path.read_text()) for path in sorted(folder.iterdir())]
 

@@ -13,7 +13,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from numbers import Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -21,6 +20,7 @@ import pandas as pd
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.card.matching import Spellings
+from lpscore.checks import check_number
 from lpscore.data.columns import STRAY_TRUTH, Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.frames import find_column
 from lpscore.data.notation import Notation
@@ -366,8 +366,9 @@ def special_code(value: object) -> float | str:
 def valid_range(name: str, given: Any) -> tuple[float, float]:
     """(lowest, highest) as the user gave them, with None or an infinity for an open end."""
     ends = (None, None) if given is None else given
-    is_pair = isinstance(ends, tuple | list) and len(ends) == 2
-    if not is_pair or not all(end is None or isinstance(end, Real) for end in ends):
+    if not isinstance(ends, tuple | list) or len(ends) != 2:
         raise DataError(f"The valid range of {name!r} must be (lowest, highest); got {given!r}.")
+    for end in (own for own in ends if own not in (None, math.inf, -math.inf)):
+        check_number(f"Each end of the valid range of {name!r}", end, -math.inf)
     low, high = ends
     return -math.inf if low is None else float(low), math.inf if high is None else float(high)

@@ -29,7 +29,7 @@ _OUTSIZED, _FEWEST_SUMMED = 3, 10
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - [*map(str.strip, row)].count("")
 
 
 def find_header(

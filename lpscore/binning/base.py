@@ -15,8 +15,6 @@ from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.categories import by_risk, in_groups, ranked, sorted_by_risk
 from lpscore.binning.cells import (
-    RARE_ROWS,
-    ColumnPlan,
     FineColumn,
     category_cells,
     given_bins,
@@ -26,6 +24,8 @@ from lpscore.binning.cells import (
 )
 from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
+from lpscore.binning.plan import ColumnPlan
+from lpscore.binning.rare import RARE_ROWS
 from lpscore.binning.unusable import LeftOutError
 from lpscore.binning.validity import within_limits
 from lpscore.card.bins import Bins, valid_range

@@ -2,16 +2,18 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lpscore.arrays import Flags, Floats, Ints
+from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution
+from lpscore.binning.plan import ColumnPlan, fixed_edges, special_numbers
+from lpscore.binning.rare import are_rare, named_keys, with_thinness
 from lpscore.binning.unusable import (
     LeftOutError,
     leave_out_dates,
@@ -19,101 +21,18 @@ from lpscore.binning.unusable import (
     leave_out_numbers,
     refuse_dressed_numbers,
 )
-from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code
-from lpscore.data.columns import (
-    Categories,
-    Column,
-    as_categories,
-    as_numbers,
-    read_column,
-)
-from lpscore.data.notation import Notation
+from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.data.columns import Categories, Column
 from lpscore.data.sample import Sample
 from lpscore.data.values import (
     MISSING,
     OTHER,
-    TRUTH_VALUES,
     key_of,
     label_of,
     number_of,
     retyped_key,
-    stand_in,
 )
 from lpscore.errors import DataError, nearest, unknown_name
-
-# Categories of fewer rows are too few to judge alone, and a card does not list them.
-RARE_ROWS = 10
-# However small the sample, a value that only this many applicants have could name them.
-_IDENTIFYING = 2
-
-
-@dataclass(frozen=True, kw_only=True)
-class ColumnPlan:
-    """What the user said of one column. `named` columns are never taken for identifiers.
-
-    Rules may add a `trend`, a `ranking` of categories, values that they have `mentioned`, `given`
-    bins, or an attribute for gaps. A binner may ask that it `lists_all` categories, or that edges
-    be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled beforehand.
-    """
-
-    name: str
-    special: Sequence[Any] = ()
-    fixed: Sequence[Any] | None = None
-    order: Sequence[Any] | None = None
-    categorical: bool = False
-    numeric: bool = False
-    valid: tuple[float, float] = (-np.inf, np.inf)
-    named: bool = False
-    mentioned: Sequence[Any] = ()
-    lists_all: bool = False
-    by_population: bool = False
-    trend: str | None = None
-    ranking: Sequence[Any] | None = None
-    given: Bins | None = None
-    keep_missing: bool = False
-    left_out: str | None = None
-    crossed: "tuple[ColumnPlan, ColumnPlan] | None" = None
-    cell_edges: tuple[float, ...] | None = None
-    notation: Notation | None = None
-    flag: bool | None = None
-    extra: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def is_coded(self) -> bool:
-        """Whether the user said or implied that it holds categories, even if they are numbers."""
-        grouped = any(isinstance(group, list | tuple | set) for group in self.fixed or ())
-        return self.categorical or self.order is not None or grouped
-
-    @property
-    def has_fixed_edges(self) -> bool:
-        return bool(self.fixed) and not self.is_coded
-
-    @property
-    def is_numeric(self) -> bool:
-        """Whether the user said or implied that it holds numbers."""
-        return self.numeric or self.has_fixed_edges or self.valid != (-np.inf, np.inf)
-
-    @property
-    def special_codes(self) -> tuple[float | str, ...]:
-        """The special codes of a numeric column: the numbers, then the words."""
-        codes = {key_of(code): code for code in map(special_code, self.special)}.values()
-        if any(code != code for code in codes):
-            raise DataError(
-                f"Missing values of {self.name!r} have their own attribute; do not list them."
-            )
-        return tuple(sorted(codes, key=lambda code: (isinstance(code, str), code)))
-
-    @property
-    def special_words(self) -> list[str]:
-        return [code for code in map(special_code, self.special) if isinstance(code, str)]
-
-    def read(self, series: "pd.Series[Any]") -> tuple[Column, Notation | None]:
-        """The column as numbers or categories, as this plan and its contents say."""
-        if self.cell_edges is not None:
-            return as_numbers(series, words=self.special_words), self.notation
-        if self.is_coded:
-            return as_categories(series), None
-        return read_column(series, self.special_words, self.is_numeric)
 
 
 @dataclass(frozen=True)
@@ -180,18 +99,6 @@ def check_labels(
     leave_out_labels(plan.name, column, total, plan.named)
 
 
-def listed_numbers(listed: Sequence[Any], what: str) -> tuple[float, ...]:
-    numbers = [number_of(label_of(value)) for value in listed]
-    for value, number in zip(listed, numbers, strict=True):
-        if number is None or np.isnan(number):
-            raise DataError(f"{what} must be numbers, as the column is; got {value!r}.")
-    return tuple(number for number in numbers if number is not None)
-
-
-def special_numbers(plan: ColumnPlan) -> tuple[float, ...]:
-    return tuple(map(stand_in, plan.special_codes))
-
-
 def is_flag(column: Distribution) -> bool:
     """Whether its values are 0 and 1, which true and false then stand for."""
     return (
@@ -199,11 +106,6 @@ def is_flag(column: Distribution) -> bool:
         and column.values[[0, -1]].tolist() == [0, 1]
         and column.distinct == 2
     )
-
-
-def fixed_edges(plan: ColumnPlan) -> tuple[float, ...]:
-    listed = () if plan.fixed is None else plan.fixed
-    return listed_numbers(listed, f"The fixed edges of {plan.name!r}")
 
 
 def numeric_cells(
@@ -279,7 +181,7 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
         rare = set(
             compress(column.keys, are_rare(column, sample.applicants, sample.all_applicants))
         )
-        named = _named_keys(plan)
+        named = named_keys(plan)
         rare = {key for key in rare & labels.keys() if not {key, retyped_key(key)} & named}
         labels = {key: label for key, label in labels.items() if key not in rare}
         special += [OTHER] * bool(rare)
@@ -292,30 +194,8 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
     goods, bads = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
     if bins.other is not None:
-        bins = _judged(bins, sample, codes[column.codes + 1])
+        bins = with_thinness(bins, sample, codes[column.codes + 1])
     return BinnedColumn(bins, goods, bads, ordered=False)
-
-
-def _judged(bins: CategoryBins, sample: Sample, codes: Ints) -> CategoryBins:
-    """With "any other" marked as thin if even together its values are rare."""
-    applicants = sample.count_applicants(codes == bins.other, 2)[0][1]
-    return replace(bins, thin=bool(applicants < RARE_ROWS))
-
-
-def are_rare(column: Categories, applicants: Floats | None, total: float) -> Flags:
-    """Which values too few of a sample's `total` applicants have, under all their spellings."""
-    by_value = np.bincount(column.codes + 1, applicants, len(column.values) + 1)[1:]
-    category, keys = pd.factorize(np.array(column.keys, object))
-    counts = np.bincount(category, by_value, len(keys)).round(6)
-    is_rare = (counts <= _IDENTIFYING) | (counts < min(RARE_ROWS, total / 50))
-    # True and false name nobody.
-    return np.asarray((is_rare & ~np.isin(keys, list(TRUTH_VALUES)))[category])
-
-
-def _named_keys(plan: ColumnPlan) -> set[str]:
-    listed = [*(plan.fixed or ()), *(plan.order or ()), *(plan.ranking or ()), *plan.mentioned]
-    groups = (own if isinstance(own, list | tuple | set) else [own] for own in listed)
-    return {key_of(value) for group in groups for value in group}
 
 
 def known_category(name: str, value: object, labels: dict[str, str]) -> str:
@@ -368,7 +248,7 @@ def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
         )
         codes = bins.assign(sample.frame)
         if isinstance(bins, CategoryBins) and bins.other is not None and not had_other:
-            bins = _judged(bins, sample, codes)
+            bins = with_thinness(bins, sample, codes)
     locked = frozenset(range(1, bins.regular))
     counts = sample.count(codes, bins.size)
     return BinnedColumn(bins, *counts, "fixed", locked=locked, factors=sample.factors), codes

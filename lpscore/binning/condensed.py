@@ -13,7 +13,7 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.candidates import Distribution
-from lpscore.binning.cells import ColumnPlan, check_labels, fixed_edges, is_flag
+from lpscore.binning.cells import check_labels, is_flag
 from lpscore.binning.crossing import coarse_edges
 from lpscore.binning.outlines import (
     APPLICANTS,
@@ -24,15 +24,17 @@ from lpscore.binning.outlines import (
     outline_of,
     settled,
 )
+from lpscore.binning.plan import ColumnPlan, fixed_edges
 from lpscore.binning.unusable import (
     LeftOutError,
     leave_out_dates,
     leave_out_numbers,
 )
 from lpscore.card.bins import NumericBins
-from lpscore.data.columns import as_categories, holds_dates
+from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import DaskSample
 from lpscore.data.frames import find_column
+from lpscore.data.kinds import holds_dates
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError, listing
 

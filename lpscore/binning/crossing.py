@@ -6,14 +6,8 @@ from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution, candidate_edges
 from lpscore.binning.categories import by_risk, in_groups
-from lpscore.binning.cells import (
-    ColumnPlan,
-    FineColumn,
-    category_cells,
-    joined,
-    numeric_cells,
-    read_source,
-)
+from lpscore.binning.cells import FineColumn, category_cells, joined, numeric_cells, read_source
+from lpscore.binning.plan import ColumnPlan
 from lpscore.card.crossed import CrossedBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample

@@ -11,15 +11,9 @@ from lpscore.arrays import Floats, Ints
 from lpscore.binning.base import Binner, Steering, by_column, listed_by_column
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution, candidate_edges, on_grid
-from lpscore.binning.cells import (
-    ColumnPlan,
-    FineColumn,
-    joined,
-    listed_numbers,
-    runs,
-    with_missing_merged,
-)
+from lpscore.binning.cells import FineColumn, joined, runs, with_missing_merged
 from lpscore.binning.partition import TRENDS, Cells, Limits, Partition, best_partition
+from lpscore.binning.plan import ColumnPlan, listed_numbers
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.checks import check_choice, check_number
 from lpscore.data.columns import as_categories

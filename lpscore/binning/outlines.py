@@ -12,7 +12,7 @@ import pandas as pd
 
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import Distribution
-from lpscore.binning.cells import ColumnPlan, special_numbers
+from lpscore.binning.plan import ColumnPlan, special_numbers
 from lpscore.binning.unusable import Repeats
 from lpscore.data.columns import Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.histogram import Histogram

@@ -8,7 +8,8 @@ from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution, candidate_edges
-from lpscore.binning.cells import ColumnPlan, FineColumn
+from lpscore.binning.cells import FineColumn
+from lpscore.binning.plan import ColumnPlan
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError

@@ -13,8 +13,9 @@ from lpscore.arrays import Flags, Floats
 from lpscore.binning.base import Binner, fitted_on
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.categories import by_risk
-from lpscore.binning.cells import ColumnPlan, FineColumn
+from lpscore.binning.cells import FineColumn
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.plan import ColumnPlan
 from lpscore.checks import check_number
 from lpscore.data.dask_frames import only_columns
 from lpscore.data.frames import Table, find_column, has_names, is_dask

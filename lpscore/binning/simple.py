@@ -10,7 +10,8 @@ from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution, candidate_edges, shortest_between
-from lpscore.binning.cells import ColumnPlan, FineColumn, joined, runs
+from lpscore.binning.cells import FineColumn, joined, runs
+from lpscore.binning.plan import ColumnPlan
 from lpscore.card.bins import Bins
 from lpscore.checks import check_number
 from lpscore.data.dask_sample import AnySample

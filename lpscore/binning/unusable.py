@@ -10,13 +10,8 @@ from scipy.special import fdtrc
 
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import Distribution
-from lpscore.data.columns import (
-    MOST_NUMBERED_CATEGORIES,
-    Categories,
-    Column,
-    holds_dates,
-    numbers_within,
-)
+from lpscore.data.columns import Categories, Column
+from lpscore.data.kinds import MOST_NUMBERED_CATEGORIES, holds_dates, numbers_within
 from lpscore.data.periods import LAST_DAY, as_days
 from lpscore.errors import DataError
 from lpscore.limits import MOST_CATEGORIES

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Flags, Floats
-from lpscore.binning.cells import ColumnPlan, special_numbers
+from lpscore.binning.plan import ColumnPlan, special_numbers
 from lpscore.card.bins import NumericBins
 from lpscore.data.columns import Categories
 from lpscore.data.dask_sample import SomeSample

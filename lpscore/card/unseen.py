@@ -14,9 +14,9 @@ import pandas as pd
 from lpscore.arrays import Ints
 from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
-from lpscore.data.columns import MOST_NUMBERED_CATEGORIES
 from lpscore.data.dask_frames import warn_user
 from lpscore.data.frames import find_column
+from lpscore.data.kinds import MOST_NUMBERED_CATEGORIES
 from lpscore.errors import DataError, UnseenValueWarning, listing
 
 # By characteristic: its "rows", and how many of them are "unseen" and in its "other" attribute.

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lpscore.arrays import Flags
-from lpscore.data.columns import MOST_NUMBERED_CATEGORIES, are_few_words, are_plainly_words
 from lpscore.data.file_options import FileOptions, Reading
 from lpscore.data.file_source import Batch, Cells
+from lpscore.data.kinds import MOST_NUMBERED_CATEGORIES, are_few_words, are_plainly_words
 from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matching
 from lpscore.errors import DataError
 from lpscore.threads import in_threads
@@ -20,6 +20,8 @@ from lpscore.threads import in_threads
 _PEEK = 256
 # Leading zeros, or more digits than a float holds.
 _CODE = r"^0\d+$|^\d{16,}$"
+# A point that cannot separate thousands.
+_PLAIN_POINT = r"\.(\d\d?|\d{4,})$|^-?(0|\d{4,})\."
 # Cells of another column that bear out a mark: those that no time, date or list could be.
 _WITNESSES = {
     ".": r"\.(\d{3}|\d{5,}|[6-9]\d)$|^\d{1,3}\.\d$|^(\d{3}|\d{5,})\.\d+$|,\d{3}\.",
@@ -49,15 +51,10 @@ def _is_text(column: Any) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def _peek(cells: Any) -> NumberText:
-    return NumberText(_first_values(cells))
-
-
 def _first_values(cells: Any, count: int = 8 * _PEEK) -> Any:
     first = pc.drop_null(cells[: 4 * count])
-    return pc.unique((first if len(first) >= count else pc.drop_null(cells))[:count]).cast(
-        pa.string()
-    )
+    first = first if len(first) >= count else pc.drop_null(cells)
+    return pc.unique(first[:count]).cast(pa.string())
 
 
 class NumberReader:
@@ -71,6 +68,7 @@ class NumberReader:
         # A file with another separator comes from elsewhere, and has its own decimal mark.
         self.is_like_the_cards = cells.separator == card.separator
         self.marks: dict[str, DecimalMark] = {}
+        self.witnessed: set[str | None] | None = None
         self.notations: dict[str, Notation] = {}
 
     def frame(
@@ -87,9 +85,8 @@ class NumberReader:
             cells = batch.spelt[name]
             if name in text or not _is_text(cells):
                 return None
-            if name in fitted:
-                return self._numbers(name, batch, fitted[name] or Notation())
-            return self._numbers(name, batch, None, name in numeric)
+            notation = fitted[name] or Notation() if name in fitted else None
+            return self._numbers(name, batch, notation, name in numeric)
 
         found = dict(zip(names, in_threads(read, names, len(batch.typed)), strict=True))
         mixed = {name: own for name, own in found.items() if isinstance(own, np.ndarray)}
@@ -108,27 +105,19 @@ class NumberReader:
             self._check_against(name, notation or Notation(), frame[name])
         return frame
 
-    def _numbers(
-        self, name: str, batch: Batch, fitted: Notation | None, named: bool = False
-    ) -> Any:
+    def _numbers(self, name: str, batch: Batch, fitted: Notation | None, named: bool) -> Any:
         """An Arrow array of numbers, an object array of numbers and words, or None for text."""
         cells, must = batch.spelt[name], named or fitted is not None
+        known = self.notations.get(name) or Notation(currency=fitted.currency if fitted else None)
         marks = self.marks.setdefault(name, DecimalMark(name))
-        stored = fitted.decimal if fitted else None
         plain = _plain_numbers(cells)
-        if plain is not None and not must and _has_codes(cells, plain):
+        if not must and (_is_mostly_words(cells) if plain is None else _has_codes(cells, plain)):
             return None
-        if plain is not None and pa.types.is_integer(plain.type):
-            if self.options.decimal:
-                self.notations.setdefault(name, Notation(self.options.decimal))
+        if plain is not None and (
+            pa.types.is_integer(plain.type) or self._has_points(marks, cells)
+        ):
+            self._note(name, known)
             return plain
-        is_usual = self.cells.is_by_program and not (self.options.decimal or stored)
-        if plain is not None and is_usual and (shown := _with_plain_point(cells)):
-            marks.note(".", len(shown), shown[0])
-            marks.settled(None, lambda _: ".")
-            return plain
-        if not must and plain is None and not _mostly_numbers(_first_values(cells)):
-            return None
         coded = cells.combine_chunks().cast(pa.string()).dictionary_encode()
         text = NumberText(coded.dictionary)
         unit = text.commonest_unit() if named else fitted.unit if fitted else None
@@ -136,26 +125,16 @@ class NumberReader:
         if not must and _are_labels(text, chosen):
             return None
         marks.add(text, chosen)
-        mark = marks.settled(self.options.decimal, lambda cell: self._usual(cell, stored, batch))
-        percent = self._percent(name, text, chosen, fitted)
-        known = self.notations.get(name, Notation()).currency or (
-            fitted.currency if fitted else None
-        )
-        currency = text.one_currency(chosen, name, known)
-        is_usual &= mark == "."
+        mark = marks.settled(self.options.decimal, lambda cell: self._usual(cell, fitted, batch))
+        percent = self._percent(name, text, chosen, fitted) or known.percent
         unit = unit if (text.dress[chosen] > Dress.SIGNS).any() else None
         self._note(
-            name,
-            Notation(None if is_usual else mark or self.options.decimal, percent, unit, currency),
+            name, Notation(None, percent, unit, text.one_currency(chosen, name, known.currency))
         )
         spelt = text.plain(chosen, mark or ".", percent)
-        if (bare := chosen & ~text.is_percent).any() and (chosen & text.is_percent).any():
-            _check_bare_numbers(
-                name,
-                spelt.filter(bare).cast(pa.float64()).to_pandas(),
-                percent,
-                "Give them all a sign",
-            )
+        if (chosen & text.is_percent).any():
+            bare = spelt.filter(chosen & ~text.is_percent).cast(pa.float64()).to_pandas()
+            _check_bare_numbers(name, bare, percent, "Give them all a sign")
         is_word = np.asarray(spelt.is_null()) & ~text.is_gap
         if not is_word.any():
             return _plain_numbers(spelt).take(coded.indices)
@@ -165,26 +144,41 @@ class NumberReader:
         numbers[is_word] = text.cells.filter(is_word).to_pylist()
         return np.append(numbers, np.nan)[np.asarray(coded.indices.fill_null(-1))]
 
+    def _has_points(self, marks: DecimalMark, cells: Any) -> bool:
+        """Whether the first of some plain numbers settle on the point, so the rest need no look."""
+        first = _first_values(cells, _PEEK)
+        shown = first.filter(matching(first, _PLAIN_POINT)).to_pylist()
+        if self.options.decimal == "," or not marks.is_enough(len(shown), len(first)):
+            return False
+        marks.note(".", len(shown), shown[0])
+        return marks.settled(".", lambda _: None) == "."
+
     def _note(self, name: str, notation: Notation) -> None:
+        """With the decimal mark, unless that is the point which the format leads one to expect."""
+        mark = self.marks[name].mark or self.options.decimal
+        if self.options.decimal or not (mark == "." and self.cells.is_by_program):
+            notation = replace(notation, decimal=mark)
         if notation != Notation():
             self.notations[name] = notation
 
-    def _usual(self, unclear: str, stored: str | None, batch: Batch) -> str | None:
+    def _usual(self, unclear: str, fitted: Notation | None, batch: Batch) -> str | None:
         """The mark of an unclear cell whose own column does not show it."""
+        stored, usual = fitted and fitted.decimal, "," if self.cells.separator == ";" else "."
         if stored and self.is_like_the_cards:
             return stored
-        usual = "," if self.cells.separator == ";" else "."
         if stored not in (None, usual):
             return None
-        shown = {_witness(_peek(own)) for own in batch.spelt.columns if _is_text(own)} - {None}
-        is_by_program = self.cells.is_by_program and "." in unclear
-        return usual if shown == {usual} or (is_by_program and "," not in shown) else None
+        if self.witnessed is None:
+            columns = filter(_is_text, batch.spelt.columns)
+            self.witnessed = {_witness(NumberText(_first_values(own))) for own in columns} - {None}
+        is_by_program = self.cells.is_by_program and "." in unclear and "," not in self.witnessed
+        return usual if is_by_program or self.witnessed == {usual} else None
 
     def _percent(
         self, name: str, text: NumberText, chosen: Flags, fitted: Notation | None
     ) -> str | None:
         if not (signs := text.is_percent & chosen).any():
-            return self.notations.get(name, Notation()).percent
+            return None
         if percent := self.options.percent or (fitted and fitted.percent):
             return percent
         raise DataError(
@@ -231,15 +225,6 @@ def as_pandas(table: pa.Table, text: Collection[str] = ()) -> pd.DataFrame:
     return frame
 
 
-def _with_plain_point(cells: Any) -> list[str]:
-    """Some of the first cells in which a point cannot separate thousands."""
-    first = _first_values(cells, _PEEK)
-    found: list[str] = first.filter(
-        matching(first, r"\.(\d\d?|\d{4,})$|^-?(0|\d{4,})\.")
-    ).to_pylist()
-    return found
-
-
 def _has_codes(cells: Any, plain: Any) -> bool:
     if pa.types.is_integer(plain.type):
         zeros = cells.filter(pc.starts_with(cells, "0"))
@@ -249,11 +234,11 @@ def _has_codes(cells: Any, plain: Any) -> bool:
     return bool(is_whole and matching(cells, _CODE).any())
 
 
-def _mostly_numbers(cells: Any) -> bool:
-    if are_plainly_words(cells.to_pylist()):
-        return False
-    text = NumberText(cells)
-    return bool((text.in_unit(None) | text.is_gap).sum() >= len(text.cells) / 2)
+def _is_mostly_words(cells: Any) -> bool:
+    if are_plainly_words((first := _first_values(cells)).to_pylist()):
+        return True
+    text = NumberText(first)
+    return bool((text.in_unit(None) | text.is_gap).sum() < len(first) / 2)
 
 
 def _are_labels(text: NumberText, chosen: Flags) -> bool:

@@ -193,6 +193,9 @@ class DecimalMark:
         self.examples: dict[str, str] = {}
         self.mark: str | None = None
 
+    def is_enough(self, shown: int, unclear: int) -> bool:
+        return shown >= max(self._FEWEST, self._SHARE * unclear)
+
     def note(self, kind: str, count: int, example: str) -> None:
         """Count cells that show a mark, or that are "unclear"."""
         self.counts[kind] += count
@@ -222,7 +225,7 @@ class DecimalMark:
         if not (unclear := self.counts["unclear"]):
             self.mark = own
             return own
-        is_enough = own and self.counts[own] >= max(self._FEWEST, self._SHARE * unclear)
+        is_enough = own and self.is_enough(self.counts[own], unclear)
         example = self.examples["unclear"]
         mark = given or self.mark or (own if is_enough else otherwise(example))
         if mark is None:

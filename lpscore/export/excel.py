@@ -23,6 +23,7 @@ from lpscore.export.excel_formulas import Lookups, tidied, without_spaces
 
 _FIRST_ATTRIBUTE_ROW, _MOST_MARKS = 6, 100
 _INPUT_COLOUR = "#FFF8DC"
+_HEADER, _CENTRED = {"bold": True, "bottom": 1}, {"align": "center"}
 # Stands for the row's number in a formula.
 _ROW = "\0"
 
@@ -64,13 +65,16 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
         table, sheet, lookups = (
             text_safe_sheet(book, n) for n in ("Card", "Calculator", "Lookups")
         )
-        bold, percent = map(book.add_format, ({"bold": True, "bottom": 1}, {"num_format": "0.00%"}))
-        ranges, calculator = _write_card(card, table, bold, percent), _Calculator(sheet, bold)
+        bold, percent = map(book.add_format, (_HEADER, {"num_format": "0.00%"} | _CENTRED))
+        ranges, calculator = (
+            _write_card(card, table, bold, percent),
+            _Calculator(sheet, book.add_format(_HEADER | _CENTRED)),
+        )
         score, probability, unseen = map(calculator.reserved, ("score", "probability", "unseen"))
         inputs = {name: _write_input(book, calculator, card, name, rows) for name in card.columns}
         points = [calculator.reserved(f"points: {name}") for name in card.names]
         sheet.freeze_panes(1, 3)
-        sheet.set_column(0, (shown := calculator.columns) - 1, 18)
+        sheet.set_column(0, (shown := calculator.columns) - 1, 18, book.add_format(_CENTRED))
         attributes = _write_attributes(calculator, Lookups(lookups), card, inputs, rows)
         for c, found, column, own in zip(card.characteristics, codes, points, ranges, strict=True):
             calculator.fill(
@@ -97,7 +101,7 @@ def _write_input(
     cells: list[Any] = [
         None if is_gap(v) else v if isinstance(v, str) else label_of(v) for v in series.array
     ]
-    style = {"bg_color": _INPUT_COLOUR}
+    style = {"bg_color": _INPUT_COLOUR} | _CENTRED
     if name in card.text_columns:
         style["num_format"] = "@"
     else:

@@ -11,9 +11,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from lpscore.binning.cells import ColumnPlan, are_rare, joined
+from lpscore.binning.cells import joined
 from lpscore.binning.crossing import coarse_part
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.plan import ColumnPlan
+from lpscore.binning.rare import are_rare
 from lpscore.binning.unusable import LeftOutError
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.card.characteristic import Characteristic

@@ -134,6 +134,15 @@ def test_words_among_numbers_in_a_file_with_decimal_commas(run, book):
     assert pd.read_csv("b.csv").score.tolist() == expected.tolist()
 
 
+def test_a_few_numbers_left_as_typed_are_not_read_by_another_mark(run, book):
+    limits = pd.qcut(book.x, 4, ["none", "500", "5.000", "25.000"])
+    book.assign(x=limits).to_csv("a.csv", sep=";", decimal=",", index=False)
+    line = "fit a.csv --target bad --decimal , --special x=none --out card.json"
+    assert "--numeric" in run(line)[0]
+    assert run(f"{line} --numeric x")[0] == 0
+    assert min(lp.Scorecard.load("card.json")["x"].bins.edges) > 500
+
+
 def test_the_card_remembers_the_decimal_mark_and_the_encoding(run, book):
     frame = book.assign(x=book.x.map("{:,.0f}".format).str.replace(",", "."), other="да")
     frame.to_csv("a.csv", sep=";", index=False, encoding="cp1251")

@@ -209,8 +209,13 @@ class NumericBins(Bins):
         if type(value) not in (float, int):
             if is_gap(value):
                 return self.gap_code
-            # Only a whole column knows its precision and how to word an error.
-            if isinstance(value, np.float32) or (value := number_of(label_of(value))) is None:
+            # Only a whole column knows its precision, its notation and how to word an error.
+            is_written = self.notation is not None and isinstance(value, str)
+            if (
+                is_written
+                or isinstance(value, np.float32)
+                or (value := number_of(label_of(value))) is None
+            ):
                 return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
         if value != value:
             return self.gap_code

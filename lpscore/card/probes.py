@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
-from lpscore.data.values import label_of
+from lpscore.data.values import UNCLEAR_POINT, label_of
 from lpscore.data.writing import inert_text, write_batches
 
 if TYPE_CHECKING:
@@ -64,7 +64,10 @@ def probe_frame(parts: Iterable[Bins], rows: list[dict[str, Any]]) -> pd.DataFra
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else label_of(value)
+    if isinstance(value, str):
+        return value
+    # A card that knows decimal commas refuses 1.125 as text, but not 1.1250.
+    return f"{text}0" if UNCLEAR_POINT.fullmatch(text := label_of(value)) else text
 
 
 def write_test_rows(card: "Scorecard", path: Path) -> None:

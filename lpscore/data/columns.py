@@ -14,6 +14,7 @@ from lpscore.arrays import Floats, Ints
 from lpscore.data.notation import Notation, NumberText
 from lpscore.data.values import (
     TRUTH_VALUES,
+    UNCLEAR_POINT,
     key_of,
     label_of,
     number_of,
@@ -89,6 +90,8 @@ def as_numbers(
         is_stray = not truth and types.is_bool_dtype(series.dtype)
         return np.where(np.isnan(typed), np.nan, STRAY_TRUTH) if is_stray else typed
     column = as_categories(series)
+    if notation is not None and notation.decimal == ",":
+        refuse_unclear_points(series, column, "read its file by read_table(path, card=card)")
     truths = TRUTH_VALUES if truth else dict.fromkeys(TRUTH_VALUES, STRAY_TRUTH)
     numbers = plain_numbers(column, {**truths, **stand_ins(words)})
     if notation is not None and None in numbers:
@@ -109,6 +112,16 @@ def as_numbers(
             if (number := truths.get(label, number_of(label))) is not None:
                 values[row] = number
     return values
+
+
+def refuse_unclear_points(series: "pd.Series[Any]", column: Categories, remedy: str) -> None:
+    """Where commas may be decimal marks, the text 25.000 could be 25 or 25,000."""
+    written = (value.strip() for value in column.values.tolist() if isinstance(value, str))
+    if unclear := next(filter(UNCLEAR_POINT.fullmatch, written), None):
+        raise DataError(
+            f"In column {series.name!r}, the point in {unclear!r} may separate thousands. "
+            f"Convert it to numbers, or {remedy}."
+        )
 
 
 def by_row(numbers: list[float | None], codes: Ints) -> Floats:

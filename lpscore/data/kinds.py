@@ -19,6 +19,7 @@ from lpscore.data.columns import (
     by_row,
     holds_numbers,
     plain_numbers,
+    refuse_unclear_points,
     stand_ins,
     unread_text,
     with_dressed,
@@ -40,7 +41,6 @@ MOST_NUMBERED_CATEGORIES = 20
 _NUMBER_LIKE = re.compile(r"^(?![^\W\d_]{4}).*\d|^#|^[+-]?inf(inity)?$", re.IGNORECASE | re.DOTALL)
 _LETTERED_CODE = re.compile(r"[^\W\d_]+\d*")
 _SHEET_ERROR = re.compile(r"#[A-Z/0_]+[!?]")
-_UNCLEAR_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|(19|20)\d\d[-/_m](0?\d|1[0-2])"
@@ -124,12 +124,8 @@ def _check_points(
     """Refuse to take 25.000 for 25 in text that a file with another convention left as typed."""
     mark = notation.decimal if notation else file.decimal
     if mark == "," or (mark is None and file.separator not in (None, ",")):
-        written = (value.strip() for value in column.values.tolist() if isinstance(value, str))
-        if unclear := next(filter(_UNCLEAR_POINT.fullmatch, written), None):
-            raise DataError(
-                f"In column {series.name!r}, the point in {unclear!r} may separate thousands. "
-                "Convert it to numbers, or name it in numeric= (--numeric) when its file is read."
-            )
+        remedy = "name it in numeric= (--numeric) when its file is read"
+        refuse_unclear_points(series, column, remedy)
 
 
 def _notation_of(

@@ -25,6 +25,8 @@ class Marker(enum.Enum):
 MISSING: Final = Marker.MISSING
 OTHER: Final = Marker.OTHER
 
+# A point that could also separate thousands.
+UNCLEAR_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 PADDED_CODE = re.compile(r"0\d+", re.ASCII)
 # Among numbers these mean a gap. Among categories they are categories.

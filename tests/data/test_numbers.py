@@ -11,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lpscore as lp
+from lpscore.card.bins import NumericBins
+from lpscore.data.notation import Notation
 
 
 @pytest.fixture
@@ -336,3 +338,30 @@ def test_a_file_in_any_style_gives_the_frames_card_and_scores(run):
         assert pd.read_parquet("b.parquet").score.tolist() == card.score(frame).tolist()
 
     check()
+
+
+def card_that_knows_decimal_commas():
+    bins = NumericBins(name="x", edges=(1.125, 1000.0), special=("none",), notation=Notation(","))
+    return lp.Scorecard(0, [lp.Characteristic(bins, (1, 2, 3, 4), 0)])
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize("text", ["55.000", " -1.250 "])
+def test_an_unclear_point_in_text_is_refused_by_a_card_that_knows_decimal_commas(text, dtype):
+    card = card_that_knows_decimal_commas()
+    for score in (
+        lambda: card.score(pd.DataFrame({"x": ["1.234,50", text]}, dtype=dtype)),
+        lambda: card.score_one({"x": text}),
+        lambda: lp.Policy(card, decline_below=2).decide_one({"x": text}),
+    ):
+        with pytest.raises(lp.DataError, match=r"'x'.*may separate thousands"):
+            score()
+
+
+def test_a_card_that_knows_decimal_commas_scores_what_is_clear():
+    card, values = card_that_knows_decimal_commas(), ["55.000,50", "0.125", "1,5", 1.125, "none"]
+    assert card.score({"x": values}).tolist() == [3, 1, 2, 2, 4]
+    assert [card.score_one({"x": value}) for value in values] == [3, 1, 2, 2, 4]
+    with pytest.warns(lp.UnseenValueWarning):
+        scores = card.score(rows := card.test_rows())
+    assert scores.tolist() == rows.expected_score.tolist()

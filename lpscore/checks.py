@@ -31,6 +31,11 @@ def check_choice(name: str, value: Any, allowed: Any) -> None:
         raise ValueError(f"{name} must be one of {list(allowed)}; got {value!r}.")
 
 
+def one_or_many(setting: Any) -> list[Any]:
+    """A setting that is one name, several or None, as a list."""
+    return [setting] if isinstance(setting, str) else [] if setting is None else list(setting)
+
+
 def check_list(name: str, value: Any, of: str, is_entry: Callable[[Any], bool]) -> list[Any]:
     """A setting that is None or a list, as a list."""
     listed = list(value) if isinstance(value, Iterable) else [] if value is None else None

@@ -17,6 +17,7 @@ from lpscore.binning.cells import given_bins, joined
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.bins_format import save_bins
+from lpscore.checks import one_or_many
 from lpscore.data.frames import Table
 from lpscore.data.values import MISSING, key_of
 from lpscore.errors import DataError, listing
@@ -122,7 +123,7 @@ class BinEditor:
         bins = self._column(column).bins
         if not isinstance(bins, CategoryBins):
             raise DataError(f"{column!r} does not hold categories. Use split, merge or move_edge.")
-        listed = [categories] if isinstance(categories, str) else list(categories)
+        listed = one_or_many(categories)
         keys = {
             key_of(value)
             for value in listed

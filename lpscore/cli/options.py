@@ -181,6 +181,7 @@ def binner(
 ) -> Any:
     """The configured binner, or the default one, with what the options add."""
     from lpscore.binning.optimal import OptimalBinner
+    from lpscore.checks import one_or_many
 
     if isinstance(configured, str):
         raise DataError(f"Options for columns cannot be used with binner = {configured!r}.")
@@ -201,11 +202,6 @@ def binner(
     return chosen.set_params(
         special=codes or None,
         valid=limits or None,
-        categorical=[*names(chosen.categorical), *(categorical or ())] or None,
-        numeric=[*names(chosen.numeric), *(numeric or ())] or None,
+        categorical=[*one_or_many(chosen.categorical), *(categorical or ())] or None,
+        numeric=[*one_or_many(chosen.numeric), *(numeric or ())] or None,
     )
-
-
-def names(setting: Any) -> list[str]:
-    """A setting that names one column, several or none."""
-    return [setting] if isinstance(setting, str) else list(setting or ())

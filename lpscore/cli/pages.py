@@ -94,7 +94,7 @@ def monitor(
     loaded = lp.Scorecard.load(card)
     before, _, before_weights = read_for_cards([loaded], reference, None, weight, reading)
     after, y, after_weights = read_for_cards(
-        [loaded], recent, target, weight, reading, opt.names(period)
+        [loaded], recent, target, weight, reading, [period] if period else []
     )
     both = before_weights, after_weights
     indices = lp.stability(

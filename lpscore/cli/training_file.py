@@ -7,7 +7,7 @@ from typing import Any
 
 from lpscore.card.bins import CategoryBins
 from lpscore.card.scorecard import Scorecard
-from lpscore.cli.options import names
+from lpscore.checks import one_or_many
 from lpscore.data.file_options import FileOptions, Reading
 from lpscore.data.files import read_file
 from lpscore.data.folders import read_folder
@@ -32,9 +32,11 @@ def read_training_file(
         table = read_folder(file)
     else:
         text, numeric = _kinds(binner)
-        table = read_file(file, FileOptions(**options), Reading(), [*names(drop), *text], numeric)
+        table = read_file(
+            file, FileOptions(**options), Reading(), [*one_or_many(drop), *text], numeric
+        )
     y, weights = _column(table, target), _column(table, weight)
-    apart = {_column(table, name).name for name in (target, weight, *names(drop)) if name}
+    apart = {_column(table, name).name for name in (target, weight, *one_or_many(drop)) if name}
     return table.drop(columns=list(apart)), y, weights
 
 
@@ -49,10 +51,14 @@ def _kinds(binner: Any) -> tuple[list[str], list[str]]:
         if isinstance(own, list) and any(isinstance(g, list) for g in own)
     ]
     given = [part for bins in binner.given or () for part in bins.parts]
-    text = [*names(binner.categorical), *names(getattr(binner, "order", None)), *grouped]
+    text = [
+        *one_or_many(binner.categorical),
+        *one_or_many(getattr(binner, "order", None)),
+        *grouped,
+    ]
     text += [part.name for part in given if isinstance(part, CategoryBins)]
     numeric = [part.name for part in given if not isinstance(part, CategoryBins)]
-    return text, [*names(binner.numeric), *names(binner.valid), *numeric]
+    return text, [*one_or_many(binner.numeric), *one_or_many(binner.valid), *numeric]
 
 
 def read_for_cards(

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 import pyarrow as pa
 
+from lpscore.checks import one_or_many
 from lpscore.data.file_cells import UNNAMED_INDEX, open_cells
 from lpscore.data.file_layout import UNNAMED
 from lpscore.data.file_numbers import NumberReader
@@ -105,11 +106,7 @@ def read_table(
         multiline=multiline,
     )
     fitted = Reading() if card is None else getattr(card, "card_", card).reading
-    return read_file(Path(path), options, fitted, _listed(text), _listed(numeric))
-
-
-def _listed(names: Collection[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return read_file(Path(path), options, fitted, one_or_many(text), one_or_many(numeric))
 
 
 def read_file(

@@ -89,7 +89,7 @@ def read_column(
     if not strays_found:
         _check_points(series, column, file, notation)
         return by_row(numbers, column.codes), notation
-    are_errors = bool(strays_found) and all(map(_SHEET_ERROR.fullmatch, strays_found))
+    are_errors = all(map(_SHEET_ERROR.fullmatch, strays_found))
     if numeric or are_errors or are_few_words(len(strays_found), len(numbers) - len(strays_found)):
         raise DataError(
             f"Column {series.name!r} holds numbers but also {listing(strays_found, 3)}. Correct or "

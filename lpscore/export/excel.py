@@ -59,6 +59,7 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
     """The sheets Card, Calculator (a row for each of `rows`) and Lookups."""
     check_size(len(rows), 0)
     codes = card.assigned(rows)
+    # Raises for a characteristic that refuses unseen values.
     count_unseen(card.characteristics, rows, codes)
     scores = card.total(codes, len(rows))
     with replacing(path) as scratch, workbook(scratch) as book:

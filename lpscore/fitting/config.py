@@ -59,7 +59,7 @@ def _call(function: Callable[..., Any], where: str, arguments: Any) -> Any:
     """Call with a table's entries as keywords, naming any that is unknown or absent."""
     parameters = inspect.signature(function).parameters
     arguments = {
-        name: _with_missing(value) for name, value in checked(arguments, dict, where).items()
+        name: _with_markers(value) for name, value in checked(arguments, dict, where).items()
     }
     for name in sorted(arguments.keys() - parameters.keys()):
         raise unknown_name(f"{where} has no setting", name, parameters)
@@ -75,13 +75,13 @@ def _call(function: Callable[..., Any], where: str, arguments: Any) -> Any:
         raise DataError(f"In {where}: {error}") from None
 
 
-def _with_missing(value: Any) -> Any:
+def _with_markers(value: Any) -> Any:
     """In TOML, {missing = true} names the missing value and {other = true} the rare ones."""
     if isinstance(value, list):
-        return [_with_missing(each) for each in value]
+        return [_with_markers(each) for each in value]
     if isinstance(value, dict):
         markers = [own for own in (MISSING, OTHER) if value == {own.name.lower(): True}]
-        return markers[0] if markers else {k: _with_missing(v) for k, v in value.items()}
+        return markers[0] if markers else {k: _with_markers(v) for k, v in value.items()}
     return value
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from lpscore.arrays import Floats
 from lpscore.card.scorecard import Scorecard
-from lpscore.checks import check_choice, check_number
+from lpscore.checks import check_choice, check_number, one_or_many
 from lpscore.data.frames import Table, as_frame, find_column
 from lpscore.data.weights import Weights, each_weight, meaning_of
 from lpscore.errors import DataError, listing
@@ -90,10 +90,7 @@ def infer_rejects(
     )
     if not len(refused):
         raise DataError("There are no rejects.")
-    hidden = [
-        find_column(accepts.frame, name).name
-        for name in ([later] if isinstance(later, str) else later)
-    ]
+    hidden = [find_column(accepts.frame, name).name for name in one_or_many(later)]
     try:
         refused = pd.DataFrame({name: find_column(refused, str(name)) for name in accepts.frame})
     except DataError as error:

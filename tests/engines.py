@@ -118,13 +118,20 @@ def in_jpmml(card, rows, folder, **options):
 
 def in_pypmml(card, rows, folder, **options):
     needs(shutil.which("java"), "Java")
+    from py4j.protocol import Py4JJavaError
     from pypmml import Model
 
     card.to_pmml(folder / "card.pmml", **options)
     model = Model.fromFile(str(folder / "card.pmml"))
     # A whole frame would go by way of JSON, with ten decimals.
     each = rows.astype(object).where(rows.notna(), None).to_dict("records")
-    return pd.DataFrame([dict(model.predict(row)) for row in each])
+    found = []
+    for row in each:
+        try:
+            found.append(dict(model.predict(row)))
+        except Py4JJavaError:
+            found.append({"score": None, "unseen": None})
+    return pd.DataFrame(found)
 
 
 def in_libreoffice(card, rows, folder, typed=None):
@@ -177,4 +184,5 @@ def after_saving(card, rows, folder):
 
 
 SQL = [in_sqlite, in_duckdb, in_postgres, in_spark]
-ALL = [*SQL, in_jpmml, in_pypmml, in_libreoffice, in_plain_python, one_at_a_time, after_saving]
+EXPORTS = [*SQL, in_jpmml, in_pypmml, in_libreoffice, in_plain_python]
+ALL = [*EXPORTS, one_at_a_time, after_saving]

@@ -185,6 +185,11 @@ class NumericBins(Bins):
     def words(self) -> list[str]:
         return [code for code in self.special if isinstance(code, str)]
 
+    @property
+    def has_decimal_comma(self) -> bool:
+        """Whether text such as 25.000 is refused, as its point may separate thousands."""
+        return self.notation is not None and self.notation.decimal == ","
+
     @cached_property
     def has_limits(self) -> bool:
         return self.valid != (-math.inf, math.inf)

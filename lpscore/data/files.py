@@ -128,7 +128,7 @@ def read_file(
             names = [name for name in table.column_names if not _is_spare(name, table)]
         else:
             names = _spelt([*card.numbers, *card.text, *only], table)
-        fitted = {_spelt([name], table)[0]: own for name, own in card.numbers.items()}
+        fitted = _notations(card, table)
         frame = reader.frame(
             batch, names, _spelt([*text, *card.text], table), fitted, _spelt(numeric, table)
         )
@@ -152,6 +152,11 @@ def _spelt(names: Collection[str], table: pa.Table) -> list[str]:
     return list(dict.fromkeys(find_name(name, known, "It has no column") for name in names))
 
 
+def _notations(card: Reading, table: pa.Table) -> dict[str, Any]:
+    """How each of the card's numeric columns was written, by its name in this table."""
+    return {_spelt([name], table)[0]: own for name, own in card.numbers.items()}
+
+
 def read_batches(
     path: Path, options: FileOptions, card: Reading
 ) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
@@ -161,7 +166,7 @@ def read_batches(
         reader = NumberReader(cells, options, card)
         for batch in cells.batches:
             text = _spelt(card.text, batch.typed)
-            fitted = {_spelt([name], batch.typed)[0]: own for name, own in card.numbers.items()}
+            fitted = _notations(card, batch.typed)
             yield (
                 batch.typed,
                 reader.frame(batch, list({**dict.fromkeys(text), **fitted}), text, fitted),

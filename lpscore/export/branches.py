@@ -6,6 +6,8 @@ from decimal import Decimal
 from math import inf
 from typing import Any, Literal
 
+import numpy as np
+
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.matching import Form, Spellings
@@ -43,6 +45,25 @@ def words_of(bins: NumericBins) -> dict[str, int]:
 def not_numbers(bins: NumericBins) -> list[str]:
     """Any other text that is no number is an error."""
     return [*sorted(GAP_WORDS), *words_of(bins)]
+
+
+def limits_of(bins: NumericBins) -> list[float]:
+    """Every number that a value is compared with."""
+    codes = [code for code in bins.special if not isinstance(code, str)]
+    return [*(bins.edges or ()), *bins.valid, *codes]
+
+
+def widened_singles(bins: NumericBins) -> list[float]:
+    """The doubles whose attribute depends on whether they were float32 before.
+
+    Widened, float32 0.7 is 0.699999988, under an edge of 0.7. An engine that holds only doubles
+    cannot tell which the value was, so it must refuse it.
+    """
+    with np.errstate(over="ignore"):
+        singles = np.unique(np.array(limits_of(bins), np.float32))
+    doubles = singles.astype(np.float64)
+    differs = bins.assign_numbers(singles) != bins.assign_numbers(doubles)
+    return [*doubles[differs & np.isfinite(doubles)].tolist()]
 
 
 def as_in_java(spellings: Spellings, lower: Callable[[str], str]) -> Tables:

@@ -87,7 +87,11 @@ class Lookups:
         if len(bins.words) < len(bins.special):
             special = self.listed(f"{bins.name}: special", bins.special)
             found = f"IFERROR({bins.regular - 1}+MATCH({{0}}*1,{special},0),{found})"
-        found = f'IF(OR(ISNUMBER({{0}}),EXACT({{0}}*1&"",TRIM({{0}}))),{found},NA())'
+        is_plain = 'EXACT({0}*1&"",TRIM({0}))'
+        if bins.has_decimal_comma:
+            is_unclear = 'AND(ABS({0}*1)>=1,ABS({0}*1)<1000,LEFT(RIGHT(TRIM({0}),4),1)=".")'
+            is_plain = f"AND({is_plain},NOT({is_unclear}))"
+        found = f"IF(OR(ISNUMBER({{0}}),{is_plain}),{found},NA())"
         words = dict.fromkeys(sorted(GAP_WORDS), bins.gap_code) | words_of(bins)
         found = self._found(f"{bins.name}: words", words, "LOWER(TRIM({0}))", found)
         false, true = (words[word] for word in TRUTH_VALUES)

@@ -17,9 +17,7 @@ from lpscore.checks import check_number
 from lpscore.data.atomic import replacing
 from lpscore.data.values import number_text
 from lpscore.errors import DataError
-from lpscore.export.branches import (
-    check_names,
-)
+from lpscore.export.branches import check_names
 from lpscore.export.pmml_fields import NUMBER, TEXT, Fields, apply, combined, field, node
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -40,6 +38,8 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
             f"PMML cannot refuse unseen values, as {refusing[0]!r} does. Fit with unseen='worst'."
         )
     fields = Fields(card)
+    # Listing the categories here would make an unseen one an error.
+    inputs = [node("DataField", name=name, **TEXT) for name in card.columns]
     outputs = node("Output", *_outputs(card, fields, ranks))
     characteristics = node("Characteristics", *_characteristics(card, fields, against))
     model = node(
@@ -57,7 +57,7 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
     root = node(
         "PMML",
         node("Header", node("Application", name="lpscore", version=__version__)),
-        node("DataDictionary", *fields.declared(), numberOfFields=str(len(card.columns))),
+        node("DataDictionary", *inputs, numberOfFields=str(len(inputs))),
         model,
         xmlns="http://www.dmg.org/PMML-4_4",
         version="4.4",
@@ -101,8 +101,12 @@ def _characteristics(card: Scorecard, fields: Fields, against: str) -> Iterator[
             reasonCode=c.reason_code or c.name,
             baselineScore=level,
         )
-    # This has no points. Its gain outweighs every loss that is to be no reason.
-    nothing = node("Attribute", Element("True"), partialScore="0")
+    # This has no points. Its gain outweighs every loss that is to be no reason, and a row that
+    # cannot be read has no attribute in it, which is an error.
+    is_readable = node(
+        "SimplePredicate", field=fields.is_readable(), operator="equal", value="true"
+    )
+    nothing = node("Attribute", is_readable, partialScore="0")
     yield node(
         "Characteristic", nothing, name=_NO_REASON, reasonCode=_NO_REASON, baselineScore="-1e200"
     )

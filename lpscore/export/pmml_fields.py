@@ -5,14 +5,14 @@ Text is matched by regular expressions, in a true/false field for each test. Tha
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.card.matching import WHITESPACE, Form, Spellings
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.values import GAP_WORDS, number_text
+from lpscore.data.values import GAP_WORDS, UNCLEAR_POINT, number_text
+from lpscore.data.values import NUMBER as NUMBER_TEXT
 from lpscore.export.branches import (
     Branch,
     Tables,
@@ -21,13 +21,14 @@ from lpscore.export.branches import (
     branches,
     not_numbers,
     parts_of,
+    widened_singles,
 )
 
 TEXT = {"dataType": "string", "optype": "categorical"}
 NUMBER = {"dataType": "double", "optype": "continuous"}
 _FLAG = {"dataType": "boolean", "optype": "categorical"}
 _SPACE = f"[{''.join(ascii(space)[1:-1] for space in WHITESPACE)}]*"
-_FORMS = {"plain": "(?:{})", "unpadded": "0*(?:{})", "untrailed": "(?:{})0+"}
+_FORMS = {"plain": "{}", "unpadded": "0*{}", "untrailed": "{}0+"}
 _OPERATORS = {"equals": "equal", "below": "lessThan", "above": "greaterThan"}
 
 
@@ -65,6 +66,10 @@ def combined(function: str, parts: list[Element]) -> Element:
     return apply(function, *parts) if parts[1:] else parts[0]
 
 
+def _any_of(texts: list[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, texts))})"
+
+
 def _spelt(spellings: Spellings) -> Tables:
     """The engine has turned a float into text already, so its -0.0 must be a spelling of 0."""
     tables, zero = as_in_java(spellings, str.lower), spellings.find("0")
@@ -74,22 +79,15 @@ def _spelt(spellings: Spellings) -> Tables:
 
 
 class Fields:
-    """A column is a double, unless it has categories or words. Tests add further fields."""
+    """Every column is declared as text, and tests add further fields.
+
+    Engines convert to a declared double by their own rules: to them true is 1, and junk may be a
+    gap. They write a number as text without loss, so text lets the card read it as Python does.
+    """
 
     def __init__(self, card: Scorecard) -> None:
-        self.columns = card.columns
-        self.texts = {p.name for p in parts_of(card) if not isinstance(p, NumericBins) or p.words}
+        self.numeric = [part for part in parts_of(card) if isinstance(part, NumericBins)]
         self.derived: dict[Any, Element] = {}
-
-    def declared(self) -> Iterator[Element]:
-        # Listing the categories here would make an unseen one an error.
-        gaps = sorted({cased for word in GAP_WORDS for cased in (word, word.upper())} | {"NaN"})
-        for name in self.columns:
-            if name in self.texts:
-                yield node("DataField", name=name, **TEXT)
-            else:
-                values = (node("Value", value=gap, property="missing") for gap in gaps)
-                yield node("DataField", *values, name=name, **NUMBER)
 
     def add(self, key: Any, title: str, expression: Element, kind: dict[str, str]) -> str:
         """The name of the field for this key, which is made if it is new."""
@@ -98,44 +96,62 @@ class Fields:
         return made.attrib["name"]
 
     def branches(self, bins: Bins) -> list[Branch]:
-        """A double cannot be a word, so those tests go."""
-        return [
-            (tests, code)
-            for tests, code in branches(bins, _spelt)
-            if all(test.kind != "among" or test.part.name in self.texts for test in tests)
-        ]
+        return branches(bins, _spelt)
+
+    def _matches(self, name: str, pattern: str, title: str, takes_blank: bool = False) -> str:
+        found = apply("matches", apply("lowercase", field(name)), f"^{_SPACE}{pattern}{_SPACE}$")
+        expression = apply("if", apply("isMissing", field(name)), takes_blank, found)
+        return self.add((name, pattern), f"{name} is {title}", expression, _FLAG)
 
     def _among(self, name: str, texts: list[str], form: Form = "plain") -> str:
-        pattern = f"^{_SPACE}{_FORMS[form].format('|'.join(map(re.escape, texts)))}{_SPACE}$"
-        found = apply("matches", apply("lowercase", field(name)), pattern)
+        pattern = _FORMS[form].format(_any_of(texts))
         takes_blank = form == "plain" and "" in texts
-        expression = apply("if", apply("isMissing", field(name)), takes_blank, found)
-        title = f"{name} is missing" if takes_blank else f"{name} is {', '.join(texts)}"
-        return self.add((name, pattern), title, expression, _FLAG)
+        title = "missing" if takes_blank else ", ".join(texts)
+        return self._matches(name, pattern, title, takes_blank)
 
     def _number(self, bins: Bins) -> str:
-        assert isinstance(bins, NumericBins)
-        if bins.name not in self.texts:
-            return bins.name
-        is_word = field(self._among(bins.name, not_numbers(bins)))
-        number = apply("if", apply("not", is_word), apply("trimBlanks", field(bins.name)))
-        return self.add(bins, f"{bins.name} as a number", number, NUMBER)
+        """The field that has the column's number, or is missing."""
+        is_number = field(self._matches(bins.name, NUMBER_TEXT.pattern, "a number"))
+        is_infinite = field(self._matches(bins.name, "[+-]?inf(inity)?", "infinite"))
+        is_negative = apply("matches", field(bins.name), "-")
+        text = apply(
+            "if",
+            is_infinite,
+            apply("if", is_negative, "-1e308", "1e308"),
+            apply("trimBlanks", field(bins.name)),
+        )
+        return self.add(bins.name, f"{bins.name} as a number", apply("if", is_number, text), NUMBER)
+
+    def is_readable(self) -> str:
+        """The field that is false for a row that Python refuses, or may score otherwise."""
+        faults = [fault for bins in self.numeric for fault in self._faults(bins)]
+        verdict = apply("not", combined("or", faults) if faults else _constant(False))
+        return self.add(None, "every number can be read", verdict, _FLAG)
+
+    def _faults(self, bins: NumericBins) -> list[Element]:
+        is_word = field(self._matches(bins.name, _any_of(not_numbers(bins)), "no number", True))
+        no_number = apply("isMissing", field(self._number(bins)))
+        faults = [apply("and", no_number, apply("not", is_word))]
+        faults += [self.condition((Test(bins, "equals", own),)) for own in widened_singles(bins)]
+        if bins.has_decimal_comma:
+            # The double 4.125 arrives as such text too, though never with a last 0. It is taken
+            # for a number only in a column that is not cut in the thousands.
+            is_large = any(abs(edge) >= 1000 for edge in bins.edges or ())
+            pattern = UNCLEAR_POINT.pattern + ("" if is_large else "(?<=0)")
+            faults.append(field(self._matches(bins.name, pattern, "unclear")))
+        return faults
 
     def _comparison(self, test: Test) -> tuple[str, str, Any]:
         """The field, the operator and the value."""
-        name, is_numeric = test.part.name, isinstance(test.part, NumericBins)
-        if test.kind == "missing" and name not in self.texts:
-            return name, "isMissing", None
         if test.kind in _OPERATORS:
             return self._number(test.part), _OPERATORS[test.kind], test.value
-        texts = test.value or (sorted(GAP_WORDS) if is_numeric else [""])
-        return self._among(name, texts, test.form), "equal", True
+        texts = test.value or (sorted(GAP_WORDS) if isinstance(test.part, NumericBins) else [""])
+        return self._among(test.part.name, texts, test.form), "equal", True
 
     def predicate(self, tests: tuple[Test, ...]) -> Element:
         each = []
         for name, operator, value in map(self._comparison, tests):
-            stated = {} if value is None else {"value": _text(value)}
-            each.append(node("SimplePredicate", field=name, operator=operator, **stated))
+            each.append(node("SimplePredicate", field=name, operator=operator, value=_text(value)))
         if len(each) > 1:
             return node("CompoundPredicate", *each, booleanOperator="and")
         return each[0] if each else Element("True")
@@ -145,8 +161,8 @@ class Fields:
         each = []
         for name, operator, value in map(self._comparison, tests):
             is_missing = apply("isMissing", field(name))
-            if value is None or value is True:
-                each.append(is_missing if value is None else field(name))
+            if value is True:
+                each.append(field(name))
             else:
                 each.append(apply("if", is_missing, False, apply(operator, field(name), value)))
         return combined("and", each)

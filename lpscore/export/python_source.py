@@ -18,9 +18,13 @@ def _text(value):
     return str(float(str(value)) + 0.0 if is_float else value).strip().lower()
 
 
-def _number(value, words):
+def _number(value, words, decimal_comma):
     """A number, one of the words, or None for a gap."""
     text = _text(value)
+    whole, _, rest = text.lstrip("+-").partition(".")
+    is_grouped = len(whole) <= 3 == len(rest) and (whole + rest).isdigit() and whole[:1] > "0"
+    if decimal_comma and isinstance(value, str) and is_grouped:
+        raise ValueError(f"The point in {{value!r}} may separate thousands")
     if text in _GAPS or text in words:
         return text if text in words else None
     if "_" in text or "nan" in text or not text.isascii():
@@ -66,7 +70,7 @@ def _lines(c: Characteristic) -> list[str]:
     for part, variable in variables.items():
         cell = f"row[{part.name!r}]"
         read = (
-            f"_number({cell}, {(*words_of(part),)!r})"
+            f"_number({cell}, {(*words_of(part),)!r}, {part.has_decimal_comma})"
             if isinstance(part, NumericBins)
             else f"_text({cell})"
         )

@@ -18,8 +18,10 @@ from lpscore.export.branches import (
     as_in_java,
     branches,
     check_names,
+    limits_of,
     not_numbers,
     parts_of,
+    widened_singles,
 )
 from lpscore.export.sql_dialects import DIALECTS, Dialect
 
@@ -84,8 +86,9 @@ class _Query:
                 alias: sql.number.format(c=column),
                 f"{alias}_text": sql.word.format(c=column),
             }
-            limits = (*(part.edges or ()), *part.valid, *set(part.special) - set(part.words))
-            if sql.is_single and any(self._as_single(limit) != limit for limit in limits):
+            if part.has_decimal_comma:
+                values[f"{alias}_unclear"] = _flag(sql.is_unclear.format(c=column))
+            if sql.is_single and any(self._as_single(own) != own for own in limits_of(part)):
                 values[f"{alias}_single"] = _flag(sql.is_single.format(c=column))
         return values
 
@@ -111,14 +114,19 @@ class _Query:
         points = dict(
             zip(self.points_names, map(self._case, self.card.characteristics), strict=True)
         )
-        faults = [
-            f"(v.{alias} IS NULL AND v.{alias}_text NOT IN ({self._listed(not_numbers(part))}))"
-            if isinstance(part, NumericBins)
-            else f"v.{alias}_lossy = 1"
-            for part, alias in self.aliases.items()
-            if isinstance(part, NumericBins) or self.dialect.is_lossy
-        ]
+        faults = [fault for part in self.aliases for fault in self._faults(part)]
         return points | {"is_faulty": _flag(_joined(faults, "OR")) if faults else "0"}
+
+    def _faults(self, part: Bins) -> list[str]:
+        value = f"v.{self.aliases[part]}"
+        if not isinstance(part, NumericBins):
+            return [f"{value}_lossy = 1"] if self.dialect.is_lossy else []
+        faults = [f"({value} IS NULL AND {value}_text NOT IN ({self._listed(not_numbers(part))}))"]
+        if part.has_decimal_comma:
+            faults.append(f"{value}_unclear = 1")
+        if self.dialect.is_single is None and (doubtful := widened_singles(part)):
+            faults.append(f"{value} IN ({', '.join(map(self._number, doubtful))})")
+        return faults
 
     def _case(self, c: Characteristic) -> str:
         results = [*map(self._number, c.points), "NULL"]

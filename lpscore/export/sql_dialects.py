@@ -8,13 +8,20 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from lpscore.card.matching import WHITESPACE
-from lpscore.data.values import NUMBER
+from lpscore.data.values import NUMBER, UNCLEAR_POINT
 from lpscore.errors import DataError
 
 _CODES = [ord(space) for space in WHITESPACE]
 _ESCAPED = "".join(f"\\u{code:04x}" for code in _CODES)
 # Without backslashes, which each engine quotes in its own way.
-_NUMBER = NUMBER.pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]")
+_NUMBER, _UNCLEAR_POINT = (
+    own.pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]").replace("{", "{{").replace("}", "}}")
+    for own in (NUMBER, UNCLEAR_POINT)
+)
+# The same for engines that have wildcards but no regular expressions.
+_UNCLEAR_SHAPES = [
+    f"{sign}[1-9]{'[0-9]' * digits}.[0-9][0-9][0-9]" for sign in ("", "[-+]") for digits in range(3)
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +36,8 @@ class Dialect:
     # A numeric column's text, which may be left blank where it has a number; and that number.
     word: str
     number: str
+    # Whether the column holds text, and that text is such as 25.000.
+    is_unclear: str
     # Whether the column is float32, and whether `number` then widens its 0.7 to under 0.7.
     is_single: str | None = None
     widens: bool = False
@@ -84,6 +93,10 @@ _POSTGRES = Dialect(
         f"CASE WHEN TRIM(CAST({{c}} AS TEXT)) ~* '^({_NUMBER})$' "
         "THEN CAST(CAST({c} AS TEXT) AS DOUBLE PRECISION) END"
     ),
+    is_unclear=(
+        "CAST(PG_TYPEOF({c}) AS TEXT) NOT IN ('real', 'double precision', 'numeric') "
+        f"AND TRIM(CAST({{c}} AS TEXT)) ~ '^{_UNCLEAR_POINT}$'"
+    ),
     is_single="CAST(PG_TYPEOF({c}) AS TEXT) = 'real'",
     # The offset keeps the planner from working each value out again for every test.
     join="CROSS JOIN LATERAL (\n{}\n  OFFSET 0\n)",
@@ -98,6 +111,9 @@ _SQLITE = Dialect(
         "CASE WHEN TYPEOF({c}) IN ('integer', 'real') THEN {c} "
         "WHEN CAST({c} AS REAL) = TRIM({c}) THEN CAST({c} AS REAL) END"
     ),
+    is_unclear="TYPEOF({c}) = 'text' AND ("
+    + " OR ".join(f"TRIM({{c}}) GLOB '{shape}'" for shape in _UNCLEAR_SHAPES)
+    + ")",
     join=None,
     translates=False,
 )
@@ -110,6 +126,10 @@ _DUCKDB = Dialect(
         "TEXT",
         f"REGEXP_FULL_MATCH({{}}, '{_NUMBER}')",
         "CAST('NaN' AS DOUBLE)",
+    ),
+    is_unclear=(
+        "(TYPEOF({c}) = 'VARCHAR' OR TYPEOF({c}) LIKE 'ENUM%') "
+        f"AND REGEXP_FULL_MATCH(TRIM(CAST({{c}} AS TEXT)), '{_UNCLEAR_POINT}')"
     ),
     is_single="TYPEOF({c}) = 'FLOAT'",
     exponent="e0",
@@ -128,6 +148,10 @@ _SPARK = Dialect(
         f"{{}} RLIKE '^({_NUMBER})$'",
         "CAST('NaN' AS DOUBLE)",
     ),
+    is_unclear=(
+        "TYPEOF({c}) RLIKE 'string|char' "
+        f"AND TRIM(CAST({{c}} AS STRING)) RLIKE '^{_UNCLEAR_POINT}$'"
+    ),
     is_single="TYPEOF({c}) = 'float'",
     exponent="e0",
 )
@@ -141,6 +165,9 @@ _TSQL = Dialect(
     untrailed="LEFT({t}, LEN({t}) + 1 - PATINDEX('%[^0]%', REVERSE({t}) + 'x'))",
     word="COALESCE(LOWER(TRIM(CAST({c} AS NVARCHAR(4000)))), '')",
     number="CASE WHEN CAST({c} AS NVARCHAR(4000)) LIKE '%[0-9]%' THEN TRY_CAST({c} AS FLOAT) END",
+    is_unclear="CAST(SQL_VARIANT_PROPERTY({c}, 'BaseType') AS SYSNAME) LIKE '%char' AND ("
+    + " OR ".join(f"TRIM(CAST({{c}} AS NVARCHAR(4000))) LIKE '{s}'" for s in _UNCLEAR_SHAPES)
+    + ")",
     is_single="SQL_VARIANT_PROPERTY({c}, 'BaseType') = 'real'",
     widens=True,
     join="CROSS APPLY (\n{}\n)",

@@ -1,6 +1,7 @@
 """Every export, run in its own engine, against Python. No row may differ."""
 
 import sqlite3
+from dataclasses import replace
 from decimal import Decimal
 from unicodedata import normalize
 
@@ -11,6 +12,7 @@ import sqlglot
 
 import lpscore as lp
 from lpscore import MISSING, OTHER, Characteristic
+from lpscore.data.notation import Notation
 from tests import engines
 from tests.engines import TABLE, in_jpmml, in_libreoffice, in_plain_python, in_pypmml, in_sqlite
 
@@ -87,7 +89,7 @@ def case(request, loans):
 def assert_as_python(engine, card, rows, folder):
     found = engine(card, rows, folder)
     assert found.score.astype(float).tolist() == card.score(rows).tolist()
-    assert found.unseen.fillna("").tolist() == card.unseen(rows).tolist()
+    assert found.unseen.astype(object).fillna("").tolist() == card.unseen(rows).tolist()
 
 
 @pytest.mark.parametrize("engine", engines.ALL)
@@ -134,7 +136,44 @@ def test_float32_on_an_edge(engine, tmp_path):
     assert_as_python(engine, lp.Scorecard(0, [c]), pd.DataFrame({"x": values}), tmp_path)
 
 
-@pytest.mark.parametrize("engine", [*engines.SQL, in_jpmml, in_libreoffice, in_plain_python])
+@pytest.mark.parametrize("engine", [in_sqlite, in_jpmml, in_pypmml])
+def test_float32_on_an_edge_has_no_score_where_it_arrives_as_a_double(engine, tmp_path):
+    c = Characteristic.numeric("x", [0.1, 0.7], [1, 2, 3], special={0.9: 50})
+    rows = pd.DataFrame({"x": np.float32([0.1, 0.5, 0.7, 0.9]).astype(float)})
+    found = engine(lp.Scorecard(0, [c]), rows, tmp_path).score.astype(float)
+    assert found.fillna(-1).tolist() == [2, 2, -1, -1]
+
+
+@pytest.mark.parametrize("engine", engines.EXPORTS)
+def test_a_point_that_may_separate_thousands_has_no_score(engine, tmp_path):
+    income = Characteristic.numeric("x", [10, 30_000], [1, 2, 3])
+    income = replace(income, bins=replace(income.bins, notation=Notation(decimal=",")))
+    card, texts = (
+        lp.Scorecard(0, [income]),
+        ["55.000", "-5.125", "55.125", "55000", "0.125", "12.5"],
+    )
+    rows = pd.DataFrame({"x": texts}, dtype=object)
+    if engine is in_libreoffice:
+        found = engine(card, rows.assign(x=0), tmp_path, texts).score
+    else:
+        found = engine(card, rows, tmp_path).score.astype(float)
+    assert found.fillna(-1).tolist() == [-1, -1, -1, 3, 1, 2]
+
+
+@pytest.mark.parametrize("engine", engines.EXPORTS)
+def test_three_decimals_in_a_number_are_not_taken_for_thousands(engine, tmp_path):
+    rate = Characteristic.numeric("x", [4.125], [1, 2])
+    rate = replace(rate, bins=replace(rate.bins, notation=Notation(decimal=",")))
+    assert_as_python(engine, lp.Scorecard(0, [rate]), pd.DataFrame({"x": [4.124, 4.125]}), tmp_path)
+
+
+@pytest.mark.parametrize("engine", [in_jpmml, in_pypmml])
+def test_infinities_in_pmml(engine, tmp_path):
+    card = lp.Scorecard(0, [Characteristic.numeric("x", [0], [1, 2])])
+    assert_as_python(engine, card, pd.DataFrame({"x": [np.inf, -np.inf, 1e-300, -1e20]}), tmp_path)
+
+
+@pytest.mark.parametrize("engine", engines.EXPORTS)
 def test_text_in_a_numeric_column_scores_alike_or_not_at_all(engine, tmp_path):
     card = lp.Scorecard(0, [Characteristic.numeric("x", [10, 20], [1, 2, 3], missing=4, unseen=5)])
     sure, doubtful, junk = (
@@ -142,9 +181,6 @@ def test_text_in_a_numeric_column_scores_alike_or_not_at_all(engine, tmp_path):
         [" ", " 25 ", "1e1", "true", "n/A"],
         ["x", "1_2", "5d", "1,5"],
     )
-    if engine is in_jpmml:
-        # It turns text into the declared double by Java's rules, before the card sees it.
-        doubtful.remove("true"), junk.remove("5d")
     rows = pd.DataFrame({"x": sure + doubtful + junk}, dtype=object)
     if engine is in_libreoffice:
         found = engine(card, rows.assign(x=0), tmp_path, rows.x.tolist()).score
@@ -156,7 +192,7 @@ def test_text_in_a_numeric_column_scores_alike_or_not_at_all(engine, tmp_path):
     assert found[len(expected) :].isna().all()
 
 
-@pytest.mark.parametrize("engine", [*engines.SQL[1:], in_libreoffice, in_plain_python])
+@pytest.mark.parametrize("engine", engines.EXPORTS[1:])
 def test_true_among_numbers_is_marked_or_fails(engine, tmp_path):
     card = lp.Scorecard(0, [Characteristic.numeric("x", [10], [1, 2], unseen=5)])
     rows = pd.DataFrame({"x": [True, False]})

@@ -32,10 +32,6 @@ from .evaluation.interactions import rank_interactions as rank_interactions
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.validation import bootstrap_points as bootstrap_points
 from .evaluation.validation import validate as validate
-from .export.lifecycle_plots import plot_periods as plot_periods
-from .export.lifecycle_plots import plot_stability as plot_stability
-from .export.performance_plots import plot_frontier as plot_frontier
-from .export.reports import report as report
 from .fitting.baselines import LinearScorecard as LinearScorecard
 from .fitting.baselines import LogisticScorecard as LogisticScorecard
 from .fitting.config import load_config as load_config
@@ -63,5 +59,9 @@ from .lifecycle.segments import fit_segments as fit_segments
 from .lifecycle.survival import default_probability as default_probability
 from .lifecycle.survival import fit_survival as fit_survival
 from .lifecycle.swaps import swap_set as swap_set
+from .reporting.lifecycle_plots import plot_periods as plot_periods
+from .reporting.lifecycle_plots import plot_stability as plot_stability
+from .reporting.performance_plots import plot_frontier as plot_frontier
+from .reporting.reports import report as report
 
 __version__: str

@@ -277,7 +277,7 @@ class Binner(TransformerMixin, TableEstimator):
 
     def plot(self, name: str | None = None) -> "Figure":
         """Counts, bad rate and WoE for one column, or for all."""
-        from lpscore.export.bin_plots import plot_bins
+        from lpscore.reporting.bin_plots import plot_bins
 
         return plot_bins(self.table(name))
 

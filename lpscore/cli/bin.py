@@ -75,7 +75,7 @@ def bin_file(
         names = table.characteristic.unique()
         save_bins([fitted[n].bins if is_folder else fitted.bins(n) for n in names], out)
     if plot:
-        from lpscore.export.bin_plots import plot_bins
+        from lpscore.reporting.bin_plots import plot_bins
 
         with replacing(plot) as scratch:
             plot_bins(table).savefig(scratch, dpi=110)

@@ -82,7 +82,7 @@ def monitor(
 ) -> None:
     """Write a monitoring page. Exits with status 3 if the latest period passes a limit."""
     from lpscore.cli.training_file import read_for_cards
-    from lpscore.export.reports import monitoring_page
+    from lpscore.reporting.reports import monitoring_page
 
     opt.check_output(out, _SUFFIXES, card, reference, recent)
     if min_gini is not None and target is None:

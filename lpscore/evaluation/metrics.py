@@ -216,7 +216,7 @@ class Evaluation:
 
     def plot(self, *kinds: str) -> "Figure":
         """Any of "roc", "cap", "ks", "scores" and "calibration"; all of them by default."""
-        from lpscore.export.performance_plots import plot_performance
+        from lpscore.reporting.performance_plots import plot_performance
 
         return plot_performance({"": self}, kinds)
 

@@ -1,1 +1,1 @@
-"""SQL, PMML, Excel, plots and the report."""
+"""The card as SQL, PMML, Excel formulas and Python."""

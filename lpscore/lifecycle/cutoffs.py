@@ -34,7 +34,7 @@ class CutoffChoice:
 
     def plot(self) -> "Figure":
         """The strategy curve."""
-        from lpscore.export.lifecycle_plots import plot_strategy
+        from lpscore.reporting.lifecycle_plots import plot_strategy
 
         return plot_strategy(self.table, self.chosen)
 

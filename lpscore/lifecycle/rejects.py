@@ -42,7 +42,7 @@ class RejectInference:
 
     def plot(self) -> "Figure":
         """Goods and bads among accepts and rejects."""
-        from lpscore.export.lifecycle_plots import plot_groups
+        from lpscore.reporting.lifecycle_plots import plot_groups
 
         return plot_groups(self.table, "Through the door")
 

@@ -46,7 +46,7 @@ class SwapSet:
 
     def plot(self) -> "Figure":
         """Goods and bads in each group."""
-        from lpscore.export.lifecycle_plots import plot_groups
+        from lpscore.reporting.lifecycle_plots import plot_groups
 
         return plot_groups(self.table[:4], "Swap set")
 

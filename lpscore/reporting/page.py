@@ -124,7 +124,7 @@ def write_page(
 ) -> None:
     """Write the page whole or not at all."""
     template = Environment(autoescape=True, trim_blocks=True).from_string(
-        files("lpscore.export").joinpath("page.html").read_text("utf-8")
+        files("lpscore.reporting").joinpath("page.html").read_text("utf-8")
     )
     with replacing(path) as scratch:
         scratch.write_text(

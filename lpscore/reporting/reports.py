@@ -15,12 +15,12 @@ from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.metrics import Evaluation, evaluate
 from lpscore.evaluation.scores import needed_card, quietly_unseen
-from lpscore.export.lifecycle_plots import plot_periods, plot_stability
-from lpscore.export.page import Section, write_page
-from lpscore.export.performance_plots import plot_performance
 from lpscore.fitting.baselines import LogisticScorecard
 from lpscore.lifecycle.cutoffs import strategy_table
 from lpscore.lifecycle.monitoring import stability
+from lpscore.reporting.lifecycle_plots import plot_periods, plot_stability
+from lpscore.reporting.page import Section, write_page
+from lpscore.reporting.performance_plots import plot_performance
 
 _STABILITY_NOTE = (
     "The population stability index against the reference. The threshold is what chance alone "

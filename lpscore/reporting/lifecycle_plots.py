@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lpscore.export.figures import BAD, FAINT, GOOD, INK, label, panels, plain
+from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, label, panels, plain
 
 
 def plot_strategy(table: pd.DataFrame, chosen: "pd.Series[float]") -> Figure:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import PercentFormatter
 
 from lpscore.errors import DataError
-from lpscore.export.figures import BAD, FAINT, GOOD, INK, plain
+from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, plain
 
 MOST_PLOTTED = 60
 

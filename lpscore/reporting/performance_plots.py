@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from lpscore.checks import check_choice
 from lpscore.evaluation.metrics import Z_95, Evaluation
-from lpscore.export.figures import BAD, FAINT, GOOD, INK, label, panels, plain
+from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, label, panels, plain
 
 Results = Mapping[str, Evaluation]
 _MOST_POINTS = 400

@@ -28,6 +28,7 @@ class TableEstimator(BaseEstimator):
         bad_label: object,
         meaning: str,
     ) -> AnySample:
+        self._forget_fit()
         if is_dask(X) and not self.takes_dask:
             raise DataError(NEEDS_MEMORY)
         if y is not None and not has_names(y) and np.asarray(y).ndim == 2:
@@ -38,12 +39,15 @@ class TableEstimator(BaseEstimator):
         self._note_columns(sample, has_names(X))
         return sample
 
+    def _forget_fit(self) -> None:
+        """So that nothing of one fit outlives the next, even if that one fails."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
     def _note_columns(self, sample: AnySample, named: bool) -> None:
         self.n_features_in_ = len(sample.columns)
         if named:
             self.feature_names_in_ = np.asarray(sample.columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
 
     def _frame(self, X: Table) -> pd.DataFrame:
         """Named columns are found by name, and an array's by position."""

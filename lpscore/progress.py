@@ -11,11 +11,15 @@ Progress = Callable[[str], None]
 _SECONDS_BETWEEN_LINES = 1.0
 
 
+def silent(message: str) -> None:
+    """Show nothing."""
+
+
 @contextmanager
 def reporting(wanted: bool) -> Iterator[Progress]:
     """A function that shows its message: on a status line in a terminal, else as a log."""
     if not wanted:
-        yield lambda message: None
+        yield silent
     elif sys.stderr.isatty():
         from rich.console import Console
         from rich.text import Text

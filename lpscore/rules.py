@@ -6,9 +6,9 @@ from typing import Any
 
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
-from lpscore.fitting.rules import outcomes, ranges, relations, selection, shapes
-from lpscore.fitting.rules.base import Rule
-from lpscore.fitting.rules.relations import Expression
+from lpscore.model.rules import outcomes, ranges, relations, selection, shapes
+from lpscore.model.rules.base import Rule
+from lpscore.model.rules.relations import Expression
 
 __all__ = [
     "Rule",

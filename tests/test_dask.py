@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.fitting import exact
-from lpscore.fitting.all_rows import AllRows
+from lpscore.model.design import DesignMatrix
+from lpscore.relaxation import exact
 
 SPECIAL = {"months_since_arrears": [-7, -8]}
 
@@ -113,7 +113,7 @@ def test_a_tiny_problem_is_proven_as_in_memory():
 
 
 def test_no_pass_fetches_the_rows(client, book, monkeypatch):
-    monkeypatch.setattr(AllRows, "fetched", None)
+    monkeypatch.setattr(DesignMatrix, "fetched", None)
     assert lp.LPScorecard().fit(*split(spread(book))).result_.gap < 1e-3
 
 

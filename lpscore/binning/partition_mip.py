@@ -20,7 +20,7 @@ from lpscore.binning.partition import (
     Partition,
     trend_options,
 )
-from lpscore.solvers.highs_program import solve_with_highs
+from lpscore.solvers.highs_backend import solve_with_highs
 from lpscore.solvers.program import ProgramBuilder
 
 
@@ -48,7 +48,7 @@ def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
     states = _states(trend)
     model = ProgramBuilder()
     switches = {
-        state: model.switches("bin", len(size), cost=-graph.iv[start, end]) for state in states
+        state: model.add_binaries("bin", len(size), cost=-graph.iv[start, end]) for state in states
     }
 
     def over_states(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -60,10 +60,10 @@ def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
 
     ones = np.ones(len(size))
     leaving, supply = at_boundary(start, ones), np.eye(graph.end + 1)[0] - np.eye(graph.end + 1)[-1]
-    model.limit("tiling", leaving - at_boundary(end, ones), lower=supply, upper=supply)
-    model.limit(
+    model.add_constraints("tiling", leaving - at_boundary(end, ones), lower=supply, upper=supply)
+    model.add_constraints(
         "bins",
-        model.total(1, np.arange(model.width)),
+        model.row(1, np.arange(model.n_variables)),
         lower=limits.min_bins,
         upper=limits.max_bins or np.inf,
     )
@@ -76,13 +76,17 @@ def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
             np.tile(later[fits], len(before)),
             np.concatenate([b[earlier[fits]] for b in before]),
         )
-        predecessors = sparse.csr_array((np.ones(len(cells[0])), cells), (len(size), model.width))
-        model.limit("trend", (predecessors - model.terms((1, own)))[start > 0], lower=0)
+        predecessors = sparse.csr_array(
+            (np.ones(len(cells[0])), cells), (len(size), model.n_variables)
+        )
+        model.add_constraints("trend", (predecessors - model.rows((1, own)))[start > 0], lower=0)
     if max_spread < total:
         sizes = at_boundary(start, size / total)
-        smallest = model.terms((-1, np.repeat(model.variables("smallest", 1, 0, 1), graph.end + 1)))
-        model.limit("largest", sizes, smallest, upper=max_spread / total + 1e-12)
-        model.limit("smallest", sizes, -leaving, smallest, lower=-1)
+        smallest = model.rows(
+            (-1, np.repeat(model.add_variables("smallest", 1, 0, 1), graph.end + 1))
+        )
+        model.add_constraints("largest", sizes, smallest, upper=max_spread / total + 1e-12)
+        model.add_constraints("smallest", sizes, -leaving, smallest, lower=-1)
     solution = solve_with_highs(model.build())
     if solution.x is None:
         return None
@@ -103,12 +107,12 @@ def _states(trend: str) -> list[tuple[int, int]]:
 def share_out(options: Sequence[Sequence[tuple[int, float]]], budget: float) -> list[int] | None:
     """One (bins, IV) option for each column, of most IV within a budget of bins."""
     model = ProgramBuilder()
-    picks = [model.switches("option", len(own), cost=[-iv for _, iv in own]) for own in options]
+    picks = [model.add_binaries("option", len(own), cost=[-iv for _, iv in own]) for own in options]
     for own in picks:
-        model.limit("one option", model.total(1, own), lower=1, upper=1)
-    model.limit(
+        model.add_constraints("one option", model.row(1, own), lower=1, upper=1)
+    model.add_constraints(
         "budget",
-        model.total([bins for own in options for bins, _ in own], np.arange(model.width)),
+        model.row([bins for own in options for bins, _ in own], np.arange(model.n_variables)),
         upper=budget,
     )
     x = solve_with_highs(model.build()).x

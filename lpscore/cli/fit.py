@@ -56,8 +56,8 @@ def fit(
 ) -> None:
     """Fit a card to a file, print it and save it."""
     from lpscore.cli.training_file import read_training_file
+    from lpscore.estimators.classifier import stop_if_interrupted
     from lpscore.evaluation.scores import quietly_unseen
-    from lpscore.fitting.classifier import stop_if_interrupted
 
     opt.check_output(out, [".json"], file, config, bins)
     model = lp.LPScorecard() if config is None else lp.load_config(config)
@@ -73,7 +73,7 @@ def fit(
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, given_weights = read_training_file(file, target, weight, drop, model.binner, reading)
-        model.fit_prepared(prepared := model.prepare(X, y, given_weights, progress), progress)
+        model._fit_binned(binned := model._bin(X, y, given_weights, progress), progress)
         stop_if_interrupted(model)
         # Rows outside `valid` have been reported already.
         with quietly_unseen():
@@ -81,8 +81,8 @@ def fit(
     model.card_.save(out)
     print(model.card_)
     _print_left_out(model.dropped_)
-    print(f"\nSolver: {model.result_}")
-    print(f"Gini on the {prepared.sample.rows:,} training rows: {gini:.3f}")
+    print(f"\n{model.result_}")
+    print(f"Gini on the {binned.sample.rows:,} training rows: {gini:.3f}")
 
 
 def _is_saved_in(card: "lp.Scorecard", path: Path) -> bool:

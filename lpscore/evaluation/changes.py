@@ -20,10 +20,10 @@ from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
 from lpscore.evaluation.scores import needed_card, scored_sample
-from lpscore.fitting.all_rows import AllRows
-from lpscore.fitting.rulebook import Rulebook, checked_rules
-from lpscore.fitting.rules.relations import NearIncumbent
-from lpscore.fitting.rules.space import TOLERANCE
+from lpscore.model.constraints import Constraints, checked_rules
+from lpscore.model.design import DesignMatrix
+from lpscore.model.rules.relations import NearIncumbent
+from lpscore.model.space import TOLERANCE, Space
 
 
 @dataclass(frozen=True, repr=False)
@@ -180,10 +180,10 @@ def check_rules(
     }
     sample = binner.evidence(sample)
     binning = binner.bin(sample, named)
-    book = Rulebook.of(sample, binning, AllRows.of(sample, binning), listed, None)
-    slacks = book.slacks(
-        np.concatenate([[card.base], *map(NearIncumbent(card, 0).old_points, binning.columns)])
-    )
+    space = Space(sample, binning, DesignMatrix.of(sample, binning))
+    constraints = Constraints.compiled(space, listed)
+    slacks = constraints.slacks(NearIncumbent(card, 0).old_card(space))
     return pd.DataFrame(
-        {"slack": slacks, "holds": slacks >= -TOLERANCE}, index=[str(rule) for rule in book.rules]
+        {"slack": slacks, "holds": slacks >= -TOLERANCE},
+        index=[str(rule) for rule in constraints.rules],
     )

@@ -1,10 +1,13 @@
 """What a rule costs, and what a setting buys."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -13,37 +16,29 @@ from sklearn.base import clone
 from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError, unknown_name
+from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.estimators.classifier import stop_if_interrupted
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
-from lpscore.fitting.classifier import Prepared, stop_if_interrupted
-from lpscore.fitting.objectives import Ladder
-from lpscore.fitting.rulebook import checked_rules
-from lpscore.fitting.warm import Warm
+from lpscore.model.constraints import checked_rules, steering_of
 from lpscore.progress import reporting
 
 
 @dataclass
 class _Fold:
-    """One training set, whose bins and last solution are reused by every model that shares them."""
+    """One training set, which is binned once for all the models that would bin it alike."""
 
     train: tuple[Any, ...]
     test: tuple[Any, ...] | None
     bad_label: Any
-    warm: Warm
-    prepared: dict[str, Prepared] = field(default_factory=dict)
+    binned: dict[str, BinnedSample] = field(default_factory=dict)
 
     def fit(self, model: Any) -> Any:
-        asked = {name: own for name, own in model.steering().items() if own}
-        key = repr(
-            (getattr(model.binner, "get_params", lambda: model.binner)(), sorted(asked.items()))
-        )
-        named = {name.strip().lower() for name in model.steering()}
-        known = self.prepared.get(key)
-        # A column that a rule names is binned even if it looks like an identifier.
-        if known is None or named & {name.strip().lower() for name in known.binning.dropped}:
-            known = self.prepared[key] = replace(model.prepare(*self.train), warm=self.warm)
-        stop_if_interrupted(model.fit_prepared(known))
+        key = joblib.hash((model._new_binner(), steering_of(checked_rules(model.rules))))
+        if key not in self.binned:
+            self.binned[key] = model._bin(*self.train)
+        stop_if_interrupted(model._fit_binned(self.binned[key]))
         return model
 
     def place(self, fitted: Any) -> Placed:
@@ -60,20 +55,13 @@ def _folds(
     weights: str | None,
     cv: Any,
     seed: int,
-    rough: bool,
 ) -> tuple[Iterable[_Fold], int, float]:
     """The whole sample and then each fold, made one at a time; their number; and their overlap."""
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     splits = [] if cv is None else split(rows, cv, seed=seed)
     parts = [(np.arange(len(rows.bad)), None), *splits]
     folds = (
-        _Fold(
-            rows.part(a),
-            None if b is None else rows.part(b),
-            rows.bad_label,
-            Warm(rough=rough or b is not None),
-        )
-        for a, b in parts
+        _Fold(rows.part(a), None if b is None else rows.part(b), rows.bad_label) for a, b in parts
     )
     return folds, len(parts), overlap_of(splits) if splits else 1
 
@@ -89,14 +77,48 @@ def rule_costs(
     seed: int = 0,
     verbose: bool = True,
 ) -> pd.DataFrame:
-    """Drop each rule in turn. A row for each says what keeping it costs.
+    """Find what each rule costs, by fitting the model without it.
 
-    `loss_cost` is the rise in the training objective, and `gini_cost` the fall in cross-validated
-    Gini, with a paired 95% interval. A rule with room to spare is not refitted, and costs nothing.
+    A linear rule that has room to spare and leaves the bins alone costs nothing, and is not refitted.
+
+    Parameters
+    ----------
+    model : estimator
+        A scorecard estimator that has rules.
+    X : Table
+        The training rows.
+    y : ArrayLike
+        Their outcomes.
+    sample_weight : ArrayLike, optional
+        The rows' weights.
+    cv : int, splitter or None, default 5
+        The folds for cross-validation. With None there is no Gini.
+    weights : {"sampling", "frequency"}, optional
+        What the weights mean; by default, what they mean to the model.
+    seed : int, default 0
+        Decides the folds.
+    verbose : bool, default True
+        Show progress on standard error.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each rule. `binds` says whether dropping it gives a better card. `loss_cost` is what
+        it adds to the training objective, and `loss_share` that as a share. `gini_cost` is what it
+        takes from the cross-validated Gini, with a paired 95% interval from `low` to `high`.
+        `status` is "ok", or says why there is no card without the rule.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(2000)
+    >>> model = lp.LPScorecard(rules=[lp.rules.span(20), lp.rules.span(500)])
+    >>> lp.rule_costs(model, X, y, cv=2, verbose=False).binds.tolist()
+    [True, False]
     """
     if not (rules := checked_rules(model.rules)):
         raise ValueError("The model has no rules to price.")
-    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed, rough=False)
+    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed)
     with_all: list[Placed] = []
     without: list[list[Placed]] = [[] for _ in rules]
     table = pd.DataFrame(
@@ -109,7 +131,8 @@ def rule_costs(
             for at, rule in enumerate(rules):
                 progress(f"Sample {number} of {count}: without '{rule}'")
                 freed, state = full, full.result_.rules.iloc[at]
-                if state.binds or state.slack <= 0 or rule.reads_rows or rule.frees():
+                is_idle = state.shadow_price == 0 and state.slack > 0
+                if not is_idle or rule.frees() or any(rule.steer().values()):
                     try:
                         freed = fold.fit(
                             clone(model).set_params(rules=rules[:at] + rules[at + 1 :])
@@ -138,28 +161,23 @@ def _status(error: ValueError) -> str:
 
 
 def _with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
-    copy, rules = clone(model), checked_rules(model.rules)
-    objective, changes = getattr(model, "objective", None) or Ladder(), {}
-    objective = settings.get("objective", objective)
+    """A copy of the model at one point of a grid, whose keys may be short for the objective's."""
+    copy, rules, params = clone(model), checked_rules(model.rules), {}
+    if "objective" in settings:
+        copy.set_params(objective=settings["objective"])
+    known, names = copy.get_params(), [str(rule) for rule in rules]
     for name, value in settings.items():
-        if name in map(str, rules):
-            rules = [
-                rule.with_limit(value).named(name) if str(rule) == name else rule for rule in rules
-            ]
-            copy.rules = rules
-        elif name.removeprefix("objective__") in vars(objective):
-            changes[name.removeprefix("objective__")] = value
-        elif name in (known := copy.get_params()) or name.startswith("binner__"):
-            if name.startswith("binner__") and copy.binner is None:
-                copy.binner = copy.new_binner()
-            copy.set_params(**{name: value})
+        if name in names:
+            rules = [r.with_limit(value).named(name) if str(r) == name else r for r in rules]
+            params["rules"] = rules
+        elif name in known or name.startswith("binner__"):
+            params[name] = value
+        elif f"objective__{name}" in known:
+            params[f"objective__{name}"] = value
         else:
-            raise unknown_name(
-                "There is no setting or rule called",
-                name,
-                [*known, *vars(objective), *map(str, rules)],
-            )
-    return copy.set_params(objective=replace(objective, **changes)) if changes else copy
+            short = [key.removeprefix("objective__") for key in known]
+            raise unknown_name("There is no setting or rule called", name, [*short, *names])
+    return copy.set_params(**clone(params, safe=False))
 
 
 def sweep(
@@ -174,11 +192,46 @@ def sweep(
     seed: int = 0,
     verbose: bool = True,
 ) -> pd.DataFrame:
-    """Fit every combination in the grid. A row for each gives its size and cross-validated Gini.
+    """Fit the model at every combination of some settings, to see what each buys.
 
-    A key is a setting ("step", "penalty", "binner__max_bins"), a field of the objective
-    ("bad_cost", "good_above"), or a rule's name, whose limit it varies. A combination that is
-    invalid, infeasible or degenerate gets a row that says so.
+    Every card is the one that `fit` gives with those settings.
+
+    Parameters
+    ----------
+    model : estimator
+        A scorecard estimator.
+    X : Table
+        The training rows.
+    y : ArrayLike
+        Their outcomes.
+    grid : dict
+        The values to try for each key. A key is a setting ("step", "binner__max_bins"), a field of
+        the objective ("bad_cost"), or a rule's name, whose limit is then varied.
+    sample_weight : ArrayLike, optional
+        The rows' weights.
+    cv : int, splitter or None, default 5
+        The folds for cross-validation. With None there is no Gini.
+    weights : {"sampling", "frequency"}, optional
+        What the weights mean; by default, what they mean to the model.
+    seed : int, default 0
+        Decides the folds.
+    verbose : bool, default True
+        Show progress on standard error.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each combination. It has the `characteristics`, `attributes` and `train_objective`
+        of the card on all the rows, and the cross-validated `gini` with its 95% interval from `low`
+        to `high`. If `status` is "invalid", "infeasible" or "degenerate", `message` says why.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(2000)
+    >>> model = lp.LPScorecard(rules=[lp.rules.max_characteristics(8, name="size")])
+    >>> lp.sweep(model, X, y, {"size": [2, 4]}, cv=2, verbose=False).characteristics.tolist()
+    [2, 4]
     """
     if any(np.isscalar(values) for values in grid.values()):
         raise ValueError("The grid needs a list of values for each key.")
@@ -194,7 +247,7 @@ def sweep(
             models.append(None)
             row |= {"status": "invalid", "message": str(error)}
     placed: list[list[Placed]] = [[] for _ in points]
-    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed, rough=True)
+    folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed)
     with reporting(verbose) as progress, quietly_unseen():
         for number, fold in enumerate(folds, start=1):
             for point, each, row, own in zip(points, models, rows, placed, strict=True):

@@ -15,16 +15,18 @@ from lpscore.binning.unusable import LeftOutError
 from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table, as_frame
 from lpscore.data.weights import meaning_of, read_weights
-from lpscore.fitting.classifier import CardClassifier, Prepared, in_sample, stop_if_interrupted
-from lpscore.fitting.lp_scorecard import LPScorecard
+from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.estimators.classifier import CardClassifier, stop_if_interrupted
+from lpscore.estimators.formulate import in_sample
+from lpscore.estimators.lp_scorecard import LPScorecard
 
 MOST_COLUMNS = 60
 
 
-def fitted_probabilities(model: CardClassifier, prepared: Prepared) -> Floats:
+def fitted_probabilities(model: CardClassifier, binned: BinnedSample) -> Floats:
     """Fit the model, and give each row's probability of bad among the sample's evidence."""
-    stop_if_interrupted(model.fit_prepared(prepared))
-    card, sample = model.card_, in_memory(prepared.sample)
+    stop_if_interrupted(model._fit_binned(binned))
+    card, sample = model.card_, in_memory(binned.sample)
     assert card.scale is not None
     return in_sample(card.scale, sample).probability(card.score(sample.frame).to_numpy())
 
@@ -43,11 +45,11 @@ def rank_interactions(
     allows for the number of pairs. Of a wide table, the 60 columns of most IV are tried.
     """
     fitted = clone(model or LPScorecard())
-    prepared = fitted.prepare(
+    binned = fitted._bin(
         X, y, read_weights(X, len(as_frame(X)), sample_weight, meaning_of(weights, fitted))
     )
-    sample, binner = in_memory(prepared.sample), prepared.binner
-    p = fitted_probabilities(fitted, prepared)
+    sample, binner = in_memory(binned.sample), binned.binner
+    p = fitted_probabilities(fitted, binned)
     each = 1 if sample.weights is None else sample.weights
     residuals, variances = each * (sample.bad - p), each * p * (1 - p)
     parts, plans = (

@@ -17,7 +17,7 @@ from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of, rate_effect
 from lpscore.errors import DataError
 from lpscore.evaluation.scores import ScoreCounts, counted_scores
-from lpscore.fitting.regression import calibrated_scale
+from lpscore.model.calibration import calibrated_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

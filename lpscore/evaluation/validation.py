@@ -14,11 +14,11 @@ from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
+from lpscore.estimators.classifier import CardClassifier, stop_if_interrupted
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.metrics import evaluate
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
-from lpscore.fitting.classifier import CardClassifier, stop_if_interrupted
 from lpscore.progress import reporting
 
 

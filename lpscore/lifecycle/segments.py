@@ -27,13 +27,13 @@ from lpscore.data.frames import Table
 from lpscore.data.sample import read_sample
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
+from lpscore.estimators.classifier import FREQUENCY_HINT, TOO_FEW_OF_A_CLASS
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.interactions import fitted_probabilities
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.evaluation.validation import refitted
-from lpscore.fitting.classifier import FREQUENCY_HINT, TOO_FEW_OF_A_CLASS
 from lpscore.progress import reporting
 
 _SMALLEST_SHARE, _MOST_SEGMENTS = 0.1, 20
@@ -62,7 +62,7 @@ def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
         cuts = [[value] for value in common]
     binner = OptimalBinner(fixed={name: cuts}, bad_label=rows.bad_label)
     sample = read_sample(rows.frame, rows.y, None, rows.bad_label)
-    plan = model.new_binner().plan(sample, str(column.name))
+    plan = model._new_binner().plan(sample, str(column.name))
     if not any(map(pd.api.types.is_list_like, cuts)):
         binner.valid = {name: _valid_range(plan)}
     binned = binner.fit(column.to_frame(), rows.y, rows.weights)[name]
@@ -160,11 +160,11 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
 def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     """The two-way splits across which the columns' effects differ most, by a score test."""
     fitted = clone(model)
-    prepared = fitted.prepare(rows.frame, rows.y, rows.weights)
-    sample, p = in_memory(prepared.sample), fitted_probabilities(fitted, prepared)
+    binned = fitted._bin(rows.frame, rows.y, rows.weights)
+    sample, p = in_memory(binned.sample), fitted_probabilities(fitted, binned)
     weights = each_weight(sample.frame, sample.weights)
     parts = []
-    for plan in prepared.binner.plans(sample, {}):
+    for plan in binned.binner.plans(sample, {}):
         try:
             parts += (
                 []
@@ -180,7 +180,7 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     # An effect that changes sign between segments has no WoE overall, so ranks stand in as well.
     effects = [
         column.woe_of(codes)
-        for column, codes in zip(prepared.binning.columns, prepared.binning.codes, strict=True)
+        for column, codes in zip(binned.binning.columns, binned.binning.codes, strict=True)
     ]
     effects += [codes * 1.0 for part, codes in parts if isinstance(part.bins, NumericBins)]
     scaled = np.array([np.ones(len(p)), *effects]) * np.sqrt(weights * p * (1 - p))

@@ -19,11 +19,11 @@ from lpscore.data.columns import as_numbers
 from lpscore.data.frames import Table, as_frame, column_or_values
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
+from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.evaluation.folds import Rowset, bad_label_of
 from lpscore.evaluation.validation import refitted
-from lpscore.fitting.lp_scorecard import LPScorecard
-from lpscore.fitting.rulebook import checked_rules
-from lpscore.fitting.rules.shapes import Shape
+from lpscore.model.constraints import checked_rules
+from lpscore.model.rules.shapes import Shape
 
 PERIOD = "period on book"
 MOST_PERIODS, MOST_ACCOUNT_PERIODS = 400, 50_000_000
@@ -67,7 +67,7 @@ def fit_survival(
     )
     rows, binner = (
         Rowset.of(frame, ends, sample_weight, bad_label_of(fitted), meaning_of(weights, fitted)),
-        fitted.new_binner(),
+        fitted._new_binner(),
     )
     binner.bad_label = None
     counts = periods.astype(np.intp)

@@ -13,9 +13,9 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import as_frame
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
+from lpscore.estimators.baselines import LogisticScorecard
 from lpscore.evaluation.metrics import Evaluation, evaluate
 from lpscore.evaluation.scores import needed_card, quietly_unseen
-from lpscore.fitting.baselines import LogisticScorecard
 from lpscore.lifecycle.cutoffs import strategy_table
 from lpscore.lifecycle.monitoring import stability
 from lpscore.reporting.lifecycle_plots import plot_periods, plot_stability

@@ -5,22 +5,22 @@ from scipy.sparse.csgraph import connected_components
 
 from lpscore.arrays import Floats, Ints
 from lpscore.solvers.interior import QuadraticSolver
-from lpscore.solvers.kinks import Kinks
+from lpscore.solvers.piecewise import PiecewiseLinear
 
 _BLOCK, _MOST_SWEEPS = 200, 8
 
 
 class BlockwiseSolver:
-    """Gauss-Seidel over blocks that no kink joins. One kink on everything leaves one block."""
+    """Gauss-Seidel over blocks that no term joins. One term on everything leaves one block."""
 
-    def __init__(self, kinks: Kinks) -> None:
-        reach = abs(kinks.matrix)
+    def __init__(self, terms: PiecewiseLinear) -> None:
+        reach = abs(terms.matrix)
         component = connected_components(reach.T @ reach, directed=False)[1]
         sizes = np.bincount(component)
         block = ((sizes.cumsum() - sizes) // _BLOCK)[component]
         self.blocks: list[tuple[Ints, QuadraticSolver]] = []
         for own in (np.flatnonzero(block == number) for number in np.unique(block)):
-            self.blocks.append((own, QuadraticSolver(kinks.over(own)[0])))
+            self.blocks.append((own, QuadraticSolver(terms.over(own)[0])))
 
     def step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float

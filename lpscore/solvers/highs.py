@@ -8,7 +8,7 @@ from scipy import sparse
 
 from lpscore.arrays import Floats, Ints
 from lpscore.errors import SolverError
-from lpscore.solvers.kinks import Kinks
+from lpscore.solvers.piecewise import PiecewiseLinear
 
 
 def new_highs(**options: object) -> Any:
@@ -31,11 +31,11 @@ def add_columns(
     highs.addCols(len(cost), cost, lower, upper, columns.nnz, starts, rows, columns.data)
 
 
-class KinkSolver:
-    """Minimises cost @ x + kinks(x) over a box that moves, while kinks come and go.
+class PiecewiseLinearSolver:
+    """Minimises cost @ x + terms(x) over a box that moves, while terms come and go.
 
-    HiGHS solves the dual: minimise at @ u where matrix' u = -cost and below <= u <= above.
-    It has a row for each variable, however many kinks there are, and its prices are x.
+    HiGHS solves the dual: minimise knots @ u where matrix' u = -cost and left <= u <= right.
+    It has a row for each variable, however many terms there are, and its duals are x.
     HiGHS's tolerances are absolute, so x is measured from `origin` in `unit`s and slopes in
     multiples of `slope`.
     """
@@ -49,17 +49,15 @@ class KinkSolver:
         self.highs.addRows(size, -cost / slope, -cost / slope, 0, none, none, np.empty(0))
         identity = sparse.eye_array(size, format="csr")
         self.count = 0
-        self.add(Kinks.limits(identity, origin - unit, origin + unit))
-        self.multipliers: Floats = np.empty(0)
+        self.add(PiecewiseLinear.constraints(identity, origin - unit, origin + unit))
+        self.duals: Floats = np.empty(0)
 
-    def add(self, kinks: Kinks) -> Ints:
+    def add(self, terms: PiecewiseLinear) -> Ints:
         """Add terms, and give the numbers by which they are known."""
-        at = -kinks.residuals(self.origin) / self.unit
-        add_columns(
-            self.highs, at, kinks.below / self.slope, kinks.above / self.slope, kinks.matrix
-        )
-        self.count += len(kinks)
-        return np.arange(self.count - len(kinks), self.count)
+        at = -terms.residuals(self.origin) / self.unit
+        add_columns(self.highs, at, terms.left / self.slope, terms.right / self.slope, terms.matrix)
+        self.count += len(terms)
+        return np.arange(self.count - len(terms), self.count)
 
     def drop(self, numbers: Ints) -> None:
         """Remove terms, keeping the basis for a warm start."""
@@ -87,7 +85,7 @@ class KinkSolver:
         if status != statuses.kOptimal:
             raise SolverError(f"HiGHS stopped with: {self.highs.modelStatusToString(status)}.")
         solution = self.highs.getSolution()
-        self.multipliers = np.array(solution.col_value) * self.slope
+        self.duals = np.array(solution.col_value) * self.slope
         value = self.constant - self.highs.getObjectiveValue() * self.unit * self.slope
-        pressure = np.abs(self.multipliers[: 2 * self.size].reshape(2, -1).sum(axis=0))
+        pressure = np.abs(self.duals[: 2 * self.size].reshape(2, -1).sum(axis=0))
         return self.origin + np.array(solution.row_dual) * self.unit, value, pressure

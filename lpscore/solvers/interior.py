@@ -1,7 +1,8 @@
-"""Approximately minimise a dense quadratic plus kinks, by a primal-dual interior-point method.
+"""Approximately minimise a dense quadratic plus terms, by a primal-dual interior-point method.
 
-This only steers: exact answers come from HiGHS. It exists because it is called many times
-a fit, on problems so small that a general solver's set-up would take most of the time.
+It is Mehrotra's predictor-corrector, written for this one shape of problem. A fit makes many such
+steps, and general solvers take several times as long for each (benchmarks/quadratic_step.py). It
+only steers: exact answers come from HiGHS. A step that it cannot finish goes to Clarabel.
 """
 
 import numpy as np
@@ -9,32 +10,50 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from lpscore.arrays import Floats
-from lpscore.solvers.kinks import Kinks
+from lpscore.solvers.piecewise import PiecewiseLinear
 
+# It takes about ten.
 _MOST_ITERATIONS = 40
+# The usual share of the way to the boundary.
 _TO_BOUNDARY = 0.99
+# Keeps the normal equations' condition within double precision at an equality.
 _STIFFEST = 1e9
 
 
 class QuadraticSolver:
-    """Minimises d'Hd / 2 + g'd + kinks(x + d) over a box, for one set of kinks."""
+    """Minimises d'Hd / 2 + g'd + terms(x + d) over a box, for one set of terms."""
 
-    def __init__(self, own: Kinks) -> None:
+    def __init__(self, own: PiecewiseLinear) -> None:
         ones = np.ones(own.matrix.shape[1])
-        box = Kinks.limits(sparse.eye_array(len(ones), format="csr"), -ones, ones)
-        self.own, self.kinks = own, (kinks := Kinks.join([own, box]))
-        self.transposed = kinks.matrix.T.tocsr()
-        self.cells, self.outer = _outer_products(kinks.matrix)
+        box = PiecewiseLinear.constraints(sparse.eye_array(len(ones), format="csr"), -ones, ones)
+        self.own, self.terms = own, (terms := PiecewiseLinear.join([own, box]))
+        self.transposed = terms.matrix.T.tocsr()
+        self.cells, self.outer = _outer_products(terms.matrix)
         # Row 0 is each multiplier's floor and row 1 its ceiling; an infinite one has no barrier.
         self.sign = np.array([[1.0], [-1.0]])
-        self.bounds = np.stack([kinks.below, kinks.above])
+        self.bounds = np.stack([terms.left, terms.right])
         self.finite = np.isfinite(self.bounds)
 
     def step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
     ) -> Floats:
         """The best d within `radius`, to about `accuracy` in each coordinate."""
-        size, matrix, finite, sign = len(x), self.kinks.matrix, self.finite, self.sign
+        step = self.interior_step(hessian, gradient, x, radius, accuracy)
+        return self.general_step(hessian, gradient, x, radius) if step is None else step
+
+    def general_step(self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats) -> Floats:
+        """By Clarabel, without the box, which may have been what left no feasible step."""
+        from lpscore.solvers.cvxpy_backend import minimise_quadratic
+
+        unit, size = float(radius.min()), float(hessian.diagonal().max())
+        found, _ = minimise_quadratic(hessian * unit**2, gradient * unit, self.own, x, unit, size)
+        return found - x
+
+    def interior_step(
+        self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
+    ) -> Floats | None:
+        """None if the method breaks down or does not converge."""
+        size, matrix, finite, sign = len(x), self.terms.matrix, self.finite, self.sign
         curvature = float(np.median(np.diag(hessian)[np.diag(hessian) > 0]))
         hessian, gradient = hessian / curvature, gradient / curvature
         bounds = np.where(finite, self.bounds / curvature, 0)
@@ -47,14 +66,14 @@ class QuadraticSolver:
         for _ in range(_MOST_ITERATIONS):
             mean_gap = float((room * push).sum()) / barriers
             if unmet < 1e-4 and mean_gap < accuracy**2 / 1000:
-                break
+                return d
             stiffness = 1 / ((push / room).sum(0) + 1 / _STIFFEST)
             normal = hessian.copy()
             normal.ravel()[self.cells] += self.outer @ stiffness
             normal.ravel()[:: size + 1] += 1e-9 + 1e-13 * normal.diagonal()
             factor, failed = lapack.dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
             if failed:
-                break
+                return None
             residual = start + matrix @ d
             slope = hessian @ d + gradient + self.transposed @ u
             target = np.zeros_like(push)
@@ -75,7 +94,7 @@ class QuadraticSolver:
             d, u = d + length * move, u + length * du
             room, push = room + length * d_room, push + length * d_push
             unmet *= 1 - length
-        return d
+        return None
 
 
 def _outer_products(matrix: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:

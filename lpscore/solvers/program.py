@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from lpscore.arrays import Flags, Floats, Ints
-from lpscore.solvers.kinks import Kinks, widened
+from lpscore.solvers.piecewise import PiecewiseLinear, padded
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,10 @@ class Program:
 
 @dataclass(frozen=True)
 class Solution:
-    """`status` is "optimal", "infeasible" or what stopped the solver. `x` is its best point."""
+    """`status` is "optimal", "infeasible" or what stopped the solver. `x` is its best point.
+
+    `bound` is what the solver proved, and so minus infinity if it proved nothing.
+    """
 
     status: str
     x: Floats | None = None
@@ -53,13 +56,13 @@ class ProgramBuilder:
     """Collects blocks of variables and rows."""
 
     def __init__(self) -> None:
-        self.width, self.constant = 0, 0.0
+        self.n_variables, self.constant = 0, 0.0
         self._columns: list[Floats] = [np.empty((4, 0))]
         self._rows: list[tuple[sparse.csr_array, Floats, Floats]] = []
         self._column_names: list[tuple[str, int]] = []
         self._row_names: list[tuple[str, int]] = []
 
-    def variables(
+    def add_variables(
         self,
         name: str,
         count: int,
@@ -74,62 +77,67 @@ class ProgramBuilder:
             np.array([np.broadcast_to(v, count) for v in (cost, lower, upper, integer)], float)
         )
         self._column_names.append((name, count))
-        self.width += count
-        return np.arange(self.width - count, self.width)
+        self.n_variables += count
+        return np.arange(self.n_variables - count, self.n_variables)
 
-    def switches(self, name: str, count: int, cost: ArrayLike = 0.0) -> Ints:
+    def add_binaries(self, name: str, count: int, cost: ArrayLike = 0.0) -> Ints:
         """Add variables that are 0 or 1."""
-        return self.variables(name, count, 0, 1, cost=cost, integer=True)
+        return self.add_variables(name, count, 0, 1, cost=cost, integer=True)
 
-    def terms(self, *terms: tuple[ArrayLike, ArrayLike]) -> sparse.csr_array:
+    def rows(self, *terms: tuple[ArrayLike, ArrayLike]) -> sparse.csr_array:
         """A matrix from (coefficient, variable) pairs, each with one value or one for every row."""
         arrays = np.broadcast_arrays(*(np.atleast_1d(part) for term in terms for part in term))
         data, columns = np.stack(arrays[0::2], 1).astype(float), np.stack(arrays[1::2], 1)
         rows = np.repeat(np.arange(len(data)), len(terms))
-        return sparse.csr_array((data.ravel(), (rows, columns.ravel())), (len(data), self.width))
+        return sparse.csr_array(
+            (data.ravel(), (rows, columns.ravel())), (len(data), self.n_variables)
+        )
 
-    def total(self, coefficients: ArrayLike, variables: Ints) -> sparse.csr_array:
+    def row(self, coefficients: ArrayLike, variables: Ints) -> sparse.csr_array:
         """One row that adds up variables."""
         data = np.broadcast_to(coefficients, len(variables)).astype(float)
-        return sparse.csr_array((data, (np.zeros(len(data), int), variables)), (1, self.width))
+        return sparse.csr_array(
+            (data, (np.zeros(len(data), int), variables)), (1, self.n_variables)
+        )
 
-    def limit(
+    def add_constraints(
         self, name: str, *parts: Any, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf
     ) -> None:
         """Add rows: lower <= the sum of these matrices <= upper."""
-        first, *others = (widened(sparse.csr_array(part), self.width) for part in parts)
+        first, *others = (padded(sparse.csr_array(part), self.n_variables) for part in parts)
         matrix = sparse.csr_array(sum(others, first))
         count = matrix.shape[0]
         self._rows.append((matrix, np.broadcast_to(lower, count), np.broadcast_to(upper, count)))
         self._row_names.append((name, count))
 
-    def add_kinks(self, name: str, kinks: Kinks, priced: bool = True) -> None:
-        """Add kinks as rows, with a variable for each side that is allowed."""
-        parts = [kinks.matrix]
-        for sign, slopes in ((-1, kinks.above), (1, kinks.below)):
+    def add_terms(self, name: str, terms: PiecewiseLinear) -> None:
+        """Add terms as rows, with a variable for each side that is allowed."""
+        parts = [terms.matrix]
+        for sign, slopes in ((-1, terms.right), (1, terms.left)):
             open_side = np.flatnonzero(np.isfinite(slopes))
-            amounts = self.variables(
-                name, len(open_side), 0, cost=-sign * slopes[open_side] * priced
-            )
+            amounts = self.add_variables(name, len(open_side), 0, cost=-sign * slopes[open_side])
             cells = (np.full(len(amounts), float(sign)), (open_side, amounts))
-            parts.append(sparse.csr_array(cells, (len(kinks), self.width)))
-        self.limit(name, *parts, lower=kinks.at, upper=kinks.at)
+            parts.append(sparse.csr_array(cells, (len(terms), self.n_variables)))
+        self.add_constraints(name, *parts, lower=terms.knots, upper=terms.knots)
 
-    @property
-    def blocks(self) -> int:
-        """How many blocks of rows there are."""
-        return len(self._rows)
-
-    def as_kinks(self, start: int = 0, stop: int | None = None) -> Kinks:
-        """Some blocks of rows as kinks. The variables' bounds and costs are left out."""
-        return Kinks.limits(*self._stacked(self._rows[start:stop]))
+    def take_constraints(self) -> list[PiecewiseLinear]:
+        """Remove the rows so far, and give each block of them as terms."""
+        blocks, self._rows, self._row_names = self._rows, [], []
+        taken = []
+        for block in blocks:
+            matrix, lower, upper = self._stacked([block])
+            matters = (np.diff(matrix.indptr) > 0) | (lower > 0) | (upper < 0)
+            taken.append(
+                PiecewiseLinear.constraints(matrix[matters], lower[matters], upper[matters])
+            )
+        return taken
 
     def _stacked(
         self, rows: list[tuple[sparse.csr_array, Floats, Floats]]
     ) -> tuple[sparse.csr_array, Floats, Floats]:
-        rows = [(sparse.csr_array((0, self.width)), np.empty(0), np.empty(0)), *rows]
+        rows = [(sparse.csr_array((0, self.n_variables)), np.empty(0), np.empty(0)), *rows]
         matrices, lower, upper = zip(*rows, strict=True)
-        matrix = sparse.vstack([widened(part, self.width) for part in matrices], format="csr")
+        matrix = sparse.vstack([padded(part, self.n_variables) for part in matrices], format="csr")
         matrix.eliminate_zeros()
         return matrix, np.concatenate(lower), np.concatenate(upper)
 

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import lpscore as lp
-from lpscore.fitting import lp_scorecard
+from lpscore.search import improvement
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 
@@ -175,13 +175,13 @@ def test_a_file_keeps_its_permissions(run):
     ],
 )
 def test_ctrl_c_stops_the_whole_job(loans, monkeypatch, job, settings):
-    monkeypatch.setattr(lp_scorecard, "prove", lambda *_: signal.default_int_handler(2, None))
+    monkeypatch.setattr(improvement, "improve", lambda *_: signal.default_int_handler(2, None))
     with pytest.raises(KeyboardInterrupt):
         job(lp.LPScorecard(**settings), *loans)
 
 
 def test_ctrl_c_replaces_no_card(run, loans, monkeypatch):
-    monkeypatch.setattr(lp_scorecard, "prove", lambda *_: signal.default_int_handler(2, None))
+    monkeypatch.setattr(improvement, "improve", lambda *_: signal.default_int_handler(2, None))
     loans[0].assign(bad=loans[1]).to_csv("a.csv", index=False)
     before = contents()
     assert run("fit a.csv --target bad --time-limit 60 --out card.json")[0]

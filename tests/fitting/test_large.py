@@ -6,7 +6,8 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.fitting import sharpening
+from lpscore.relaxation import sharpening
+from lpscore.search import plan
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def test_folding_far_rows_keeps_the_optimum(monkeypatch):
     book, folded, calls = lp.datasets.make_loans(120_000), sharpening._folded, []
     monkeypatch.setattr(sharpening, "_folded", lambda *given: calls.append(1) or folded(*given))
     quick = lp.LPScorecard(step=None).fit(*book).result_
-    monkeypatch.setattr(sharpening, "_FEWEST_TO_FOLD", np.inf)
+    monkeypatch.setattr(plan, "FOLDING_ROWS", np.inf)
     plain = lp.LPScorecard(step=None).fit(*book).result_
     assert len(calls) == 1
     assert quick.objective == pytest.approx(plain.objective, rel=1e-9)
@@ -33,8 +34,8 @@ def test_a_wide_fit_is_as_good_without_the_exact_lp(wide, monkeypatch, listed):
     model = lp.LPScorecard(binner=binner, rules=listed)
     quick = model.fit(X, y).result_
     assert lp.check_rules(model.card_, listed, X, y).holds.all()
-    for module in ("lp_scorecard", "criteria"):
-        monkeypatch.setattr(f"lpscore.fitting.{module}.WIDE", np.inf)
+    monkeypatch.setattr(plan, "WIDE", np.inf)
     exact = model.fit(X, y).result_
-    assert quick.bound == 0 < exact.bound
+    assert (quick.bound, quick.gap, quick.status) == (None, None, "work_limit")
+    assert exact.bound > 0
     assert quick.objective == pytest.approx(exact.objective, rel=1e-3)

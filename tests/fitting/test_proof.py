@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.fitting.search import Search
+from lpscore.search import improvement
 from tests.plain import hinge_loss, indicators, ladder_hinges, margin_hinges, points_of, random_book
 
 STEP, LEVELS = 10, (3, 2, 2)
@@ -165,8 +165,8 @@ def test_a_loose_gap_stops_the_search(loans):
 
 
 def test_ctrl_c_keeps_the_best_card(loans, monkeypatch):
-    timer, run = threading.Timer(0.5, _thread.interrupt_main), Search.run
-    monkeypatch.setattr(Search, "run", lambda *arguments: (run(*arguments), timer.start()))
+    timer, run = threading.Timer(0.5, _thread.interrupt_main), improvement.improve
+    monkeypatch.setattr(improvement, "improve", lambda *arguments: (run(*arguments), timer.start()))
     model = lp.LPScorecard(step=5, rules=[rules.max_characteristics(5)], time_limit=120).fit(*loans)
     assert model.result_.status == "interrupted"
     assert len(model.card_.names) == 5
@@ -205,22 +205,15 @@ def test_without_any_rule_the_proof_still_holds(seed):
 def test_no_bound_on_the_way_passes_the_optimum(seed, listed, monkeypatch):
     """From a poor first card, with the solver's callbacks read as often as can be."""
     X, y, _ = random_book(seed, 300, (4, 3, 3, 4))
-    model, bounds = (
-        lp.LPScorecard(binner="passthrough", step=20, rules=listed, gap=0),
-        [],
-    )
+    model = lp.LPScorecard(binner="passthrough", step=20, rules=listed, gap=0)
     best = model.set_params(solver="SCIPY").fit(X, y).result_.objective
-    monkeypatch.setattr(
-        Search,
-        "_improve",
-        lambda self: setattr(
-            self,
-            "best",
-            (self.best[0] + np.eye(1, 15)[0], self.value(self.best[0] + np.eye(1, 15)[0])),
-        ),
-    )
-    monkeypatch.setattr(Search, "report", lambda self: bounds.append(self.bound))
-    monkeypatch.setattr("lpscore.solvers.highs_program._POLL_SECONDS", 1e-4)
+
+    def spoil(problem, state, plan):
+        state.best[0] += 1
+        state.objective = problem.value(state.best)
+
+    monkeypatch.setattr(improvement, "improve", spoil)
+    monkeypatch.setattr("lpscore.solvers.highs_backend._POLL_SECONDS", 1e-4)
     result = model.set_params(solver="highs").fit(X, y).result_
-    assert max(bounds) <= best * (1 + 1e-7)
+    assert result.trace.bound.max() <= best * (1 + 1e-7)
     assert result.objective == pytest.approx(best, rel=1e-7)

@@ -1,0 +1,1 @@
+"""Settings in, fitted attributes out. pipeline.py is the way between."""

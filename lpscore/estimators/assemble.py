@@ -1,0 +1,131 @@
+"""From solved variables to a printed card."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.binning.binned import BinnedColumn
+from lpscore.binning.cells import joined, runs
+from lpscore.card.characteristic import Characteristic
+from lpscore.card.scale import Scale
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.file_options import Reading
+from lpscore.data.sample import Sample
+from lpscore.data.values import label_of
+from lpscore.errors import DegenerateCardError, InfeasibleError
+from lpscore.estimators.formulate import in_sample, stated_scale
+from lpscore.model.calibration import calibrate, counted_by_score
+from lpscore.model.forms import AttributeConstraint, BoundConstraint, CardinalityConstraint
+from lpscore.model.objectives import Objective
+from lpscore.model.problem import Problem
+from lpscore.model.space import TOLERANCE, Space
+
+if TYPE_CHECKING:
+    from lpscore.estimators.lp_scorecard import LPScorecard
+
+UNSEEN_POLICIES = ("average", "worst", "error")
+# Real-valued points that differ by less are the solver's round-off.
+_DECIMALS = 9
+# In the log of predicted over actual bads. Rounding alone stays well inside this.
+_OFF_SCALE = 0.2
+
+
+def as_points(x: Floats, step: float | None) -> Floats:
+    """Variables as points, without round-off such as 0.30000000000000004."""
+    return np.round(x if step is None else np.rint(x) * step, _DECIMALS) + 0.0
+
+
+def assemble(model: LPScorecard, problem: Problem, x: Floats) -> Scorecard:
+    """The card for a problem's solution, once its points are checked against every rule."""
+    space, objective, constraints = problem.space, model._objective, problem.constraints
+    pairs = zip(constraints.rules, constraints.slacks(x), strict=True)
+    if broken := [str(rule) for rule, slack in pairs if slack < -TOLERANCE]:
+        raise InfeasibleError(f"The solution breaks: {'; '.join(broken)}.", broken)
+    points = as_points(x, model.step)
+    if model.scale == "fit" or not objective.is_on_scale:
+        scale = calibrate(space.design, points, space.sample.factors)
+    else:
+        scale = stated_scale(model.scale)
+        if model.rules and objective.is_calibrated:
+            _warn_if_off_scale(space, points, scale)
+    # Bins that the user fixed are shown even without points, unless rules say what may be shown.
+    is_counted = any(
+        isinstance(form, CardinalityConstraint | AttributeConstraint)
+        or (isinstance(form, BoundConstraint) and form.is_zero and form.marked.sum() != 1)
+        for form in constraints.forms
+    )
+    return card_of(space, x, scale, model.unseen, shows_fixed=not is_counted)
+
+
+def refuse_constant(objective: Objective, problem: Problem, x: Floats, value: float) -> None:
+    """An objective with its own cutoffs can be best served by no card at all."""
+    space, scores = problem.space, problem.loss.flat_scores
+    if objective.is_on_scale or not len(scores):
+        return
+    flats = (space.card(space.flat(score)) for score in scores)
+    tied = [flat for flat in flats if problem.value(flat) <= value + 1e-9 * abs(value)]
+    if tied or not space.used(x).any():
+        raise DegenerateCardError(
+            f"Under {objective} no card does better than giving everyone "
+            f"{[*tied, x][0][0] * space.step:g} points: {objective.why_constant} Use "
+            "Ladder(), which asks the same at many cutoffs, or try bad_cost='balanced'."
+        )
+
+
+def _warn_if_off_scale(space: Space, points: Floats, scale: Scale) -> None:
+    found, sample = counted_by_score(space.design, points), space.sample
+    predicted = float(in_sample(scale, sample).probability(found.values) @ found.counts.sum(axis=1))
+    if abs(np.log(max(predicted, 1e-300) / sample.bads)) > _OFF_SCALE:
+        warnings.warn(
+            f"The rules pull the scores off the scale: it predicts {predicted:,.0f} bads where "
+            f'there are {sample.bads:,.0f}. For true probabilities use scale="fit".',
+            stacklevel=7,
+        )
+
+
+def card_of(
+    space: Space, x: Floats, scale: Scale, unseen: str, shows_fixed: bool = True
+) -> Scorecard:
+    """The card that these variables print as."""
+    sample, step = space.sample, space.step if space.is_integer else None
+    points = as_points(x, step)
+    characteristics = [
+        _characteristic(column, points[span], step, unseen)
+        for column, span in zip(space.columns, space.spans, strict=True)
+        if np.abs(points[span]).max() > TOLERANCE or (shows_fixed and column.trend == "fixed")
+    ]
+    read = Reading.of(sample.frame) if isinstance(sample, Sample) else Reading()
+    file = Reading(encoding=read.encoding, separator=read.separator)
+    return Scorecard(points[0], characteristics, scale, label_of(sample.bad_label), file=file)
+
+
+def _characteristic(
+    column: BinnedColumn, points: Floats, step: float | None, policy: str
+) -> Characteristic:
+    unseen = _unseen_points(column, points, step, policy)
+    regular = column.bins.regular
+    if column.ordered:
+        differs = np.abs(np.diff(points[:regular])) > TOLERANCE
+        members = runs(sorted({*(np.flatnonzero(differs) + 1).tolist(), *column.locked}), regular)
+        column = joined(column, members)
+        points = np.append(points[[run[0] for run in members]], points[regular:])
+    goods, bads = column.population
+    return Characteristic(column.bins, tuple(points), unseen, tuple(goods), tuple(bads))
+
+
+def _unseen_points(
+    column: BinnedColumn, points: Floats, step: float | None, policy: str
+) -> float | None:
+    if policy == "error":
+        return None
+    if policy == "worst":
+        return float(points.min())
+    average = float(as_points(np.array(column.shares @ points / (step or 1)), step))
+    # A value that nobody has seen must not be a way to the best points.
+    if step is not None and average >= points.max() > points.min():
+        return float(as_points(np.array(points.max() / step - 1), step))
+    return average

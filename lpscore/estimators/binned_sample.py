@@ -1,0 +1,63 @@
+"""A sample under its bins, ready for any number of fits."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from lpscore.binning.base import Binner
+from lpscore.binning.binned import Binning
+from lpscore.data.dask_sample import AnySample
+from lpscore.data.weights import Weights
+from lpscore.limits import MOST_ATTRIBUTES
+from lpscore.model.constraints import checked_rules, steering_of
+from lpscore.model.design import DesignMatrix
+from lpscore.model.space import Space
+from lpscore.progress import Progress
+
+
+@dataclass(frozen=True)
+class BinnedSample:
+    """`is_sampled` says whether its rows have sampling weights."""
+
+    sample: AnySample
+    binner: Binner
+    binning: Binning
+    design: DesignMatrix
+    is_sampled: bool
+
+    def space(self, step: float | None) -> Space:
+        """The cards on these bins whose points are multiples of `step`."""
+        return Space(self.sample, self.binning, self.design, step or 1, step is not None)
+
+    def without_columns(self, reason: str) -> Self:
+        names = (column.name for column in self.binning.columns)
+        binning = Binning([], [], self.binning.dropped | dict.fromkeys(names, reason))
+        return replace(self, binning=binning, design=DesignMatrix.of(self.sample, binning))
+
+
+def bin_sample(
+    sample: AnySample, sample_weight: Any, binner: Binner, rules: Any, progress: Progress
+) -> BinnedSample:
+    """Fit the binner, as the rules steer it."""
+    steering = steering_of(checked_rules(rules))
+    sample = binner.evidence(sample, steering)
+    progress(f"Binning {len(sample.columns):,} columns of {sample.rows:,} rows")
+    is_sampled = sample_weight is not None and binner.weights == "sampling"
+    if isinstance(sample_weight, Weights):
+        is_sampled = sample_weight.copies is None
+    if is_sampled:
+        _warn_of_uneven_weights(sample)
+    binning = binner.bin(sample, steering, most=MOST_ATTRIBUTES)
+    return BinnedSample(sample, binner, binning, DesignMatrix.of(sample, binning), is_sampled)
+
+
+def _warn_of_uneven_weights(sample: AnySample) -> None:
+    """Even amounts seldom cost half the evidence, so this much points to a few outsized weights."""
+    sizes = zip(("goods", "bads"), (sample.goods, sample.bads), sample.class_rows, strict=True)
+    for name, effective, rows in sizes:
+        if effective < rows / 5:
+            warnings.warn(
+                f"A few rows carry most of the weight, so the {rows:,} {name} prove only as much "
+                f"as {effective:,.0f} would. Check the largest weights, and cap them if you can.",
+                stacklevel=6,
+            )

@@ -1,0 +1,223 @@
+"""What every scorecard estimator shares: binning, the card, and scikit-learn's predictions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import ClassifierMixin, clone
+from threadpoolctl import ThreadpoolController
+
+from lpscore.arrays import Floats
+from lpscore.binning.base import Binner
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.passthrough import PassthroughBinner
+from lpscore.card.scorecard import Scorecard
+from lpscore.checks import check_choice, check_number
+from lpscore.data.frames import Table
+from lpscore.data.weights import meaning_of
+from lpscore.estimator import TableEstimator
+from lpscore.estimators.assemble import UNSEEN_POLICIES
+from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.estimators.pipeline import read_and_bin
+from lpscore.estimators.record import fit_record
+from lpscore.model.rules.base import Rule
+from lpscore.progress import Progress, reporting, silent
+
+# With no more goods, or bads, than this, any column seems to tell them apart.
+TOO_FEW_OF_A_CLASS = 10
+FREQUENCY_HINT = ' If each weight counts real rows, pass weights="frequency" (--weights frequency).'
+
+
+def _why_no_points(binned: BinnedSample, is_thin: bool) -> str:
+    sample, cause = binned.sample, "See dropped_."
+    if is_thin:
+        cause = (
+            f"The rows are too few for a card: they count as {sample.goods:,.0f} goods and "
+            f"{sample.bads:,.0f} bads, and it needs more than {TOO_FEW_OF_A_CLASS} of each."
+        )
+    if binned.is_sampled:
+        cause += FREQUENCY_HINT
+    return f"No column earned points, so everyone gets the same score. {cause}"
+
+
+@cache
+def _native_threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class CardClassifier(ClassifierMixin, TableEstimator):
+    """Bins the columns, finds points, and predicts from the card alone."""
+
+    binner: Binner | str | None
+    step: float | None
+    rules: Sequence[Rule] | None
+    penalty: float
+    unseen: str
+    bad_label: object
+    verbose: bool
+    card_: Scorecard
+
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Bin the columns and fit the card.
+
+        Parameters
+        ----------
+        X : Table
+            A row for each applicant, with columns of numbers or categories and any missing values.
+        y : ArrayLike
+            Each row's outcome. 1 or True is bad, unless `bad_label` says otherwise.
+        sample_weight : ArrayLike, optional
+            Each row's weight. The setting `weights` says what it means.
+
+        Returns
+        -------
+        self
+            The estimator, with its card in `card_`.
+        """
+        with reporting(self.verbose) as progress:
+            return self._fit_binned(self._bin(X, y, sample_weight, progress), progress)
+
+    def _bin(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        progress: Progress = silent,
+    ) -> BinnedSample:
+        self._forget_fit()
+        self._check_settings()
+        return read_and_bin(self, X, y, sample_weight, progress)
+
+    def _fit_binned(self, binned: BinnedSample, progress: Progress = silent) -> Self:
+        """Fit the card on bins that are already made."""
+        self._check_settings()
+        sample = binned.sample
+        if is_thin := self.penalty > 0 and min(sample.goods, sample.bads) <= TOO_FEW_OF_A_CLASS:
+            binned = binned.without_columns("too few goods or bads to judge it")
+        # How BLAS splits its sums between threads would otherwise decide ties.
+        with _native_threads().limit(limits=1, user_api="blas"):
+            card = self._fit_card(binned, progress)
+        if not card.characteristics:
+            warnings.warn(_why_no_points(binned, is_thin), stacklevel=3)
+        labels = sorted(
+            [sample.good_label, sample.bad_label], key=lambda v: (isinstance(v, str), v)
+        )
+        self.classes_ = np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
+        self._bad_class, self.binner_ = labels.index(sample.bad_label), binned.binner
+        unused = [column.name for column in binned.binning.columns if column.name not in card.names]
+        self.dropped_ = binned.binning.dropped | dict.fromkeys(unused, "earned no points")
+        self.card_ = replace(card, record=fit_record(self, binned))
+        return self
+
+    def _fit_card(self, binned: BinnedSample, progress: Progress) -> Scorecard:
+        raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        if self.step is not None:
+            check_number("step, unless None,", self.step, 1e-6, 1e6)
+        check_choice("unseen", self.unseen, UNSEEN_POLICIES)
+
+    def _new_binner(self) -> Binner:
+        """A copy of the binner, which reads outcomes and weights as this estimator does."""
+        if self.binner is None or isinstance(self.binner, Binner):
+            binner: Binner = OptimalBinner() if self.binner is None else clone(self.binner)
+        elif self.binner == "passthrough":
+            binner = PassthroughBinner()
+        else:
+            raise ValueError(
+                f'binner must be an lpscore binner, "passthrough" or None; got {self.binner!r}.'
+            )
+        binner.bad_label = binner.bad_label if self.bad_label is None else self.bad_label
+        binner.weights = meaning_of(None, self)
+        return binner
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings, the binner's and the objective's among them.
+
+        Parameters
+        ----------
+        **params
+            Such as ``step=5``, ``binner__max_bins=8`` or ``objective__bad_cost=2``. The last two
+            work on the default binner and objective as well.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        if params.get("binner", self.binner) is None and any("binner__" in key for key in params):
+            params["binner"] = OptimalBinner()
+        super().set_params(**params)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "card_")
+
+    def decision_function(self, X: Table) -> Floats:
+        """Give the log-odds of `classes_[1]`. For points, use `card_.score`.
+
+        Parameters
+        ----------
+        X : Table
+            Rows with the card's columns.
+
+        Returns
+        -------
+        numpy.ndarray
+            A number for each row.
+        """
+        frame = self._frame(X)
+        scale = self.card_.scale
+        assert scale is not None
+        log_odds_of_good = (self.card_.score(frame).to_numpy() - scale.offset) / scale.factor
+        return np.asarray(-log_odds_of_good if self._bad_class else log_odds_of_good)
+
+    def predict_proba(self, X: Table) -> Floats:
+        """Give the probability of each class.
+
+        Parameters
+        ----------
+        X : Table
+            Rows with the card's columns.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each of X's, and a column for each of `classes_`.
+        """
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Table) -> NDArray[Any]:
+        """Give the likelier class. To decide at a cutoff, use a `Policy`.
+
+        Parameters
+        ----------
+        X : Table
+            Rows with the card's columns.
+
+        Returns
+        -------
+        numpy.ndarray
+            One of `classes_` for each row.
+        """
+        likelier = (self.decision_function(X) > 0).astype(int)
+        return np.asarray(self.classes_[likelier])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def stop_if_interrupted(fitted: Any) -> None:
+    """A fit keeps its best card after Ctrl-C, but a larger job that it is a part of must stop."""
+    if getattr(getattr(fitted, "result_", None), "status", None) == "interrupted":
+        raise KeyboardInterrupt

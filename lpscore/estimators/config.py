@@ -1,0 +1,148 @@
+"""A fit's settings and rules from a TOML file, described in docs/rules.md."""
+
+import inspect
+import io
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from lpscore import rules
+from lpscore.binning.optimal import OptimalBinner
+from lpscore.card.json_fields import checked
+from lpscore.card.scale import Scale
+from lpscore.card.scorecard import Scorecard
+from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
+from lpscore.data.values import MISSING, OTHER
+from lpscore.errors import DataError, unknown_name
+from lpscore.estimators.lp_scorecard import LPScorecard
+from lpscore.limits import MOST_CONFIG_BYTES, MOST_NESTING
+from lpscore.model import objectives
+from lpscore.model.constraints import check_rule_count
+from lpscore.model.rules.relations import Expression
+
+# The parser's time and memory grow with the square of a dotted key's length.
+_KEY = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY})[ \t]*+){{{MOST_NESTING}}}")
+_OBJECTIVES = {
+    "ladder": objectives.Ladder,
+    "margin": objectives.Margin,
+    "max_error": objectives.MaxError,
+    "hybrid": objectives.Hybrid,
+    "misclassification": objectives.Misclassification,
+    "divergence": objectives.Divergence,
+}
+
+
+def load_config(path: str | os.PathLike[str]) -> LPScorecard:
+    """The estimator that a TOML file describes."""
+    file = Path(path)
+    try:
+        text = io.TextIOWrapper(
+            io.BytesIO(read_at_most(file, MOST_CONFIG_BYTES)), "utf-8-sig"
+        ).read()
+        if _DEEP_KEY.search(text):
+            raise DataError(TOO_DEEP)
+        check_nesting(settings := tomllib.loads(text))
+        model = _model(settings, file.parent)
+        model._check_settings()
+    except RecursionError:
+        raise DataError(f"Cannot use {path}: {TOO_DEEP}") from None
+    except (ValueError, TypeError, OSError, OverflowError) as error:
+        raise DataError(f"Cannot use {path}: {error}") from None
+    return model
+
+
+def _call(function: Callable[..., Any], where: str, arguments: Any) -> Any:
+    """Call with a table's entries as keywords, naming any that is unknown or absent."""
+    parameters = inspect.signature(function).parameters
+    arguments = {
+        name: _with_markers(value) for name, value in checked(arguments, dict, where).items()
+    }
+    for name in sorted(arguments.keys() - parameters.keys()):
+        raise unknown_name(f"{where} has no setting", name, parameters)
+    listed = []
+    for name, parameter in parameters.items():
+        if name not in arguments and parameter.default is parameter.empty:
+            raise DataError(f"{where} lacks {name!r}.")
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            listed.append(arguments.pop(name))
+    try:
+        return function(*listed, **arguments)
+    except (ValueError, TypeError) as error:
+        raise DataError(f"In {where}: {error}") from None
+
+
+def _with_markers(value: Any) -> Any:
+    """In TOML, {missing = true} names the missing value and {other = true} the rare ones."""
+    if isinstance(value, list):
+        return [_with_markers(each) for each in value]
+    if isinstance(value, dict):
+        markers = [own for own in (MISSING, OTHER) if value == {own.name.lower(): True}]
+        return markers[0] if markers else {k: _with_markers(v) for k, v in value.items()}
+    return value
+
+
+def _chosen(table: Any, key: str, options: Mapping[str, Callable[..., Any]], where: str) -> Any:
+    arguments = dict(checked(table, dict, where))
+    kind = checked(arguments.pop(key, None), str, f"{key!r} in {where}")
+    if kind not in options:
+        raise unknown_name(f"In {where}, there is no {key}", kind, options)
+    return _call(options[kind], f"{where} ({kind})", arguments)
+
+
+def _term(column: str, value: Any, times: float = 1) -> Expression:
+    return rules.points(column, value) * times
+
+
+def _linear(
+    terms: Any = (),
+    base: float = 0,
+    at_most: float | None = None,
+    at_least: float | None = None,
+    equals: float | None = None,
+    name: str | None = None,
+) -> rules.Rule:
+    parts = [_call(_term, "a term", term) for term in terms] + (
+        [rules.base() * base] if base else []
+    )
+    if not parts or [at_most, at_least, equals].count(None) != 2:
+        raise DataError("It needs terms or base, and one of at_most, at_least and equals.")
+    total = sum(parts, Expression())
+    rule = (
+        total <= at_most
+        if at_most is not None
+        else total >= at_least
+        if at_least is not None
+        else total == equals
+    )
+    return rule if name is None else rule.named(name)
+
+
+def _model(settings: dict[str, Any], folder: Path) -> LPScorecard:
+    def near(card: str, limit: float, name: str | None = None) -> rules.Rule:
+        return rules.near(Scorecard.load(folder / card), limit, name=name)
+
+    makers = {
+        name: getattr(rules, name)
+        for name in rules.__all__
+        if name not in ("Rule", "points", "base")
+    }
+    makers |= {"linear": _linear, "near": near}
+    if isinstance(settings.get("binner"), dict):
+        settings["binner"] = _call(OptimalBinner, "[binner]", settings["binner"])
+    if isinstance(settings.get("scale"), dict):
+        settings["scale"] = _call(Scale, "[scale]", settings["scale"])
+    if "objective" in settings:
+        settings["objective"] = _chosen(settings["objective"], "type", _OBJECTIVES, "[objective]")
+    if settings.get("step") == "none":
+        settings["step"] = None
+    tables = enumerate(checked(settings.get("rules", []), list, "rules"), start=1)
+    check_rule_count(len(settings.get("rules", [])))
+    settings["rules"] = [
+        _chosen(table, "rule", makers, f"rule {number}") for number, table in tables
+    ]
+    model: LPScorecard = _call(LPScorecard, "the file", settings)
+    return model

@@ -1,0 +1,47 @@
+"""From an estimator's settings and a binned sample to the optimisation problem."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpscore.card.scale import Scale
+from lpscore.data.dask_sample import AnySample
+from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.model.constraints import Constraints, checked_rules
+from lpscore.model.penalty import expected_card, order_and_penalty
+from lpscore.model.problem import Problem
+from lpscore.search.fitted_scale import FittedScaleProblem
+
+if TYPE_CHECKING:
+    from lpscore.estimators.lp_scorecard import LPScorecard
+
+
+def stated_scale(scale: object) -> Scale:
+    """The scale setting, checked."""
+    if scale is not None and not isinstance(scale, Scale):
+        raise ValueError(f"scale must be an lpscore.Scale or None; got {scale!r}.")
+    return scale or Scale()
+
+
+def in_sample(scale: Scale, sample: AnySample) -> Scale:
+    """The population's scale, as it holds among the sample's evidence."""
+    return scale.tilted(sample.factors[1] / sample.factors[0])
+
+
+def formulate(model: LPScorecard, binned: BinnedSample) -> Problem:
+    objective = model._objective.for_evidence(binned.sample.factors)
+    rules = [*checked_rules(model.rules), *objective.own_rules()]
+    constraints = Constraints.compiled(binned.space(model.step), rules)
+    space, fits_scale = constraints.space, model.scale == "fit"
+    if fits_scale:
+        loss = objective.loss(space, Scale(), 1.0 if objective.is_on_scale else space.step)
+    else:
+        loss = objective.loss(space, in_sample(stated_scale(model.scale), space.sample), space.step)
+    guess = expected_card(space, loss.curves)
+    freed = {space.spelt(name) for rule in rules for name in rule.frees()}
+    strength = model.penalty if objective.takes_penalty else 0
+    penalty = order_and_penalty(space, guess, loss.curves, strength, freed)
+    kind = FittedScaleProblem if fits_scale and objective.is_on_scale else Problem
+    return kind(constraints, loss, penalty, guess, np.arange(space.n_variables))

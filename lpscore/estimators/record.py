@@ -1,0 +1,70 @@
+"""What a card remembers of its fit. It holds no applicant's row."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from lpscore import __version__
+from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.model.constraints import checked_rules
+
+
+def fit_record(model: Any, binned: BinnedSample) -> str:
+    """The history of a fitted estimator's card, as JSON."""
+    sample = binned.sample
+    settings = {
+        name: _text(value)
+        for name, value in sorted(model.get_params(deep=False).items())
+        if name not in ("rules", "verbose")
+    }
+    data = {
+        "rows": sample.rows,
+        "weight": float(f"{np.dot(sample.factors, (sample.goods, sample.bads)):.10g}"),
+        "bads": float(f"{sample.factors[1] * sample.bads:.10g}"),
+        "fingerprint": _fingerprint(binned),
+    }
+    if sample.factors != (1, 1):
+        data |= {"effective_goods": round(sample.goods, 1), "effective_bads": round(sample.bads, 1)}
+    record = {
+        "version": __version__,
+        "estimator": type(model).__name__,
+        "settings": settings,
+        "data": data,
+        "left_out": model.dropped_,
+    }
+    if (result := getattr(model, "result_", None)) is not None:
+        record["result"] = {
+            "status": result.status,
+            "objective": result.objective,
+            "bound": result.bound,
+            "gap": None if result.gap is None else f"{result.gap:.3%}",
+        }
+        worded = {str(rule): rule.in_full for rule in checked_rules(model.rules)}
+        table = result.rules.rename(index=worded).replace(np.inf, np.nan).reset_index(names="rule")
+        record["rules"] = json.loads(table.to_json(orient="records")) if len(table) else []
+    return json.dumps(record)
+
+
+def _text(value: Any) -> str:
+    """A setting in words that do not change from run to run."""
+    if not hasattr(value, "get_params"):
+        return type(value).__name__ if hasattr(value, "actualSolve") else str(value)
+    defaults = type(value)().get_params()
+    changed = {
+        name: own for name, own in value.get_params().items() if repr(own) != repr(defaults[name])
+    }
+    return (
+        f"{type(value).__name__}({', '.join(f'{name}={own!r}' for name, own in changed.items())})"
+    )
+
+
+def _fingerprint(binned: BinnedSample) -> str:
+    """A hash of the bins, their counts and the first rows, whatever the rows' order."""
+    first = binned.design.first
+    counts = [(c.bins, c.goods.tolist(), c.bads.tolist()) for c in binned.binning.columns]
+    digest = hashlib.sha256(repr((counts, first.first_bad)).encode())
+    for array in (first.packs, first.weights):
+        digest.update(array.data)
+    return digest.hexdigest()[:16]

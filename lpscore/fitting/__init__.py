@@ -1,1 +1,0 @@
-"""Objectives, rules, the LP, the integer search, the baselines and the estimators."""

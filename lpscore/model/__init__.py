@@ -1,0 +1,1 @@
+"""The immutable problem: variables, rows, loss, penalty and constraints. No algorithm."""

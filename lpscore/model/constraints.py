@@ -1,0 +1,142 @@
+"""A fit's rules, compiled to constraints on its cards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.errors import DataError
+from lpscore.limits import MOST_RULES
+from lpscore.model.forms import Constraint
+from lpscore.model.rules.base import Rule
+from lpscore.model.rules.selection import Forbid
+from lpscore.model.space import TOLERANCE, Anchor, Space
+
+Form = TypeVar("Form", bound=Constraint)
+
+
+def check_rule_count(count: int) -> None:
+    if count > MOST_RULES:
+        raise DataError(f"A fit takes at most {MOST_RULES:,} rules; got {count:,}.")
+
+
+def checked_rules(rules: Any) -> list[Rule]:
+    """The rules setting as a list."""
+    listed = [] if rules is None else list(rules) if isinstance(rules, list | tuple) else [rules]
+    for rule in listed:
+        if not isinstance(rule, Rule):
+            raise ValueError(
+                "rules must be a list of rules from lpscore.rules, with points and base "
+                f"compared by <=, >= or ==; got {rule!r}."
+            )
+    check_rule_count(len(listed))
+    return listed
+
+
+def steering_of(rules: Sequence[Rule]) -> dict[str, dict[str, Any]]:
+    """What the rules together ask of each column's bins."""
+    steering: dict[str, dict[str, Any]] = {}
+    for rule in rules:
+        for name, asked in rule.steer().items():
+            known = steering.get(name, {})
+            steering[name] = asked | known
+            if "mentioned" in asked.keys() & known.keys():
+                steering[name]["mentioned"] += asked["mentioned"]
+    # Where the fit may not join bins, only the binner can meet a cap on attributes.
+    for name in {name for rule in rules for name in rule.keeps_apart()}:
+        if (most := min(rule.most_attributes(name) for rule in rules)) < np.inf:
+            steering[name]["max_attributes"] = most
+    return steering
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Each rule with its form. Cards are given as variables, in steps."""
+
+    space: Space
+    rules: Sequence[Rule]
+    forms: Sequence[Constraint]
+
+    @classmethod
+    def compiled(cls, space: Space, rules: Sequence[Rule]) -> Constraints:
+        """Settle each characteristic's anchor, keep group columns off the card, and compile."""
+        anchors: dict[str, Anchor] = {}
+        for rule in rules:
+            for name, anchor in rule.anchors(space).items():
+                anchors[name] = min(anchors.get(name, anchor), anchor, key=lambda own: own.rank)
+        space = replace(space, anchors=anchors)
+        protected = {space.spelt(name) for rule in rules for name in rule.protects()}
+        protected -= {space.spelt(name) for rule in rules for name in rule.requires()}
+        implied = [
+            Forbid((name,), name=f"no points for the group column {name}")
+            for name in sorted(protected)
+        ]
+        every = [*rules, *implied]
+        return cls(space, every, [_compiled(rule, space) for rule in every])
+
+    def __iter__(self) -> Iterator[tuple[Rule, Constraint]]:
+        return zip(self.rules, self.forms, strict=True)
+
+    def of(self, form: type[Form]) -> list[Form]:
+        """The constraints of one form."""
+        return [own for own in self.forms if isinstance(own, form)]
+
+    def only(self, places: Sequence[int]) -> Constraints:
+        """Some of the rules."""
+        rules, forms = [self.rules[at] for at in places], [self.forms[at] for at in places]
+        return Constraints(self.space, rules, forms)
+
+    def with_rule(self, at: int, rule: Rule) -> Constraints:
+        """With another rule in one place."""
+        rules, forms = list(self.rules), list(self.forms)
+        rules[at], forms[at] = rule, _compiled(rule, self.space)
+        return Constraints(self.space, rules, forms)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Constraints:
+        forms = [form.restricted(kept, variables) for form in self.forms]
+        return Constraints(self.space.restricted(kept), self.rules, forms)
+
+    def slacks(self, x: Floats) -> Floats:
+        """Each rule's slack on one card."""
+        points = x[None, : self.space.n_variables] * self.space.step
+        return np.array([form.slack(self.space, points)[0] for form in self.forms])
+
+    def broken(self, x: Floats) -> list[Constraint]:
+        """The constraints that a card breaks."""
+        return [self.forms[at] for at in np.flatnonzero(self.slacks(x) < -TOLERANCE).tolist()]
+
+    def obeyed_cheaply(self, cards: Floats) -> Flags:
+        """Which cards, one on each line, obey all the rules that need no pass over the rows."""
+        obeyed, points = np.ones(len(cards), bool), cards * self.space.step
+        for form in self.forms:
+            if not form.reads_rows:
+                obeyed &= form.slack(self.space, points) >= -TOLERANCE
+        return obeyed
+
+
+def _compiled(rule: Rule, space: Space) -> Constraint:
+    form = rule.constraint(space)
+    if not isinstance(form, Constraint):
+        raise ValueError(
+            f"The rule '{rule}' must give a constraint, such as a rules.LinearConstraint; "
+            f"got {type(form).__name__}."
+        )
+    # A wrong name or shape must fail now, and not only if the search happens to consult the rule.
+    try:
+        slack = form.slack(space, np.zeros((1, space.n_variables)))
+    except DataError:
+        raise
+    except (ValueError, IndexError) as error:
+        raise ValueError(
+            f"The constraint of the rule '{rule}' does not fit a card of {len(space.columns)} "
+            f"characteristics and {space.n_variables} variables: {error}"
+        ) from None
+    if np.isnan(slack).any():
+        raise ValueError(
+            f"The constraint of the rule '{rule}' holds NaN or an infinite coefficient."
+        )
+    return form

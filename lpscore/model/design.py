@@ -1,0 +1,140 @@
+"""The design matrix: a fit's binned rows, in memory or on Dask, seen through additive passes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.binning.binned import Binning
+from lpscore.data.dask_sample import AnySample
+from lpscore.data.sample import Sample
+from lpscore.data.weights import ByClass
+from lpscore.errors import DataError
+from lpscore.limits import MOST_FETCHED_ROWS
+from lpscore.model.curves import Curves
+from lpscore.model.packing import Packing
+from lpscore.model.rows import Rows
+from lpscore.parts import Parts
+
+# Enough rows of each class for a curvature that ranks moves well.
+_FIRST_ROWS = 6000
+
+
+@dataclass(frozen=True)
+class DesignMatrix:
+    """Rows are merged within a part, so one may be in several."""
+
+    parts: Parts[Rows]
+    packing: Packing
+
+    @classmethod
+    def of(
+        cls,
+        sample: AnySample,
+        binning: Binning,
+        chosen: Callable[[pd.DataFrame], Flags] | None = None,
+    ) -> "DesignMatrix":
+        """A sample's rows, or the chosen ones, under these bins."""
+        every_bins, known = [column.bins for column in binning.columns], binning.codes
+        packing = Packing.of([bins.size for bins in every_bins], sample.total)
+
+        def binned(part: Sample) -> Rows:
+            codes: Sequence[Ints] = known or [bins.assign(part.frame) for bins in every_bins]
+            kept = slice(None) if chosen is None else chosen(part.frame)
+            packs = packing.packed(codes, part.rows)[kept]
+            weights = None if part.weights is None else part.weights[kept]
+            return Rows.of(packing, packs, part.bad[kept], weights)
+
+        return cls(sample.parts.derived(binned), packing)
+
+    @property
+    def n_variables(self) -> int:
+        return self.packing.n_variables
+
+    @cached_property
+    def stored(self) -> int:
+        """The rows that a pass visits."""
+        return self.parts.total(len)
+
+    @cached_property
+    def first(self) -> Rows:
+        """A few rows of each class, which are the same however the rows are divided."""
+        return self.parts.merged(
+            lambda rows: rows.first(_FIRST_ROWS), lambda own: Rows.joined(own).first(_FIRST_ROWS)
+        )
+
+    @cached_property
+    def first_shares(self) -> ByClass:
+        """About what share of each class's distinct rows those are."""
+        hashes = self.first.hash_shares()
+        goods, bads = (
+            float(hashes[own][-1]) if len(hashes[own]) == _FIRST_ROWS else 1.0
+            for own in self.first.classes
+        )
+        return goods, bads
+
+    def __len__(self) -> int:
+        """The distinct rows. If they are many and in several parts, to within a few percent."""
+        if not self.parts.is_remote:
+            return self.stored
+        pairs = zip(self.first.classes, self.first_shares, strict=True)
+        return round(sum((own.stop - own.start) / share for own, share in pairs))
+
+    @cached_property
+    def fetched(self) -> Rows:
+        """All the rows in this process, for a program that has a line for each."""
+        if self.parts.is_remote and len(self) > MOST_FETCHED_ROWS:
+            raise DataError(
+                f"This needs every distinct row in one process, and there are {len(self):,}."
+            )
+        return self.parts.merged(lambda rows: rows, Rows.joined)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The weight of each variable's rows."""
+        return self.parts.total(lambda rows: rows.totals(rows.weights))
+
+    @cached_property
+    def class_means(self) -> tuple[Floats, Floats]:
+        """The share of the goods, and of the bads, that has each variable."""
+        bads = self.totals((0, 1))
+        return (self.counts - bads) / (self.counts[0] - bads[0]), bads / bads[0]
+
+    def totals(self, amounts: ByClass) -> Floats:
+        """For each variable, the total of its rows' amounts."""
+        return self.parts.total(lambda rows: rows.totals(rows.weighted(amounts)))
+
+    def moments(self, amounts: ByClass) -> Floats:
+        """The same for each pair of variables."""
+        return self.parts.total(lambda rows: rows.exact_gram(rows.weighted(amounts)))
+
+    def loss(self, curves: Curves, x: Floats) -> float:
+        """The total loss."""
+        return self.parts.total(lambda rows: rows.loss(curves, x))
+
+    def passing(self, x: Floats, cutoff: float, shifts: Floats, amounts: ByClass) -> Floats:
+        """The total over the rows that reach a cutoff, with each rising shift added to the base."""
+
+        def by_shift(rows: Rows) -> Floats:
+            first_to_pass = np.searchsorted(shifts, cutoff - rows.scores(x).round(9))
+            return np.bincount(first_to_pass, rows.weighted(amounts), len(shifts) + 1)[:-1]
+
+        return self.parts.total(by_shift).cumsum()
+
+    def thinned(self, most: int) -> Rows:
+        """About `most` rows that stand for all, half of them bads."""
+        goods, bads = self.parts.total(lambda r: tuple(r.weights[own].sum() for own in r.classes))
+        spacings = goods / (most // 2), bads / (most // 2)
+        return self.parts.merged(lambda rows: rows.thinned(rows.weights, spacings), Rows.joined)
+
+    def restricted(self, kept: Flags) -> "DesignMatrix":
+        """The rows with only the `kept` characteristics, merged again."""
+        sizes = [len(span) for span in compress(self.packing.spans, kept)]
+        packing, chosen = Packing.of(sizes, self.counts[0]), np.flatnonzero(kept).tolist()
+        return DesignMatrix(
+            self.parts.derived(lambda rows: rows.repacked(chosen, packing)), packing
+        )

@@ -1,0 +1,301 @@
+"""The few forms of constraint that rules compile to. The search knows these, and no rule."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.data.weights import ByClass
+from lpscore.model.program import CardProgram
+from lpscore.model.space import Group, Space
+
+
+class Constraint(ABC):
+    """A condition on a card's points. `slack` judges cards, and shares no code with the solver."""
+
+    # Whether checking it takes a pass over the rows.
+    reads_rows: ClassVar[bool] = False
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether `add_to` needs no binary variable. It then adds one block of rows of its own."""
+        return False
+
+    @abstractmethod
+    def slack(self, space: Space, points: Floats) -> Floats:
+        """How far inside the constraint each card is, for a card's points on each line."""
+
+    @abstractmethod
+    def add_to(self, program: CardProgram, name: str) -> None:
+        """State it exactly in a program."""
+
+    def restricted(self, kept: Flags, variables: Ints) -> Constraint:
+        """The same for cards that have only the `kept` characteristics, and their `variables`."""
+        return self
+
+    def convex_near(self, space: Space, x: Floats) -> Constraint | None:
+        """If it is not convex: a convex constraint that implies it, and is close to it near x."""
+        return None
+
+    def largest_points(self, space: Space) -> float:
+        """A size that it lets no attribute's points pass."""
+        return np.inf
+
+    def largest_multiple(self, space: Space, x: Floats) -> float:
+        """How many times x's points fit in it, if it is a limit on their size."""
+        return np.inf
+
+
+def _times(room: float, taken: float) -> float:
+    return room / taken if room > 0 and taken > 1e-6 else np.inf
+
+
+class LinearConstraint(Constraint):
+    """``lower <= matrix @ points <= upper``, which a rule of your own can return.
+
+    Parameters
+    ----------
+    matrix : array or sparse array
+        A row for each inequality, and a column for the base and for each attribute.
+    lower : float or array, default -inf
+        The least that each row may come to, in points.
+    upper : float or array, default inf
+        The most that each row may come to, in points.
+    """
+
+    is_convex = True
+
+    def __init__(
+        self, matrix: Any, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
+    ) -> None:
+        self.matrix = sparse.csr_array(matrix if sparse.issparse(matrix) else np.atleast_2d(matrix))
+        self.lower, self.upper = (np.broadcast_to(v, self.matrix.shape[0]) for v in (lower, upper))
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        values = (self.matrix @ points.T).T
+        room = np.minimum(values - self.lower, self.upper - values)
+        return np.asarray(room.min(axis=1, initial=np.inf))
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        step = program.space.step
+        program.add_constraints(name, self.matrix, lower=self.lower / step, upper=self.upper / step)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Constraint:
+        return LinearConstraint(self.matrix[:, variables], self.lower, self.upper)
+
+
+@dataclass(frozen=True)
+class BoundConstraint(Constraint):
+    """The `marked` variables have points from `low` to `high`."""
+
+    marked: Flags
+    low: float
+    high: float
+
+    is_convex = True
+
+    @classmethod
+    def on(cls, space: Space, variables: Any, low: float, high: float) -> Self:
+        return cls(np.isin(np.arange(space.n_variables), variables), low, high)
+
+    @property
+    def is_zero(self) -> bool:
+        return self.low == self.high == 0
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        own = points[:, self.marked]
+        return np.asarray(np.minimum(own - self.low, self.high - own).min(axis=1, initial=np.inf))
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        rows, step = program.rows((1, np.flatnonzero(self.marked))), program.space.step
+        program.add_constraints(name, rows, lower=self.low / step, upper=self.high / step)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Self:
+        return replace(self, marked=self.marked[variables])
+
+    def largest_points(self, space: Space) -> float:
+        return max(-self.low, self.high, 0) if self.marked[1:].all() else np.inf
+
+    def largest_multiple(self, space: Space, x: Floats) -> float:
+        own = x[self.marked]
+        return min(_times(self.high, own.max(initial=0)), _times(-self.low, -own.min(initial=0)))
+
+
+@dataclass(frozen=True)
+class SpanConstraint(Constraint):
+    """Each `marked` characteristic spans at most `limit` points plus a `share` of all the spans.
+
+    Given `ends`, the spans in that share are each read between a pair of variables.
+    """
+
+    marked: Flags
+    limit: float = 0.0
+    share: float = 0.0
+    ends: Ints | None = None
+
+    @property
+    def is_convex(self) -> bool:
+        return not self.share or self.ends is not None
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        spans = space.ranges(points)
+        allowed = self.limit + self.share * spans.sum(axis=1)
+        return np.asarray(allowed - spans[:, self.marked].max(axis=1, initial=0))
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        spans = []
+        if self.ends is not None:
+            spans = [program.row([-1, 1], pair) for pair in self.ends]
+        elif self.share:
+            spans = [program.attained_range(at) for at in range(len(self.marked))]
+        low, high = (ends[self.marked] for ends in program.extremes)
+        shares = [-self.share * span[np.zeros(len(low), int)] for span in spans]
+        upper = program.space.in_steps(self.limit)
+        program.add_constraints(name, program.rows((1, high), (-1, low)), *shares, upper=upper)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Self:
+        return replace(self, marked=self.marked[kept])
+
+    def convex_near(self, space: Space, x: Floats) -> Self:
+        ends = [
+            span.start + np.lexsort((space.woe[span], x[span].round(6)))[[0, -1]]
+            for span in space.spans
+        ]
+        return replace(self, ends=np.array(ends))
+
+    def largest_points(self, space: Space) -> float:
+        if self.share or not self.marked.all():
+            return np.inf
+        return float(self.limit + (np.abs(space.levels).max(initial=0) + 1) * space.step)
+
+    def largest_multiple(self, space: Space, x: Floats) -> float:
+        return _times(self.limit, space.ranges(x)[self.marked].max(initial=0))
+
+
+@dataclass(frozen=True)
+class ScoreConstraint(Constraint):
+    """Every score that the card can give is from `low` to `high`."""
+
+    low: float
+    high: float
+
+    is_convex = True
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        lowest, highest = (points[:, 0] + ends.sum(axis=1) for ends in space.extremes(points))
+        return np.asarray(np.minimum(lowest - self.low, self.high - highest))
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        low, high = program.extremes
+        rows = sparse.vstack(
+            [program.row(-1, np.append(0, low)), program.row(1, np.append(0, high))]
+        )
+        upper = [program.space.in_steps(limit) for limit in (-self.low, self.high)]
+        program.add_constraints(name, rows, upper=upper)
+
+    def largest_multiple(self, space: Space, x: Floats) -> float:
+        return _times(self.high - self.low, space.ranges(x).sum())
+
+
+@dataclass(frozen=True)
+class CardinalityConstraint(Constraint):
+    """The costs of the characteristics that have points add up to at most an allowance.
+
+    A negative cost is a demand: using that characteristic helps to meet the constraint.
+
+    Parameters
+    ----------
+    costs : array
+        A number for each characteristic.
+    allowance : float
+        The most that they may add up to.
+    """
+
+    costs: Floats
+    allowance: float
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        return np.asarray(self.allowance - space.used(points) @ self.costs)
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        # A demand is met by points, and not by a binary variable alone.
+        for at in np.flatnonzero(self.costs < 0).tolist():
+            span, in_use = program.attained_range(at), program.in_use[at]
+            least = program.rows((-program.space.least, in_use))
+            program.add_constraints("has points", span, least, lower=0)
+        program.add_constraints(name, program.row(self.costs, program.in_use), upper=self.allowance)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Self:
+        return replace(self, costs=self.costs[kept])
+
+
+@dataclass(frozen=True)
+class AttributeConstraint(Constraint):
+    """The characteristics marked in each row of `groups` print at most `limit` attributes."""
+
+    groups: Flags
+    limit: int
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        counts = space.printed_attributes(points) @ self.groups.T
+        return np.asarray(self.limit - counts.max(axis=1, initial=0))
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        space, in_use, big_m = program.space, program.in_use, program.big_m
+        later = space.joinable
+        differs = program.add_binaries("differs", len(later))
+        for sign in (1, -1):
+            rows = program.rows((sign, later), (-sign, later - 1), (-big_m, differs))
+            program.add_constraints("differs", rows, upper=0)
+        counts = np.zeros((len(self.groups), program.n_variables))
+        counts[:, in_use] = self.groups * space.fewest_attributes
+        counts[:, differs] = self.groups[:, space.owner[later - 1]]
+        program.add_constraints(name, counts, upper=self.limit)
+
+    def restricted(self, kept: Flags, variables: Ints) -> Self:
+        return replace(self, groups=self.groups[:, kept])
+
+
+# Some rows, and what approving a good or a bad of them adds to a sum.
+Summand = tuple[Group | None, ByClass]
+
+
+@dataclass(frozen=True)
+class OutcomeConstraint(Constraint):
+    """Sums over the rows that reach `cutoff` are each at least their floor."""
+
+    cutoff: float
+    sums: Sequence[tuple[Sequence[Summand], float]]
+
+    reads_rows = True
+
+    def slack_by_shift(self, space: Space, points: Floats, shifts: Floats) -> Floats:
+        """The slack of one card with each of these rising numbers added to its base."""
+        slacks = []
+        for summands, floor in self.sums:
+            total = np.full(len(shifts), -floor, float)
+            for group, gains in summands:
+                total += space.rows_of(group).passing(points, self.cutoff, shifts, gains)
+            # No shortfall may hide in the tolerance that points have.
+            slacks.append(np.where(total < -1e-12, np.minimum(total, -1e-5), total))
+        return np.asarray(np.min(slacks, axis=0))
+
+    def slack(self, space: Space, points: Floats) -> Floats:
+        return np.array([self.slack_by_shift(space, card, np.zeros(1))[0] for card in points])
+
+    def add_to(self, program: CardProgram, name: str) -> None:
+        space, size = program.space, program.space.sample.total
+        for summands, floor in self.sums:
+            totals = []
+            for group, gains in summands:
+                approved = program.approved(group, self.cutoff / space.step)
+                totals.append(
+                    program.row(space.rows_of(group).fetched.weighted(gains) * size, approved)
+                )
+            program.add_constraints(name, *totals, lower=floor * size)

@@ -1,0 +1,133 @@
+"""The optimisation problem behind a card."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.model.constraints import Constraints
+from lpscore.model.forms import Constraint
+from lpscore.model.losses import Loss
+from lpscore.model.program import CardProgram
+from lpscore.model.space import TOLERANCE, Space
+from lpscore.solvers.piecewise import PiecewiseLinear
+
+# In units of the loss. Odds of three million to one are beyond any attribute.
+WIDEST_POINTS = 15
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise `loss` plus `penalty`, subject to the default order, the anchors and `constraints`.
+
+    Variables count points in steps. The order is in `penalty`, as infinite slopes. `guess` is the
+    card that WoE suggests.
+
+    The search derives subproblems from it. One may have only some `variables` of the whole problem,
+    and `cuts`: convex constraints that stand in for the others, and so narrow its relaxation.
+    """
+
+    constraints: Constraints
+    loss: Loss
+    penalty: PiecewiseLinear
+    guess: Floats
+    variables: Ints
+    cuts: tuple[Constraint, ...] = ()
+
+    @property
+    def space(self) -> Space:
+        return self.constraints.space
+
+    @cached_property
+    def order(self) -> PiecewiseLinear:
+        return self.penalty.hard
+
+    def on_scale(self, x: Floats) -> Floats:
+        """A card in the variables that the loss and the penalty speak of."""
+        return x
+
+    def objective(self, x: Floats) -> float:
+        """The loss plus the penalty, at variables that are on their scale."""
+        return self.loss.value(x) + self.penalty.value(x[: self.space.n_variables])
+
+    def keeps_order(self, x: Floats) -> bool:
+        return self.order.violation(x) <= TOLERANCE
+
+    def value(self, x: Floats) -> float:
+        """A card's objective, or infinity if it breaks a rule or the order."""
+        if not self.keeps_order(x) or self.constraints.broken(x):
+            return np.inf
+        return self.objective(self.on_scale(x))
+
+    def box(self, x: Floats) -> float:
+        """A size that no attribute's variable need pass, given the relaxation's optimum."""
+        space = self.space
+        sizes = [form.largest_points(space) / space.step for form in self.constraints.forms]
+        reached = np.abs(x[1 : space.n_variables]).max(initial=0)
+        return float(
+            np.ceil(min([max(WIDEST_POINTS * self.loss.curves.unit, 4 * reached), *sizes]))
+        )
+
+    def with_cuts(self, *cuts: Constraint) -> Self:
+        return replace(self, cuts=(*self.cuts, *cuts))
+
+    def restricted(self, kept: Flags) -> Self:
+        """The subproblem in which only the `kept` characteristics have points, before any cuts."""
+        if kept.all():
+            return self
+        variables = np.append(0, self.space.variables_of(kept))
+        constraints = self.constraints.restricted(kept, variables)
+        # The others' penalty at no points stays, so that values compare between subproblems.
+        (own, rest), one = self.penalty.over(variables), np.ones(1)
+        constant = PiecewiseLinear(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
+        return type(self)(
+            constraints,
+            self.loss.restricted(constraints.space.design, variables),
+            PiecewiseLinear.join([own, constant]),
+            self.guess[variables],
+            self.variables[variables],
+        )
+
+    @cached_property
+    def _convex_blocks(self) -> list[tuple[int | None, PiecewiseLinear]]:
+        """Blocks of rows, each with the place of the rule that it states, if it states one."""
+        program, blocks = CardProgram(self.space), list[tuple[int | None, PiecewiseLinear]]()
+        forms = [*enumerate(self.constraints.forms), *((None, cut) for cut in self.cuts)]
+        for at, form in forms:
+            if form.is_convex:
+                form.add_to(program, "")
+                *auxiliary, own = program.take_constraints()
+                blocks += [*((None, block) for block in auxiliary), (at, own)]
+        # Without rules the base makes up for any shift, so the anchors need no leeway.
+        return [*blocks, (None, self.space.centring(self.space.is_integer and bool(forms)))]
+
+    @cached_property
+    def convex_constraints(self) -> PiecewiseLinear:
+        """The convex rules, the cuts and the anchors. They may use auxiliary variables."""
+        return PiecewiseLinear.join([block for _, block in self._convex_blocks])
+
+    def shadow_prices(self, duals: Floats) -> Floats:
+        """What loosening each convex rule by a point would save, from `convex_constraints`' duals."""
+        prices, start = np.full(len(self.constraints.rules), np.nan), 0
+        for at, block in self._convex_blocks:
+            if at is not None:
+                prices[at] = np.abs(duals[start : start + len(block)]).sum() / self.space.step
+            start += len(block)
+        return prices
+
+    def program(
+        self, box: float, base: float, with_outcomes: bool, real: bool = False
+    ) -> CardProgram:
+        """The exact program, still without an objective, the order or the anchors."""
+        program = CardProgram(self.space, self.space.is_integer and not real, box, base)
+        for rule, form in self.constraints:
+            if with_outcomes or not form.reads_rows:
+                form.add_to(program, str(rule))
+        for cut in self.cuts:
+            cut.add_to(program, "cut")
+        return program

@@ -1,0 +1,86 @@
+"""The linear or mixed-integer program that constraints and losses write themselves into."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Ints
+from lpscore.model.space import Group, Space
+from lpscore.solvers.program import ProgramBuilder
+
+# A real-valued score is kept this far from a cutoff, beyond the solver's tolerance.
+_CLEARANCE = 1e-4
+
+
+class CardProgram(ProgramBuilder):
+    """The card's variables, in steps, and the auxiliary variables that constraints share.
+
+    A constraint that a binary variable turns off needs a size that no attribute's points pass: that
+    is `box`. `base` is about where the base will be.
+    """
+
+    def __init__(
+        self, space: Space, integer: bool = False, box: float = np.inf, base: float = 0
+    ) -> None:
+        super().__init__()
+        self.space, self.box, self.base = space, box, base
+        self.add_variables("base", 1, integer=integer)
+        for column in space.columns:
+            self.add_variables(column.name, column.bins.size, integer=integer)
+        self.attributes = np.arange(1, self.n_variables)
+        self._attained: dict[int, sparse.csr_array] = {}
+        self._approved: dict[tuple[Group | None, float], Ints] = {}
+
+    @cached_property
+    def extremes(self) -> tuple[Ints, Ints]:
+        """For each characteristic, a variable at or under all its points and one at or over."""
+        owner, count = self.space.owner, len(self.space.columns)
+        low, high = self.add_variables("lowest", count), self.add_variables("highest", count)
+        self.add_constraints("lowest", self.rows((1, self.attributes), (-1, low[owner])), lower=0)
+        self.add_constraints("highest", self.rows((1, self.attributes), (-1, high[owner])), upper=0)
+        return low, high
+
+    @cached_property
+    def big_m(self) -> float:
+        """The largest difference between two attributes. Using it holds them within the box."""
+        self.add_constraints(
+            "box", self.rows((1, self.attributes)), lower=-self.box, upper=self.box
+        )
+        return 2 * self.box
+
+    @cached_property
+    def in_use(self) -> Ints:
+        """A binary variable for each characteristic, without which it has no points."""
+        binaries = self.add_binaries("in use", len(self.space.columns))
+        for sign in (1, -1):
+            rows = self.rows((sign, self.attributes), (-self.box, binaries[self.space.owner]))
+            self.add_constraints("in use", rows, upper=0)
+        return binaries
+
+    def attained_range(self, at: int) -> sparse.csr_array:
+        """A row that is at most a characteristic's highest points less its lowest, and can be that."""
+        if at not in self._attained:
+            span, big_m = self.space.spans[at], self.big_m
+            own, ends = np.arange(span.start, span.stop), self.add_variables("attained", 2)
+            for sign, end in zip((-1, 1), ends, strict=True):
+                picks = self.add_binaries("extreme", len(own))
+                self.add_constraints("one extreme", self.row(1, picks), lower=1, upper=1)
+                rows = self.rows((sign, end), (-sign, own), (big_m, picks))
+                self.add_constraints("extreme", rows, upper=big_m)
+            self._attained[at] = self.row([-1, 1], ends)
+        return self._attained[at]
+
+    def approved(self, group: Group | None, cutoff: float) -> Ints:
+        """A binary variable for each distinct row, 1 exactly if it reaches the cutoff (in steps)."""
+        if (group, cutoff) not in self._approved:
+            is_integer, scores = self.space.is_integer, self.space.rows_of(group).fetched.matrix()
+            passing = np.ceil(cutoff - 1e-9) if is_integer else cutoff + _CLEARANCE
+            failing = passing - 1 if is_integer else cutoff - _CLEARANCE
+            big_m = self.big_m * (len(self.space.columns) + 1) + abs(cutoff - self.base)
+            binaries = self._approved[group, cutoff] = self.add_binaries(
+                "approved", scores.shape[0]
+            )
+            lift = self.rows((-big_m, binaries))
+            self.add_constraints("approved", scores, lift, lower=passing - big_m, upper=failing)
+        return self._approved[group, cutoff]

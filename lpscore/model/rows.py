@@ -1,0 +1,239 @@
+"""Binned rows that are in one process, and the work that is done on them.
+
+Variable 0 is the base, and each characteristic's attributes follow in turn. A row's score is the
+sum of its variables.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.data.weights import ByClass
+from lpscore.model.curves import BAD, GOOD, Curves
+from lpscore.model.packing import Packing
+from lpscore.threads import blocks, in_threads
+
+Result = TypeVar("Result")
+
+_GRAM_ROWS = 1500
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Distinct rows with their weights: the goods, then from `first_bad` the bads.
+
+    Each class is in the order of its rows' hashes, which scrambles it the same way everywhere.
+    """
+
+    packing: Packing
+    packs: Ints
+    weights: Floats
+    first_bad: int
+
+    @classmethod
+    def of(cls, packing: Packing, packs: Ints, bad: Flags, weights: Floats | None) -> "Rows":
+        """Merge identical rows."""
+        hashes = _hashes(packs, bad)
+        order = np.argsort(hashes)
+        packs, hashes = packs.take(order, axis=0), hashes.take(order)
+        differs = np.ones(len(bad), bool)
+        alike = np.flatnonzero(hashes[1:] == hashes[:-1])
+        whole = packs.view(f"V{packs.itemsize * packs.shape[1]}").ravel()
+        differs[alike + 1] = whole.take(alike) != whole.take(alike + 1)
+        goods = len(bad) - int(bad.sum())
+        starts = np.flatnonzero(differs)
+        if weights is None:
+            merged = np.diff(starts, append=len(bad)).astype(np.float64)
+        else:
+            merged = np.add.reduceat(weights.take(order), starts)
+        first_bad = int(np.searchsorted(starts, goods))
+        return cls(packing, packs.take(starts, axis=0), merged, first_bad)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        """All the parts' rows, merged."""
+        packs = np.concatenate([part.packs for part in parts])
+        bad, weights = (np.concatenate([getattr(p, n) for p in parts]) for n in ("bad", "weights"))
+        return cls.of(parts[0].packing, packs, bad, weights)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __sizeof__(self) -> int:
+        # Dask decides from this what to move, and what to spill to disk.
+        return self.packs.nbytes + self.weights.nbytes
+
+    @property
+    def n_variables(self) -> int:
+        return self.packing.n_variables
+
+    @property
+    def bad(self) -> Flags:
+        return np.arange(len(self)) >= self.first_bad
+
+    @property
+    def classes(self) -> tuple[slice, slice]:
+        """The goods' rows, and the bads'."""
+        return slice(0, self.first_bad), slice(self.first_bad, len(self))
+
+    def weighted(self, amounts: ByClass) -> Floats:
+        """Each row's weight times the amount for its class."""
+        each: Floats = np.repeat(amounts, [self.first_bad, len(self) - self.first_bad])
+        return self.weights * each
+
+    def take(self, chosen: Ints, weights: Floats | None = None) -> "Rows":
+        """Some rows, given in order."""
+        return Rows(
+            self.packing,
+            self.packs.take(chosen, axis=0),
+            self.weights.take(chosen) if weights is None else weights,
+            int(np.searchsorted(chosen, self.first_bad)),
+        )
+
+    def first(self, count: int) -> "Rows":
+        """Up to `count` rows of each class."""
+        ends = [np.arange(own.start, min(own.stop, own.start + count)) for own in self.classes]
+        return self.take(np.concatenate(ends))
+
+    def hash_shares(self) -> Floats:
+        """Each row's hash, from 0 to 1."""
+        return np.asarray(_hashes(self.packs, np.zeros(len(self), bool)) / 2.0**63)
+
+    def thinned(self, amounts: Floats, spacings: ByClass) -> "Rows":
+        """A row for each `spacing` of the amounts, with that as its weight."""
+        kept, weights = [], []
+        for own, spacing in zip(self.classes, spacings, strict=True):
+            running = np.cumsum(amounts[own])
+            marks = np.arange(spacing / 2, running[-1] if len(running) else 0, spacing)
+            picks, times = np.unique(np.searchsorted(running, marks), return_counts=True)
+            kept.append(own.start + picks)
+            weights.append(times * spacing)
+        return self.take(np.concatenate(kept), np.concatenate(weights))
+
+    def repacked(self, chosen: Sequence[int], packing: Packing) -> "Rows":
+        """The rows with only some characteristics, merged again."""
+        packs = packing.packed(self.packing.unpacked(self.packs, chosen), len(self))
+        return Rows.of(packing, packs, self.bad, self.weights)
+
+    def each_block(self, work: Callable[[int, slice], Result]) -> list[Result]:
+        """Call `work` with the class and the rows of each block."""
+        size = self.packing.block_rows
+        parts = [(GOOD, block) for block in blocks(self.first_bad, 0, size)]
+        parts += [(BAD, block) for block in blocks(len(self), self.first_bad, size)]
+        return in_threads(lambda part: work(*part), parts or [(GOOD, slice(0, 0))], len(self) // 2)
+
+    def sweep(
+        self, x: Floats | None, work: Callable[[int, slice, Any], tuple[float, Floats | None]]
+    ) -> tuple[float, Floats]:
+        """One pass. `work` turns a block's scores into an amount and, if it likes, a number a row.
+
+        Gives the total amount, and for each variable the total of its rows' numbers.
+        """
+        tables = self.packing.tables
+        table = None if x is None else tables.unpack @ x[: self.n_variables]
+
+        def visit(kind: int, block: slice) -> tuple[float, Any]:
+            matrix = self.packing.matrix(self.packs[block])
+            amount, numbers = work(kind, block, None if table is None else matrix @ table)
+            return amount, 0 if numbers is None else matrix.T @ numbers
+
+        amounts, sums = zip(*self.each_block(visit), strict=True)
+        by_code = sum(sums)
+        totals = tables.transposed @ by_code if np.ndim(by_code) else np.zeros(self.n_variables)
+        return sum(amounts), totals
+
+    def scores(self, x: Floats) -> Floats:
+        """Each row's score."""
+        scores = np.empty(len(self))
+
+        def keep(kind: int, block: slice, found: Floats) -> tuple[float, None]:
+            scores[block] = found
+            return 0, None
+
+        self.sweep(x, keep)
+        return scores
+
+    def totals(self, numbers: Floats) -> Floats:
+        """For each variable, the total of its rows' numbers."""
+        return self.sweep(None, lambda _, block, __: (0, numbers[block]))[1]
+
+    def loss(self, curves: Curves, x: Floats, scores: Floats | None = None) -> float:
+        """The total loss. The rows' scores are left in `scores`."""
+
+        def add_up(kind: int, block: slice, found: Floats) -> tuple[float, None]:
+            if scores is not None:
+                scores[block] = found
+            return float(curves.by_class[kind](found) @ self.weights[block]), None
+
+        return self.sweep(x, add_up)[0]
+
+    def variables(self, rows: Ints) -> Ints:
+        """The variables of some rows, a line each."""
+        pairs = zip(
+            self.packing.tables.members,
+            self.packing.own_codes(self.packs.take(rows, axis=0)),
+            strict=True,
+        )
+        return np.hstack([members.take(pack, axis=0) for members, pack in pairs])
+
+    def matrix(self, rows: Ints | None = None, factors: Floats | float = 1.0) -> sparse.csr_array:
+        """Some rows of the 0/1 matrix, or all, each times its factor."""
+        variables = self.variables(np.arange(len(self)) if rows is None else rows)
+        count, each = variables.shape
+        data = np.repeat(np.broadcast_to(factors, count), each).astype(float)
+        parts = (data, variables.ravel(), np.arange(count + 1) * each)
+        return sparse.csr_array(parts, (count, self.n_variables))
+
+    def rough_gram(self) -> Floats:
+        """A' diag(weights) A, in single precision."""
+
+        def part(block: slice) -> Any:
+            rows = np.arange(block.start, block.stop)
+            dense = np.zeros((len(rows), self.n_variables), np.float32)
+            cells = self.variables(rows) + self.n_variables * np.arange(len(rows))[:, None]
+            dense.ravel()[cells] = np.sqrt(self.weights[block])[:, None]
+            return dense.T @ dense
+
+        gram, every = (
+            np.zeros((self.n_variables, self.n_variables)),
+            blocks(len(self), 0, _GRAM_ROWS),
+        )
+        for at in range(0, len(every), 4):
+            for own in in_threads(part, every[at : at + 4], len(self) * self.n_variables // 16):
+                gram += own
+        return gram
+
+    def exact_gram(self, numbers: Floats) -> Floats:
+        """A' diag(numbers) A, to full precision."""
+        size, spans = self.n_variables, [range(1), *self.packing.spans]
+        upper = np.zeros((size, size))
+        for block in blocks(len(self), 0, self.packing.block_rows // 4):
+            variables = self.variables(np.arange(block.start, block.stop)).T.astype(np.intp, "C")
+            each = np.tile(numbers[block], len(spans))
+            for at, span in enumerate(spans):
+                cells = (variables[at:] + (variables[at] - span.start) * size).ravel()
+                sums = np.bincount(cells, each[: len(cells)], len(span) * size)
+                upper[span.start : span.stop] += sums.reshape(-1, size)
+        return upper + np.triu(upper, 1).T
+
+
+def _hashes(packs: Ints, bad: Flags) -> Any:
+    """63 bits for the row, under one for its class."""
+    key = np.zeros(len(bad), np.uint64)
+
+    def scramble(block: slice) -> None:
+        mixed = key[block]
+        for pack in packs[block].T:
+            mixed += pack
+            mixed *= _MIXER
+            mixed ^= mixed >> np.uint64(29)
+        mixed >>= np.uint64(1)
+        mixed |= bad[block].astype(np.uint64) << np.uint64(63)
+
+    in_threads(scramble, blocks(len(bad)), len(bad))
+    return key

@@ -1,0 +1,138 @@
+"""What every rule can do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lpscore.model.forms import Constraint
+from lpscore.model.space import Anchor, Space
+
+# The unit in which a limit from 0 to 1 is worth stating.
+SHARE_UNIT = 0.001
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """A condition on the printed card.
+
+    The functions of `lpscore.rules` make the usual ones. For one of your own, subclass this as a
+    frozen dataclass and write `describe` and `constraint`; see docs/extending.md. `sweep` varies a
+    field called `limit`.
+
+    Parameters
+    ----------
+    name : str, optional
+        What results and errors call the rule. By default they describe it.
+    """
+
+    name: str | None = field(default=None, kw_only=True)
+
+    # The unit in which `limit` is worth stating, if it is not points.
+    limit_unit: ClassVar[float | None] = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str | None):
+            raise ValueError(f"A rule's name must be text; got {self.name!r}.")
+
+    def named(self, name: str) -> Self:
+        """Give the rule a name of your own.
+
+        Parameters
+        ----------
+        name : str
+            What results and errors will call it.
+
+        Returns
+        -------
+        Rule
+            A copy under that name.
+        """
+        return replace(self, name=name)
+
+    def with_limit(self, limit: float) -> Self:
+        """Change the rule's limit.
+
+        Parameters
+        ----------
+        limit : float
+            The new limit, in the rule's own units.
+
+        Returns
+        -------
+        Rule
+            A copy with that limit.
+        """
+        if "limit" not in vars(self):
+            raise ValueError(f"The rule '{self}' has no limit to change.")
+        changes: dict[str, Any] = {"limit": limit}
+        return replace(self, **changes)
+
+    def describe(self) -> str:
+        """Put the rule in words.
+
+        Returns
+        -------
+        str
+            Such as "age is increasing".
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method describe().")
+
+    def constraint(self, space: Space) -> Constraint:
+        """State the rule for one fit's bins.
+
+        Parameters
+        ----------
+        space : Space
+            The fit's characteristics and variables, as docs/extending.md lists them.
+
+        Returns
+        -------
+        Constraint
+            Such as a `LinearConstraint` or a `CardinalityConstraint`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method constraint(space).")
+
+    @property
+    def looser(self) -> tuple[int, ...]:
+        """The directions in which `limit` loosens the rule: 1 for up and -1 for down."""
+        return ()
+
+    @property
+    def in_full(self) -> str:
+        """The rule's name, if it has one, and its description."""
+        return f"{self.name}: {self.describe()}" if self.name else self.describe()
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        """For each column that the rule names, what it asks of the bins."""
+        return {}
+
+    def frees(self) -> tuple[str, ...]:
+        """The columns whose default order this rule replaces."""
+        return ()
+
+    def anchors(self, space: Space) -> dict[str, Anchor]:
+        """The characteristics whose zero is not the average applicant under this rule."""
+        return {}
+
+    def protects(self) -> tuple[str, ...]:
+        """The columns that get no points, unless another rule requires them."""
+        return ()
+
+    def requires(self) -> tuple[str, ...]:
+        return ()
+
+    def keeps_apart(self) -> tuple[str, ...]:
+        """The columns whose bins the fit may not join."""
+        return ()
+
+    def most_attributes(self, column: str) -> float:
+        return np.inf
+
+    def __str__(self) -> str:
+        return self.name or self.describe()
+
+    def __repr__(self) -> str:
+        return f"<{self.in_full}>"

@@ -1,0 +1,121 @@
+"""Which characteristics, and how many attributes, a card has. `columns` None stands for all."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lpscore.model.forms import (
+    AttributeConstraint,
+    BoundConstraint,
+    CardinalityConstraint,
+    Constraint,
+)
+from lpscore.model.rules.base import Rule
+from lpscore.model.space import Space
+
+
+@dataclass(frozen=True, repr=False)
+class Forbid(Rule):
+    columns: tuple[str, ...]
+
+    def describe(self) -> str:
+        return f"no points for {', '.join(self.columns)}"
+
+    def constraint(self, space: Space) -> Constraint:
+        return BoundConstraint.on(space, space.variables_of(space.reading(self.columns)), 0, 0)
+
+
+@dataclass(frozen=True, repr=False)
+class AtMost(Rule):
+    limit: int
+    columns: tuple[str, ...] | None
+
+    looser, limit_unit = (1,), 1
+
+    def describe(self) -> str:
+        what = "characteristics" if self.columns is None else f"of {', '.join(self.columns)}"
+        return f"at most {self.limit:g} {what}"
+
+    def constraint(self, space: Space) -> Constraint:
+        return CardinalityConstraint(1.0 * space.reading(self.columns), self.limit)
+
+
+@dataclass(frozen=True, repr=False)
+class AtLeast(Rule):
+    limit: int
+    columns: tuple[str, ...]
+
+    limit_unit = 1
+
+    @property
+    def looser(self) -> tuple[int, ...]:
+        return () if self.limit == len(self.columns) else (-1,)
+
+    def describe(self) -> str:
+        some = "" if self.limit == len(self.columns) else f"at least {self.limit:g} of "
+        return f"points for {some}{', '.join(self.columns)}"
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        return {column: {} for column in self.columns}
+
+    def requires(self) -> tuple[str, ...]:
+        return self.columns
+
+    def constraint(self, space: Space) -> Constraint:
+        if self.limit == len(self.columns):
+            # Of a column that binning left out, this raises the reason.
+            for column in self.columns:
+                space.column(column)
+        return CardinalityConstraint(-1.0 * space.reading(self.columns), -self.limit)
+
+
+@dataclass(frozen=True, repr=False)
+class Needs(Rule):
+    column: str
+    other: str
+
+    def describe(self) -> str:
+        return f"{self.column} needs {self.other}"
+
+    def constraint(self, space: Space) -> Constraint:
+        costs = 1.0 * space.reading([self.column]) - space.reading([self.other])
+        return CardinalityConstraint(costs, 0)
+
+
+@dataclass(frozen=True, repr=False)
+class Budget(Rule):
+    costs: tuple[tuple[str, float], ...]
+    limit: float
+
+    looser, limit_unit = (1,), 0.01
+
+    def describe(self) -> str:
+        return f"the data costs at most {self.limit:g}"
+
+    def constraint(self, space: Space) -> Constraint:
+        each = (cost * space.reading([column]) for column, cost in self.costs)
+        return CardinalityConstraint(sum(each, np.zeros(len(space.columns))), self.limit)
+
+
+@dataclass(frozen=True, repr=False)
+class AttributeCap(Rule):
+    """At most `limit` printed attributes: in all, or in each of some characteristics."""
+
+    limit: int
+    columns: tuple[str, ...] | None
+    in_all: bool
+
+    looser, limit_unit = (1,), 1
+
+    def describe(self) -> str:
+        where = "all" if self.in_all else ", ".join(self.columns or ["each characteristic"])
+        return f"at most {self.limit:g} attributes in {where}"
+
+    def most_attributes(self, column: str) -> float:
+        return self.limit if not self.in_all and column in (self.columns or [column]) else np.inf
+
+    def constraint(self, space: Space) -> Constraint:
+        marked = space.reading(self.columns)
+        groups = marked[None] if self.in_all else np.diag(marked)[marked]
+        return AttributeConstraint(groups, self.limit)

@@ -1,0 +1,276 @@
+"""The cards that a fit chooses among: which variable holds which points, and the rows they score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import accumulate, compress, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.data.columns import as_categories
+from lpscore.data.dask_sample import AnySample
+from lpscore.data.frames import find_column, find_name
+from lpscore.data.values import key_of
+from lpscore.errors import DataError, unknown_name
+from lpscore.memo import Remembers
+from lpscore.model.design import DesignMatrix
+from lpscore.solvers.piecewise import PiecewiseLinear
+
+# Points that differ by less are equal.
+TOLERANCE = 1e-6
+# With real-valued points, the least difference that counts as having points.
+_LEAST_REAL = 0.01
+
+# The rows in which a column has a value.
+Group = tuple[str, Any]
+
+
+class Anchor(NamedTuple):
+    """What fixes a characteristic's level: an attribute, or else the average applicant, and its value.
+
+    Of two anchors that rules ask for, the one of lower `rank` holds.
+    """
+
+    attribute: int | None = None
+    level: float = 0.0
+    rank: int = 0
+
+
+@dataclass(frozen=True)
+class Space(Remembers):
+    """Variable 0 is the base, and each characteristic's attributes follow in turn.
+
+    Variables count points in multiples of `step`. Arguments called `cards` hold one card's variables
+    on each line.
+    """
+
+    sample: AnySample
+    binning: Binning
+    design: DesignMatrix
+    step: float = 1.0
+    is_integer: bool = False
+    anchors: Mapping[str, Anchor] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[BinnedColumn]:
+        return self.binning.columns
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [column.bins.size for column in self.columns]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each characteristic's variables."""
+        return [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=1))]
+
+    @property
+    def n_variables(self) -> int:
+        return self.design.n_variables
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The characteristic of each variable after the base."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def woe(self) -> Floats:
+        """Each variable's WoE; the base has 0."""
+        return np.concatenate([[0], *(column.woe for column in self.columns)])
+
+    @property
+    def least(self) -> float:
+        """The smallest difference between variables that shows on a card."""
+        return 1.0 if self.is_integer else _LEAST_REAL
+
+    def in_steps(self, limit: float) -> float:
+        """An upper limit on points as one on variables, rounded down if those are integers."""
+        return float(np.floor(limit / self.step + 1e-9)) if self.is_integer else limit
+
+    def flat(self, base: float) -> Floats:
+        """The card that gives everyone this score."""
+        return np.append(base, np.zeros(self.n_variables - 1))
+
+    def card(self, solution: Floats) -> Floats:
+        """A solver's variables without auxiliary ones or round-off."""
+        x = solution[: self.n_variables]
+        return np.rint(x) if self.is_integer else x
+
+    def restricted(self, kept: Flags) -> Space:
+        """The cards in which only the `kept` characteristics have points."""
+        columns, codes = [*compress(self.columns, kept)], [*compress(self.binning.codes, kept)]
+        binning = replace(self.binning, columns=columns, codes=codes)
+        return replace(self, binning=binning, design=self.design.restricted(kept))
+
+    # Finding variables by name.
+
+    @cached_property
+    def _positions(self) -> Mapping[str, int]:
+        return {column.name: at for at, column in enumerate(self.columns)}
+
+    def spelt(self, name: str) -> str:
+        """A column's name as the data has it."""
+        known = [*self._positions, *self.binning.dropped]
+        return find_name(name, known, "A rule names a column that the data lacks:")
+
+    def position(self, name: str) -> int | None:
+        """A characteristic's place, or None if binning left its column out."""
+        return self._positions.get(self.spelt(name))
+
+    def column(self, name: str) -> tuple[BinnedColumn, Ints]:
+        """A characteristic's bins and variables."""
+        if (at := self.position(name)) is None:
+            reason = self.binning.dropped[self.spelt(name)]
+            raise DataError(
+                f"A rule needs points on {name!r}, but that column was left out: {reason}."
+            )
+        return self.columns[at], np.arange(self.spans[at].start, self.spans[at].stop)
+
+    def variable(self, name: str, value: object) -> int:
+        """The variable of the attribute that holds a value."""
+        column, variables = self.column(name)
+        return int(variables[column.bins.locate(value)])
+
+    def named(self, name: str | None) -> Flags:
+        """Marks one characteristic, or with None all."""
+        if name is None:
+            return np.ones(len(self.columns), bool)
+        return np.asarray(np.arange(len(self.columns)) == self.position(name))
+
+    def reading(self, names: Iterable[str] | None) -> Flags:
+        """Marks these characteristics and the crosses that read their columns, or with None all."""
+        if names is None:
+            return self.named(None)
+        spelt = set(map(self.spelt, names))
+        read = ({c.name, *(part.name for part in c.bins.parts)} for c in self.columns)
+        return np.array([bool(spelt & own) for own in read], bool)
+
+    def variables_of(self, marked: Flags) -> Ints:
+        """The variables of some characteristics."""
+        return 1 + np.flatnonzero(marked[self.owner])
+
+    def pick(self, variables: ArrayLike) -> Floats:
+        """A matrix with a row for each of these variables, which picks it out."""
+        return np.equal.outer(variables, np.arange(self.n_variables)).astype(float)
+
+    def differences(self, name: str) -> Floats:
+        """A matrix with a row for each pair of neighbouring bins: the later less the earlier."""
+        if self.position(name) is None:
+            return self.pick([])
+        column, variables = self.column(name)
+        return np.diff(self.pick(variables[: column.bins.regular * column.ordered]), axis=0)
+
+    def rows_of(self, group: Group | None) -> DesignMatrix:
+        """The rows of a group, or all."""
+        if group is None:
+            return self.design
+        return self.remember((group[0], key_of(group[1])), partial(self._group_rows, *group))
+
+    def _group_rows(self, name: str, value: Any) -> DesignMatrix:
+        def is_inside(frame: pd.DataFrame) -> Flags:
+            column = as_categories(find_column(frame, name))
+            return np.array([key == key_of(value) for key in column.keys] + [False])[column.codes]
+
+        design = DesignMatrix.of(self.sample, self.binning, is_inside)
+        if not design.stored:
+            seen = self.sample.parts.each(
+                lambda p: as_categories(find_column(p.frame, name)).peek()
+            )
+            labels = dict.fromkeys(label for own in seen for label in own)
+            raise unknown_name(f"{name!r} has no category", str(value), labels)
+        return design
+
+    # What a card prints.
+
+    def extremes(self, cards: Floats) -> tuple[Floats, Floats]:
+        """Each characteristic's lowest and highest points. Takes a single card too."""
+        if not (starts := [span.start for span in self.spans]):
+            return cards[..., :0], cards[..., :0]
+        own = cards[..., : self.n_variables]
+        return np.minimum.reduceat(own, starts, axis=-1), np.maximum.reduceat(own, starts, axis=-1)
+
+    def ranges(self, cards: Floats) -> Floats:
+        """Each characteristic's highest points less its lowest."""
+        lowest, highest = self.extremes(cards)
+        return highest - lowest
+
+    def used(self, cards: Floats) -> Flags:
+        """Which characteristics have points that differ."""
+        return self.ranges(cards) > TOLERANCE
+
+    @cached_property
+    def joinable(self) -> Ints:
+        """The variables whose attribute is printed with the one before when their points agree."""
+        variables = [
+            span.start + code
+            for column, span in zip(self.columns, self.spans, strict=True)
+            for code in range(1, column.bins.regular * column.ordered)
+            if code not in column.locked
+        ]
+        return np.array(variables, np.intp)
+
+    @cached_property
+    def fewest_attributes(self) -> Ints:
+        """The attributes that each characteristic prints however many of its points agree."""
+        joinable = np.bincount(self.owner[self.joinable - 1], minlength=len(self.columns))
+        return np.asarray(np.array(self.sizes, int) - joinable)
+
+    def printed_attributes(self, cards: Floats) -> Floats:
+        """How many attributes each characteristic prints."""
+        later = self.joinable
+        differs = np.abs(cards[:, later] - cards[:, later - 1]) > TOLERANCE
+        owners = np.eye(len(self.columns))[self.owner[later - 1]]
+        return np.asarray((self.fewest_attributes + differs @ owners) * self.used(cards))
+
+    # The base makes up for any shift of a characteristic's points, so each level must be fixed.
+
+    @cached_property
+    def _anchors(self) -> list[Anchor]:
+        return [self.anchors.get(column.name, Anchor()) for column in self.columns]
+
+    @cached_property
+    def levels(self) -> Floats:
+        return np.array([anchor.level for anchor in self._anchors], float)
+
+    @cached_property
+    def means(self) -> sparse.csr_array:
+        """Turns variables into each characteristic's points for the average applicant."""
+        return self._by_characteristic([column.shares for column in self.columns])
+
+    @cached_property
+    def anchored(self) -> sparse.csr_array:
+        """Turns variables into what is held at each characteristic's level."""
+        parts = [
+            column.shares if anchor.attribute is None else np.eye(size)[anchor.attribute]
+            for column, size, anchor in zip(self.columns, self.sizes, self._anchors, strict=True)
+        ]
+        return self._by_characteristic(parts)
+
+    def _by_characteristic(self, parts: list[Floats]) -> sparse.csr_array:
+        cells = (self.owner, np.arange(1, self.n_variables))
+        shape = (len(self.sizes), self.n_variables)
+        return sparse.csr_array((np.concatenate([[], *parts]), cells), shape)
+
+    def centred(self, x: Floats, integer: bool) -> Floats:
+        """The same scores with each characteristic at its level. Takes a card on each line too."""
+        shifts = (self.anchored @ x.T).T - self.levels
+        shifts = np.rint(shifts) if integer else shifts
+        moved = x.copy()
+        moved[..., 1:] -= shifts[..., self.owner]
+        moved[..., 0] += shifts.sum(axis=-1)
+        return moved
+
+    def centring(self, integer: bool) -> PiecewiseLinear:
+        """The constraints that hold the levels. Integers can bring a mean only within half a step."""
+        leeway = np.array([0.5 * (integer and own.attribute is None) for own in self._anchors])
+        return PiecewiseLinear.constraints(
+            self.anchored, self.levels - leeway, self.levels + leeway
+        )

@@ -1,0 +1,1 @@
+"""The optimum of the convex relaxation, in which points are real numbers."""

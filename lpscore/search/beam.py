@@ -1,0 +1,156 @@
+"""Promising sets of characteristics under selection rules, by beam search.
+
+Each characteristic stands in by its WoE, in a logistic regression. One Newton step from a set's
+fit estimates the gain of every characteristic that might join it.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from lpscore.arrays import Flags, Floats, Ints
+from lpscore.model.forms import CardinalityConstraint
+from lpscore.model.space import TOLERANCE, Space
+from lpscore.solvers.logistic import LogisticFit
+
+# Sets of flags have few profiles, so they are cheap to fit and get a wider beam.
+_BEAM, _BEAM_OF_FLAGS = 6, 16
+# A sample of this size ranks subsets well enough, as the finalists are refitted on every row.
+_MOST_ROWS, _MOST_CELLS = 40_000, 6_000_000
+_MOST_SWAP_ROUNDS = 4
+# Just enough to keep a separating characteristic's coefficient finite.
+_RIDGE = 1e-2
+
+Subset = frozenset[int]
+
+
+@dataclass(frozen=True)
+class _Fit:
+    loss: float
+    coefficients: Floats
+
+
+class BeamSearch:
+    """`needed` characteristics are in every set, and `barred` ones in none."""
+
+    def __init__(
+        self, space: Space, limits: Sequence[CardinalityConstraint], needed: Flags, barred: Flags
+    ) -> None:
+        self.needed, self.barred = frozenset(np.flatnonzero(needed).tolist()), barred
+        self.costs = np.array([own.costs for own in limits])
+        self.allowances = np.array([own.allowance for own in limits]) + TOLERANCE
+        most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
+        rows = space.design.fetched if len(space.design) <= most else space.design.thinned(most)
+        woe = np.append(1, space.woe[1:])
+        variables = np.ascontiguousarray(rows.variables(np.arange(len(rows))).T)
+        firsts = np.array([span.start for span in space.spans], np.int32)
+        self.sizes, self.codes = space.sizes, variables[1:] - firsts[:, None]
+        # A row for each term, the constant first.
+        self.terms = woe.astype(np.float32).take(variables)
+        self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
+        self.beam = _BEAM_OF_FLAGS if max(self.sizes) <= 3 else _BEAM
+        self.ordered = np.array([column.ordered for column in space.columns])
+        self.start = np.append(
+            np.log(space.sample.goods / space.sample.bads), np.zeros(len(barred))
+        )
+        self.fits: dict[Subset, _Fit] = {}
+        self.tried: dict[Subset, list[tuple[float, Subset, Floats]]] = {}
+
+    def _over(self, subset: Subset) -> Floats:
+        return np.asarray(self.costs[:, sorted(subset)].sum(axis=1) - self.allowances)
+
+    def _merged(self, subset: list[int]) -> tuple[Ints, Floats, Floats]:
+        """One row for each of a set's profiles, with its share of goods and its weight."""
+        key, size = np.zeros(len(self.good), np.int32), 1
+        for at in subset:
+            key, size = key * self.sizes[at] + self.codes[at], size * self.sizes[at]
+            if size > len(key):
+                return np.arange(len(key)), self.good, self.weights
+        examples = np.zeros(size, np.intp)
+        examples[key] = np.arange(len(key))
+        weights, goods = np.bincount(key, self.weights), np.bincount(key, self.weights * self.good)
+        filled = np.flatnonzero(weights)
+        return examples[filled], goods[filled] / weights[filled], weights[filled]
+
+    def _fit(self, subset: Subset, start: Floats) -> _Fit:
+        if subset not in self.fits:
+            own = [0, *(at + 1 for at in sorted(subset))]
+            examples, good, weights = self._merged(sorted(subset))
+            design = self.terms[np.ix_(np.array(own), examples)].T.astype(float)
+            fit = LogisticFit(
+                lambda block: design[block], good, weights, start[own], _RIDGE, accuracy=3e-2
+            )
+            coefficients = np.zeros(len(start))
+            coefficients[own] = fit.coefficients
+            self.fits[subset] = _Fit(fit.loss, coefficients)
+        return self.fits[subset]
+
+    def _children(self, subset: Subset) -> list[tuple[float, Subset, Floats]]:
+        """Sets with one more characteristic: the estimated loss, the set, and where to start."""
+        if subset in self.tried:
+            return self.tried[subset]
+        over = self._over(subset)
+        unmet, limits = over > 0, (self.costs >= 0).all(axis=1)
+        allowed = ~self.barred & (over[limits, None] + self.costs[limits] <= 0).all(axis=0)
+        allowed[sorted(subset)] = False
+        if unmet.any():
+            # Meet the demands before spending the allowances on anything else.
+            allowed &= (self.costs[unmet] < 0).any(axis=0)
+        self.tried[subset] = []
+        if not allowed.any():
+            return []
+        fit, own = self.fits[subset], [0, *(at + 1 for at in sorted(subset))]
+        p = expit(fit.coefficients[own] @ self.terms[own])
+        curvature = (self.weights * p * (1 - p)).astype(np.float32)
+        cross = (self.terms[own] * curvature) @ self.terms.T
+        response = np.linalg.solve(cross[:, own] + _RIDGE * np.eye(len(own)), cross)
+        pull = self.terms @ (self.weights * (self.good - p)).astype(np.float32)
+        pull = pull - pull[own] @ response
+        information = (
+            np.maximum(self.squares @ curvature - (cross * response).sum(axis=0), 0) + _RIDGE
+        )
+        # Points may not go against the order of the bins' risk.
+        gains = np.where(self.ordered & (pull[1:] < 0), 0, pull[1:] ** 2 / (2 * information[1:]))
+        for at in sorted(np.flatnonzero(allowed).tolist(), key=lambda at: -gains[at])[: self.beam]:
+            if gains[at] > 1e-6 or unmet.any():
+                size = float(np.clip(pull[at + 1] / information[at + 1], -2, 2))
+                start = fit.coefficients.copy()
+                start[own] -= size * response[:, at + 1]
+                start[at + 1] = size
+                self.tried[subset].append((fit.loss - gains[at], subset | {at}, start))
+        return self.tried[subset]
+
+    def _grow(self, parents: Iterable[Subset]) -> list[Subset]:
+        """Fit the most promising children, and give the best of them."""
+        children = sorted(
+            (c for parent in parents for c in self._children(parent)), key=lambda c: c[0]
+        )
+        starts = {subset: start for _, subset, start in children}
+        chosen = list(starts)[: (4 if self.beam == _BEAM_OF_FLAGS else 2) * self.beam]
+        return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[
+            : self.beam
+        ]
+
+    def _ranked(self) -> list[Subset]:
+        obeying = [subset for subset in self.fits if (self._over(subset) <= 0).all()]
+        return sorted(obeying, key=lambda subset: self.fits[subset].loss)
+
+    def best(self, count: int) -> list[Flags]:
+        """Up to `count` sets that obey the rules, best first."""
+        self._fit(self.needed, self.start)
+        beam = [self.needed]
+        while beam:
+            beam = self._grow(beam)
+        leader = None
+        for _ in range(_MOST_SWAP_ROUNDS):
+            if not (ranked := self._ranked()) or ranked[0] == leader:
+                break
+            leader = ranked[0]
+            smaller = [leader - {at} for at in sorted(leader - self.needed)]
+            for subset in smaller:
+                self._fit(subset, self.fits[leader].coefficients)
+            self._grow(smaller)
+        places = np.arange(len(self.barred))
+        return [np.isin(places, sorted(subset)) for subset in self._ranked()[:count]]

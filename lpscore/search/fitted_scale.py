@@ -1,0 +1,166 @@
+"""Search for a card together with its scale, as small whole points need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from lpscore.arrays import Floats
+from lpscore.card.scale import Scale
+from lpscore.model.calibration import calibrate
+from lpscore.model.forms import AttributeConstraint, BoundConstraint, CardinalityConstraint
+from lpscore.model.problem import Problem
+from lpscore.relaxation.program import Estimate
+from lpscore.relaxation.solve import derivatives, solve
+from lpscore.search.lattice import LatticeSearch
+from lpscore.search.outcomes import offer_shifted
+from lpscore.search.rounding import next_cut, projected, roundings
+from lpscore.search.selection import is_feasible, promising_subproblems
+from lpscore.search.state import Candidate, State
+from lpscore.solvers.piecewise import PiecewiseLinear
+
+if TYPE_CHECKING:
+    from lpscore.search.plan import Plan
+
+# Coarse points reorder subsets more than fine ones do, so more are tried, and the best few polished.
+_FINALISTS, _POLISHED = 6, 5
+# Multiples of the largest scale at which the real-valued card fits the ranges. Above 1 the
+# largest points are held back, so that the rest can be finer.
+_SHRUNK, _STRETCHED = np.geomspace(1, 0.45, 9), (1.12, 1.3, 1.6, 2.2)
+# Each trial is calibrated anew, so the local search is as thorough as on a book of this many rows.
+_PASSES, _AS_ON_ROWS = 8, 2500
+
+
+@dataclass(frozen=True)
+class FittedScaleProblem(Problem):
+    """The loss and the penalty speak of points on the default scale, and the rules of steps.
+
+    A card is judged by calibrating it and carrying it over to that scale, so only the ratios between
+    its points matter to the loss.
+    """
+
+    def on_scale(self, x: Floats) -> Floats:
+        return self.carried_over(x)[0]
+
+    def carried_over(self, card: Floats) -> tuple[Floats, float]:
+        """A card on the default scale, and the points there of one of its steps."""
+        own, scale = calibrate(self.space.design, card), Scale()
+        ratio, shrunk = scale.factor / own.factor, 1.0
+        x = np.append(scale.offset + ratio * (card[0] - own.offset), ratio * card[1:])
+        if self.penalty.value(x) > 1e-3 * (best := self.objective(x)):
+            # The penalty wants smaller points than the likelihood does.
+            flat = self.space.flat(self.loss.curves.centre)
+            while (
+                shrunk > 0.1 and (value := self.objective(flat + 0.85 * shrunk * (x - flat))) < best
+            ):
+                best, shrunk = value, 0.85 * shrunk
+            x = flat + shrunk * (x - flat)
+        return x, ratio * shrunk
+
+
+def _at_any_scale(problem: Problem) -> Problem:
+    """With only the rules that hold at any scale, which alone can be stated on the default one."""
+    forms = enumerate(problem.constraints.forms)
+    zeros = [at for at, form in forms if isinstance(form, BoundConstraint) and form.is_zero]
+    return replace(problem, constraints=problem.constraints.only(zeros))
+
+
+def try_scales(problem: Problem, state: State, plan: Plan) -> None:
+    """Round each promising subset at many scales, and polish the best cards."""
+    assert isinstance(problem, FittedScaleProblem)
+    state.progress("Choosing characteristics")
+    starts = []
+    for rank, part in enumerate(promising_subproblems(problem, _FINALISTS)):
+        estimate = plan.estimate(_at_any_scale(part))
+        cards = _cards(part, estimate, state.box, plan, stretch=rank < 2)
+        starts += [(part.value(card), card, part, estimate) for card in cards]
+    starts.sort(key=lambda entry: entry[0])
+    for value, card, part, estimate in starts[:_POLISHED]:
+        state.candidates.append(Candidate(part, replace(estimate, x=card)))
+        offer_shifted(part, state, card)
+        if part.space.is_integer and value < np.inf and not plan.should_stop(state):
+            _polish(part, state, card, value, estimate.hessian)
+
+
+def bound(problem: Problem, state: State, plan: Plan) -> None:
+    """No card at any scale beats the relaxation without the rules that depend on the scale."""
+    if state.gap > 0:
+        state.raise_bound(solve(plan.program(_at_any_scale(problem))).bound)
+
+
+def _cards(
+    problem: Problem, estimate: Estimate, box: float, plan: Plan, stretch: bool
+) -> list[Floats]:
+    """Cards at many scales that obey the rules, outcomes aside."""
+    space, constraints = problem.space, problem.constraints
+    x = np.append(0, estimate.x[1 : space.n_variables])
+    # The most points for each point of the default scale at which x fits the rules on ranges.
+    largest = min([1.0, *(form.largest_multiple(space, x) for form in constraints.forms)])
+    size, is_limited = largest / space.step, bool(largest < 1)
+
+    def obedient(scaled: list[Floats]) -> list[Floats]:
+        cards = [card for own in scaled for card in roundings(space, own)]
+        cards += [np.append(0, card[1:]) for card in cards]
+        obeying = (card for card in cards if constraints.obeyed_cheaply(card[None])[0])
+        return list({card[1:].tobytes(): card for card in obeying}.values())
+
+    cards = obedient([x * size * share for share in (_SHRUNK if is_limited else [1])])
+    for share in [*_STRETCHED] * (stretch and is_limited) + [1, 0.5, 0.2, 0.08] * (not cards):
+        part = problem
+        while is_feasible(part):
+            scaled = _under_rules(part, size * share, estimate, plan)
+            cut = next_cut(part, scaled, estimate.hessian)
+            if cut is None or len(part.cuts) > len(space.columns) + 1:
+                cards += obedient([scaled]) or projected(part, scaled, box)
+                break
+            part = part.with_cuts(cut)
+    return cards
+
+
+def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> Floats:
+    """The best real-valued card under the rules, at `size` steps for each point of the default."""
+    space, stated = problem.space, problem.convex_constraints
+    # The scale absorbs the card's base, so rules speak of a further base that the loss does not see.
+    columns = [sparse.csr_array((len(stated), 1)), stated.matrix[:, 1:], stated.matrix[:, :1]]
+    carried = replace(
+        stated, matrix=sparse.hstack(columns, format="csr"), knots=stated.knots / size
+    )
+    last = sparse.csr_array(np.eye(1, carried.n_variables, carried.n_variables - 1))
+    pull = np.full(1, 1e-6 * problem.loss.curves.spread)
+    terms = PiecewiseLinear.join([carried, PiecewiseLinear(last, np.zeros(1), -pull, pull)])
+    # Rounding mends an estimate's small errors against convex rules and counts, but not the others.
+    counts = CardinalityConstraint | AttributeConstraint
+    if space.is_integer and all(
+        f.is_convex or isinstance(f, counts) for f in problem.constraints.forms
+    ):
+        x = (plan.estimate(problem, start, terms).x * size).round(3)
+    else:
+        x = solve(plan.program(problem, terms), start).x * size
+    return np.append(x[-1], x[1 : space.n_variables])
+
+
+def _polish(problem: Problem, state: State, card: Floats, value: float, hessian: Floats) -> None:
+    assert isinstance(problem, FittedScaleProblem)
+    ratio, penalty, smooth = (
+        problem.carried_over(card)[1],
+        problem.penalty,
+        derivatives(problem.loss),
+    )
+    hessian = hessian * ratio**2
+    # Calibration undoes any change to the level or the size of the scores.
+    undone = np.stack([problem.space.flat(1), np.append(0, card[1:])], axis=1)
+    pushed = hessian @ undone
+    hessian = hessian - pushed @ np.linalg.pinv(undone.T @ pushed) @ pushed.T
+    lattice = LatticeSearch(
+        problem.constraints, replace(penalty, matrix=penalty.matrix * ratio), hessian
+    )
+
+    def gradient(x: Floats) -> Floats:
+        return np.append(0, ratio * smooth.gradient(problem.on_scale(x))[1:])
+
+    for x, better in lattice.improve(card, value, gradient, problem.value, _PASSES, _AS_ON_ROWS):
+        level = np.append(card[0], x[1:])
+        state.offer(problem, x if problem.constraints.broken(level) else level, better)

@@ -1,0 +1,64 @@
+"""The stage that improves the first card by local search."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lpscore.model.losses import CountLoss
+from lpscore.model.problem import Problem
+from lpscore.relaxation.solve import derivatives
+from lpscore.search.lattice import LatticeSearch
+from lpscore.search.outcomes import offer_shifted
+from lpscore.search.state import State
+
+if TYPE_CHECKING:
+    from lpscore.search.plan import Plan
+
+# Each trial is a pass, so trials are limited in number and in the rows that they visit in all.
+_COUNT_TRIALS, _COUNT_ROW_VISITS = 1500, 20_000_000
+
+
+def improve(problem: Problem, state: State, plan: Plan) -> None:
+    """Move attributes' points a step at a time."""
+    # A problem too wide to be relaxed as a whole is searched only where its card was found.
+    part = state.rounded.problem if state.rounded and state.root is None else problem
+    if isinstance(part.loss, CountLoss):
+        _improve_count(part, state, plan)
+    elif part.space.is_integer:
+        x, smooth = state.best_in(part), derivatives(part.loss)
+        # On a wide problem a Hessian takes as long as a Newton step, so the last one has to do.
+        is_costly = (
+            state.rounded
+            and len(state.rounded.problem.variables) == len(x)
+            and plan.is_approximate(part)
+        )
+        hessian = (
+            state.rounded.estimate.hessian if state.rounded and is_costly else smooth.hessian(x)
+        )
+        lattice = LatticeSearch(part.constraints, part.penalty, hessian)
+        passes, rows = plan.passes(part), len(part.space.design)
+        for card, value in lattice.improve(
+            x, state.objective, smooth.gradient, part.value, passes, rows
+        ):
+            state.offer(part, card, value)
+            if plan.should_stop(state):
+                return
+
+
+def _improve_count(problem: Problem, state: State, plan: Plan) -> None:
+    """A count has no slope to follow, so try moving each attribute and each tail in turn."""
+    space, unit = problem.space, problem.loss.curves.unit
+    runs = [
+        (start, stop)
+        for span in space.spans
+        for start in range(span.start, span.stop)
+        for stop in {start + 1, span.stop}
+    ]
+    sizes = dict.fromkeys(max(round(unit * share), 1) for share in (0.2, 0.05, 0.5))
+    trials = [(run, sign * size) for size in sizes for run in runs for sign in (1, -1)]
+    for (start, stop), move in trials[: min(_COUNT_TRIALS, _COUNT_ROW_VISITS // len(space.design))]:
+        card = state.best_in(problem)
+        card[start:stop] += move
+        card = space.centred(card, space.is_integer)
+        if not plan.should_stop(state) and problem.keeps_order(card):
+            offer_shifted(problem, state, card)

@@ -1,0 +1,94 @@
+"""The last stage: improve the card and raise its bound, by a MIP over a compact model of the loss.
+
+The model is an outer approximation: a lower bound that is exact at the cards seen so far. When the
+MIP returns a card at which it is not, that card is added and the MIP is solved again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.model.problem import Problem
+from lpscore.model.program import CardProgram
+from lpscore.search.state import PROVEN, State, relative_gap
+from lpscore.solvers.backends import is_default, solve
+from lpscore.solvers.highs_backend import Effort
+
+if TYPE_CHECKING:
+    from lpscore.search.plan import Plan
+
+# The effort when no proof was asked for is counted in nodes, so that the card is repeatable.
+_DEFAULT_NODES = 300
+# Each round adds a card, and a handful usually closes the gap.
+_MOST_ROUNDS = 40
+
+
+def without_loss(problem: Problem, state: State, plan: Plan) -> CardProgram:
+    """The exact program, with the penalty as its only cost."""
+    space = problem.space
+    program = problem.program(state.box, state.best_in(problem)[0], plan.holds_outcomes(problem))
+    if space.is_integer:
+        # Branching on unbounded integers need never end.
+        _ = program.big_m
+    program.add_terms("zero", space.centring(space.is_integer))
+    program.add_terms("penalty", problem.penalty)
+    return program
+
+
+def certify(problem: Problem, state: State, plan: Plan) -> None:
+    """Go on until the gap is closed or the effort is spent, in each set that is still open."""
+    if not is_default(plan.solver) and plan.fits_in_mip(problem):
+        # The user's solver must reach the proof for itself.
+        state.forget_bound()
+    subsets = state.open_subsets or [(state.bound, problem.space.named(None))]
+    bounds = [bound for bound, _ in subsets]
+    for at, (_, kept) in enumerate(subsets):
+
+        def note(bound: float, at: int = at) -> float:
+            bounds[at] = max(bounds[at], bound)
+            state.raise_bound(min(*bounds, state.objective))
+            return bounds[at]
+
+        if relative_gap(state.objective, bounds[at]) > plan.wanted_gap and not plan.should_stop(
+            state
+        ):
+            _close(problem.restricted(kept), state, plan, note)
+
+
+def _close(problem: Problem, state: State, plan: Plan, note: Callable[[float], float]) -> None:
+    """`note` takes a bound on this subproblem, and gives the best so far."""
+    wanted, seen = plan.wanted_gap, list[Floats]()
+
+    def watch(x: Floats | None, bound: float) -> None:
+        if x is not None:
+            state.offer(problem, x)
+        note(bound)
+
+    for _ in range(_MOST_ROUNDS if plan.fits_in_mip(problem) else 0):
+        best, value = state.best_in(problem), state.objective
+        if relative_gap(value, note(-np.inf)) <= wanted or plan.should_stop(state):
+            return
+        program = without_loss(problem, state, plan)
+        problem.loss.add_to(program, [best, *seen])
+        effort = Effort(
+            seconds=plan.seconds_left(state),
+            nodes=None if plan.wants_proof else _DEFAULT_NODES,
+            gap=wanted / 2,
+            enough=value - wanted * abs(value) * (1 - 1e-6) if wanted > PROVEN else np.inf,
+        )
+        solution = solve(program.build(), plan.solver, effort, best, watch)
+        if solution.status == "infeasible":
+            # The whole problem has a card, so there this is a numerical failure and no proof.
+            note(-np.inf if problem is state.problem else np.inf)
+            return
+        watch(solution.x, solution.bound)
+        if solution.status != "optimal" or solution.x is None:
+            return
+        card = problem.space.card(solution.x)
+        if any(np.allclose(card, other, rtol=0, atol=1e-9) for other in (best, *seen)):
+            return
+        seen.append(card if state.objective == value else best)

@@ -1,0 +1,170 @@
+"""Which stages run, and every size at which the search changes its method."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lpscore.model.problem import Problem
+from lpscore.progress import Progress, silent
+from lpscore.relaxation import solve as relaxation
+from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
+from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection
+from lpscore.search.state import PROVEN, State
+from lpscore.solvers.backends import is_default
+from lpscore.solvers.piecewise import PiecewiseLinear
+
+Stage = Callable[[Problem, State, "Plan"], None]
+
+# Variables. A Newton step's time grows with their cube, and past this it is most of a fit. Whole
+# points are then rounded from an estimate, unless a proof is asked for.
+WIDE = 1000
+
+# The sizes below count distinct rows.
+# Past three times this many, a first estimate on this many saves more passes than it costs.
+FIRST_ROWS = 40_000
+# From here it pays to fold away the rows that are far from a knot.
+FOLDING_ROWS = 50_000
+# From here a pass is cheap beside a round of the small LP, so the smoothing is narrowed further.
+SHARPER_ROWS = 200_000
+# Passes of local search, by the rows under which they are allowed. On many rows its quadratic model
+# is so good that a second pass gains next to nothing.
+PASSES = {20_000: 8, 100_000: 2, np.inf: 1}
+# The most rows for which HiGHS can make headway on a MIP, by the variables that each row needs.
+MIP_ROWS = {"continuous": 100_000, "binary": 10_000, None: 0}
+# The same for a MIP that is solved in passing, to repair a card or to test a conflict.
+QUICK_MIP_BINARY_ROWS = 200
+# Rows times variables up to which a MIP of a few nodes takes no longer than the rest of the fit.
+# Unasked, it runs on tiny problems, and on small ones whose gap is wide.
+TINY, SMALL, WIDE_GAP = 400, 3000, 1e-3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How hard to search. The settings are `LPScorecard`'s."""
+
+    solver: Any = "highs"
+    time_limit: float | None = None
+    gap: float | None = None
+    # Stop once there is a card, as a test of feasibility does.
+    first_card_only: bool = False
+
+    def stages(self, problem: Problem, state: State) -> Iterator[Stage]:
+        """The stages in order. Each is chosen after the one before has run."""
+        fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
+        if fits_scale:
+            yield fitted_scale.try_scales
+        else:
+            if not (self.is_approximate(problem) and selection.keeps_few(problem)):
+                yield selection.relax
+            if not state.candidates:
+                yield selection.select
+            yield rounding.round_candidates
+        if state.best is None:
+            yield rounding.repair
+        if state.best is None or self.first_card_only:
+            return
+        if fits_scale:
+            yield fitted_scale.bound
+            return
+        yield improvement.improve
+        is_small = problem.space.n_variables * len(problem.space.design) <= (
+            SMALL if state.gap > WIDE_GAP else TINY
+        )
+        if not is_default(self.solver):
+            yield mip.certify
+        elif (self.wants_proof or is_small) and state.gap > self.wanted_gap:
+            if not is_small and state.bound > -np.inf:
+                yield branching.branch
+            yield mip.certify
+
+    def solve(self, problem: Problem, progress: Progress = silent) -> State:
+        """Run the stages. If the state has no card at the end, none was found."""
+        state = State(problem, progress)
+        state.box = problem.box(problem.space.flat(0))
+        try:
+            for stage in self.stages(problem, state) if selection.is_feasible(problem) else ():
+                state.stage = stage.__name__
+                stage(problem, state, self)
+        except KeyboardInterrupt:
+            # Only a long search that the user asked for has a card worth keeping.
+            if state.best is None or not self.wants_proof:
+                raise
+            state.is_interrupted = True
+        return state
+
+    @property
+    def wants_proof(self) -> bool:
+        return self.gap is not None or self.time_limit is not None or not is_default(self.solver)
+
+    @property
+    def wanted_gap(self) -> float:
+        return max(self.gap or 0, PROVEN)
+
+    def seconds_left(self, state: State) -> float:
+        return np.inf if self.time_limit is None else self.time_limit - state.seconds
+
+    def should_stop(self, state: State) -> bool:
+        """The search goes on past its time until it has a card."""
+        return state.best is not None and (self.first_card_only or self.seconds_left(state) < 0)
+
+    def program(
+        self, problem: Problem, constraints: PiecewiseLinear | None = None
+    ) -> ConvexProgram:
+        """The convex relaxation, under the problem's convex constraints unless others are given."""
+        design = problem.space.design
+        # A vertex has a row on a knot for each variable, so the working set holds a few times that.
+        size = 300 + 4 * design.n_variables
+        method = Method(
+            is_coarse=False,
+            first_rows=FIRST_ROWS if len(design) > 3 * FIRST_ROWS else None,
+            folds=problem.loss.curves.is_ladder and design.stored >= FOLDING_ROWS,
+            working_set_size=size,
+            undecided_rows=size if design.stored >= SHARPER_ROWS else 2 * size,
+        )
+        constraints = problem.convex_constraints if constraints is None else constraints
+        terms = PiecewiseLinear.join([constraints, problem.penalty])
+        return ConvexProgram(problem.loss, terms, problem.guess, method)
+
+    def estimate(
+        self,
+        problem: Problem,
+        start: Estimate | None = None,
+        constraints: PiecewiseLinear | None = None,
+    ) -> Estimate:
+        """Roughly the relaxation's optimum."""
+        program = self.program(problem, constraints)
+        if problem.space.n_variables > WIDE:
+            program = replace(program, method=replace(program.method, is_coarse=True))
+        return relaxation.estimate(program, start)
+
+    def relax(self, problem: Problem, start: Estimate | None = None) -> Optimum:
+        """The relaxation's optimum: exact, unless the problem is wide."""
+        if not self.is_approximate(problem) or not problem.loss.is_nearly_smooth:
+            return relaxation.solve(self.program(problem), start)
+        estimate = self.estimate(problem, start)
+        # What the estimate leaves of a difference that the LP would close is far under a step.
+        x = estimate.x.round(2)
+        return Optimum(np.where(np.abs(x) < 0.05, 0, x), estimate)
+
+    def is_approximate(self, problem: Problem) -> bool:
+        """Whether the problem is too wide for its exact LP to be worth solving."""
+        space = problem.space
+        return space.n_variables > WIDE and space.is_integer and not self.wants_proof
+
+    def passes(self, problem: Problem) -> int:
+        """Of local search."""
+        if self.is_approximate(problem) and problem.space.step == 1:
+            return 1
+        return next(count for rows, count in PASSES.items() if len(problem.space.design) < rows)
+
+    def fits_in_mip(self, problem: Problem) -> bool:
+        """Whether a MIP can hold the loss."""
+        return len(problem.space.design) <= MIP_ROWS[problem.loss.row_variables]
+
+    def holds_outcomes(self, problem: Problem, quick: bool = False) -> bool:
+        """Whether a MIP can hold the rules on outcomes, if there are any."""
+        most = QUICK_MIP_BINARY_ROWS if quick else MIP_ROWS["binary"]
+        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
+        return not reads_rows or len(problem.space.design) <= most

@@ -1,0 +1,173 @@
+"""From a relaxation's optimum to a card that obeys every rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.model.forms import (
+    AttributeConstraint,
+    CardinalityConstraint,
+    Constraint,
+    LinearConstraint,
+    OutcomeConstraint,
+)
+from lpscore.model.problem import Problem
+from lpscore.model.space import TOLERANCE, Space
+from lpscore.relaxation.program import Estimate
+from lpscore.relaxation.solve import solve
+from lpscore.search.merging import attributes_to_join
+from lpscore.search.outcomes import offer_shifted, tangents
+from lpscore.search.selection import is_feasible, needed
+from lpscore.search.state import Candidate, State
+from lpscore.solvers.highs_backend import Effort, solve_with_highs
+from lpscore.solvers.piecewise import PiecewiseLinear
+
+if TYPE_CHECKING:
+    from lpscore.search.plan import Plan
+
+# Work is counted in rounds and nodes, and not in seconds, so that a fit is repeatable.
+_TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_REPAIR = 14, 20, 2000
+
+
+def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
+    """Round the candidates in turn, until one gives a card."""
+    for candidate in state.candidates:
+        if (tight := _tightened(candidate, plan)) is None:
+            continue
+        state.rounded, part, optimum = tight, tight.problem, tight.optimum
+        assert optimum is not None
+        _round(part, state, optimum.x)
+        if state.best is None or any(c.reads_rows for c in part.constraints.broken(optimum.x)):
+            _follow_tangents(part, state, plan, replace(optimum.estimate, x=optimum.x))
+        if state.best is not None:
+            return
+
+
+def repair(problem: Problem, state: State, plan: Plan) -> None:
+    """The last resort: any card at all that obeys the rules, near the relaxation's optimum."""
+    target = problem.space.flat(0)
+    if state.root is not None:
+        target = state.root.x
+    elif state.candidates:
+        part, estimate = state.candidates[0].problem, state.candidates[0].estimate
+        target[part.variables] = estimate.x[: len(part.variables)]
+    with_outcomes = plan.holds_outcomes(problem, quick=True)
+    if (card := _nearest(problem, target, state.box, with_outcomes, _NODES_TO_REPAIR)) is not None:
+        state.rounded = None
+        offer_shifted(problem, state, card)
+
+
+def _tightened(candidate: Candidate, plan: Plan) -> Candidate | None:
+    """Add cuts until the relaxation's optimum obeys every rule but those on outcomes."""
+    if candidate.optimum is not None:
+        return candidate
+    problem, estimate = candidate.problem, candidate.estimate
+    for _ in range(len(problem.space.columns) + 3):
+        optimum = plan.relax(problem, estimate)
+        if (cut := next_cut(problem, optimum.x, candidate.estimate.hessian)) is None:
+            return Candidate(problem, optimum.estimate, optimum)
+        problem, estimate = problem.with_cuts(cut), optimum.estimate
+        if not is_feasible(problem):
+            break
+    return None
+
+
+def next_cut(problem: Problem, x: Floats, hessian: Floats) -> Constraint | None:
+    """A convex constraint that leads to obeying a rule that x breaks, if there is one."""
+    space, constraints = problem.space, problem.constraints
+    limits, broken = constraints.of(CardinalityConstraint), constraints.broken(x)
+    # Points too slight to survive rounding do not meet a demand.
+    is_shown = space.ranges(x) >= space.least - TOLERANCE
+    for limit in limits:
+        wanting = np.flatnonzero(~is_shown & (limit.costs < 0))
+        if len(wanting) and limit.costs @ is_shown > limit.allowance + TOLERANCE:
+            span = space.spans[wanting[0]]
+            riskiest, safest = space.pick(
+                span.start + np.argsort(space.woe[span], kind="stable")[[0, -1]]
+            )
+            return LinearConstraint(safest - riskiest, lower=space.least * space.step)
+    if any(isinstance(form, AttributeConstraint) for form in broken):
+        demanded = np.any(
+            [needed(replace(problem, cuts=())), *(own.costs < 0 for own in limits)], axis=0
+        )
+        later = attributes_to_join(space, constraints.of(AttributeConstraint), x, hessian, demanded)
+        return LinearConstraint(space.pick(later) - space.pick(later - 1), 0, 0)
+    cuts = (form.convex_near(space, x) for form in broken if not form.is_convex)
+    return next((cut for cut in cuts if cut is not None), None)
+
+
+def roundings(space: Space, x: Floats) -> Iterator[Floats]:
+    """Plain rounding, then rounding after the shift that suits each characteristic best."""
+    if not space.is_integer:
+        yield x[: space.n_variables]
+        return
+    # The nudge rounds equal points alike, even at exactly a half.
+    x = x[: space.n_variables] + 1e-7
+    yield space.centred(np.rint(x), integer=True)
+    rounded = np.rint(x + (np.arange(10) / 10)[:, None])
+    errors = rounded - x
+    means = space.means @ errors.T
+    best = (space.means @ (errors**2).T - means**2).argmin(axis=1)
+    points = rounded[best[space.owner], np.arange(1, space.n_variables)]
+    base = np.rint(x[0] - means[np.arange(len(best)), best].sum())
+    yield space.centred(np.append(base, points), integer=True)
+
+
+def _round(problem: Problem, state: State, x: Floats) -> None:
+    cards = list(roundings(problem.space, x))
+    obeyed = problem.constraints.obeyed_cheaply(np.array(cards))
+    usable = [
+        card for card, ok in zip(cards, obeyed, strict=True) if ok and problem.keeps_order(card)
+    ]
+    for card in usable or projected(problem, cards[-1], state.box):
+        offer_shifted(problem, state, card)
+
+
+def projected(problem: Problem, x: Floats, box: float) -> list[Floats]:
+    """A card near x that obeys the convex rules and the cuts, if one is soon found."""
+    convex = [at for at, form in enumerate(problem.constraints.forms) if form.is_convex]
+    relaxed = replace(problem, constraints=problem.constraints.only(convex))
+    card = _nearest(relaxed, x, box, False, _NODES_TO_ROUND)
+    return [] if card is None else [card]
+
+
+def _nearest(
+    problem: Problem, x: Floats, box: float, with_outcomes: bool, nodes: int
+) -> Floats | None:
+    """By a small MIP that reads no loss."""
+    space, counts = problem.space, problem.space.design.counts
+    target, weights = space.card(x), np.sqrt((counts + 1) / counts[0])
+    program = problem.program(box, target[0], with_outcomes)
+    program.add_terms(
+        "default", PiecewiseLinear.join([space.centring(space.is_integer), problem.order])
+    )
+    each = program.rows((1, np.arange(len(target))))
+    program.add_terms("distance", PiecewiseLinear(each, target, -weights, weights))
+    found = solve_with_highs(program.build(), Effort(nodes=nodes, gap=0.3)).x
+    return None if found is None else space.card(found)
+
+
+def _follow_tangents(problem: Problem, state: State, plan: Plan, estimate: Estimate) -> None:
+    """Sequential linearisation of the outcome rules, more cautious while no card meets them."""
+    space, outcomes = problem.space, problem.constraints.of(OutcomeConstraint)
+    anchor, caution, shortfall = estimate.x[: space.n_variables], 0.0, np.inf
+    for attempt in range(_TANGENT_ROUNDS if outcomes else 0):
+        part = problem.with_cuts(*(tangents(form, space, anchor, caution) for form in outcomes))
+        if plan.should_stop(state) or not is_feasible(part):
+            return
+        estimate = plan.estimate(part, estimate)
+        x = estimate.x[: space.n_variables]
+        # The estimate is only near its constraints, so real-valued points need the exact optimum.
+        _round(part, state, x if space.is_integer else solve(plan.program(part), estimate).x)
+        if state.best is not None and np.abs(x - anchor).max() < problem.loss.curves.unit / 30:
+            return
+        shortfall, before = -problem.constraints.slacks(x).min(), shortfall
+        if state.best is None and attempt > 1 and shortfall > max(0.7 * before, 0.03):
+            return
+        anchor = x if attempt < 2 else (anchor + x) / 2
+        caution += 0.05 * attempt * (state.best is None and attempt > 3)

@@ -1,0 +1,94 @@
+"""What the search knows so far."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lpscore.arrays import Flags, Floats
+from lpscore.model.problem import Problem
+from lpscore.progress import Progress, silent
+from lpscore.relaxation.program import Estimate, Optimum
+
+# A gap this small is the solvers' own tolerance.
+PROVEN = 1e-7
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    """The share of the objective that the bound leaves unproven."""
+    return max(objective - bound, 0) / max(abs(objective), 1.0)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A subproblem in which to look for a card, and its relaxation's optimum if that is known."""
+
+    problem: Problem
+    estimate: Estimate
+    optimum: Optimum | None = None
+
+
+@dataclass
+class State:
+    """The stages' only shared memory. Cards get in by `offer`, and bounds by `raise_bound`."""
+
+    problem: Problem
+    progress: Progress = silent
+    stage: str = ""
+    started: float = field(default_factory=time.monotonic)
+
+    # The incumbent: the best card so far that obeys every rule, and its objective.
+    best: Floats | None = None
+    objective: float = np.inf
+    # No card has an objective under this.
+    bound: float = -np.inf
+    # The seconds, stage, objective and bound at each change to either.
+    trace: list[tuple[float, str, float, float]] = field(default_factory=list)
+
+    # The whole problem's relaxation, and a size that no attribute's variable need pass.
+    root: Optimum | None = None
+    box: float = np.inf
+    # Subproblems still to round, best first, and the last one that was.
+    candidates: list[Candidate] = field(default_factory=list)
+    rounded: Candidate | None = None
+    # The sets of characteristics that could still hold a better card, with their bounds.
+    open_subsets: list[tuple[float, Flags]] | None = None
+    is_interrupted: bool = False
+
+    @property
+    def gap(self) -> float:
+        return np.inf if self.best is None else relative_gap(self.objective, self.bound)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def best_in(self, problem: Problem) -> Floats:
+        """The incumbent, in a subproblem's variables."""
+        assert self.best is not None
+        return self.best[problem.variables]
+
+    def offer(self, problem: Problem, solution: Floats, value: float | None = None) -> None:
+        """Keep a subproblem's card if it obeys the rules and is the best so far."""
+        x = problem.space.card(solution)
+        if (value := problem.value(x) if value is None else value) < self.objective:
+            self.best = np.bincount(problem.variables, x, self.problem.space.n_variables)
+            self.objective = value
+            if value <= 0 and problem.loss.is_nonnegative:
+                self.bound = 0
+            self._note()
+
+    def raise_bound(self, bound: float) -> None:
+        if bound > self.bound:
+            self.bound = bound
+            self._note()
+
+    def forget_bound(self) -> None:
+        self.bound = -np.inf
+        self._note()
+
+    def _note(self) -> None:
+        self.trace.append((self.seconds, self.stage, self.objective, self.bound))
+        if self.best is not None:
+            proof = f", bound {self.bound:.8g}, gap {self.gap:.3%}" if self.gap < np.inf else ""
+            self.progress(f"Best card {self.objective:.8g}{proof}")

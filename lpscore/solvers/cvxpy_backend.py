@@ -1,0 +1,109 @@
+"""A program as a CVXPY problem, to which smooth terms can be added."""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from lpscore.arrays import Floats
+from lpscore.errors import DegenerateCardError, SolverError
+from lpscore.solvers.piecewise import PiecewiseLinear
+from lpscore.solvers.program import Program, ProgramBuilder, Solution
+
+# The solvers that are known to close a MIP's gap, and the settings that make them.
+_WITHOUT_GAP: dict[str, dict[str, Any]] = {
+    "HIGHS": {"mip_rel_gap": 0},
+    "SCIPY": {"scipy_options": {"mip_rel_gap": 0}},
+    "GUROBI": {"MIPGap": 0},
+}
+
+
+def to_cvxpy(program: Program) -> tuple[Any, Any, list[Any]]:
+    """The variables, the cost, and the constraints, of which the first holds the equal rows."""
+    integers = np.flatnonzero(program.integer)
+    x = cp.Variable(
+        len(program.cost),
+        integer=(integers,) if len(integers) else False,
+        bounds=[program.lower, program.upper],
+    )
+    lower, upper = program.row_lower, program.row_upper
+    equal = lower == upper
+    floors, ceilings = (lower > -np.inf) & ~equal, (upper < np.inf) & ~equal
+    constraints = [program.matrix[equal] @ x == lower[equal]] if equal.any() else []
+    constraints += [program.matrix[floors] @ x >= lower[floors]] if floors.any() else []
+    constraints += [program.matrix[ceilings] @ x <= upper[ceilings]] if ceilings.any() else []
+    return x, program.cost @ x + program.constant, constraints
+
+
+def check_solver(name: str) -> None:
+    """Refuse a solver that CVXPY lacks."""
+    if name.upper() not in (installed := cp.installed_solvers()):
+        raise ValueError(
+            f'solver must be "highs", a PuLP solver, or one of CVXPY\'s {installed}; got {name!r}.'
+        )
+
+
+def solve_with_cvxpy(program: Program, solver: str) -> Solution:
+    """Solve with one of CVXPY's solvers."""
+    x, cost, constraints = to_cvxpy(program)
+    problem = cp.Problem(cp.Minimize(cost), constraints)
+    try:
+        problem.solve(solver=solver.upper(), **_WITHOUT_GAP.get(solver.upper(), {}))
+    except cp.SolverError as error:
+        raise ValueError(f"CVXPY's {solver} cannot solve this program: {error}") from None
+    if problem.status == cp.OPTIMAL:
+        is_proven = solver.upper() in _WITHOUT_GAP or not program.integer.any()
+        return Solution("optimal", x.value, problem.value if is_proven else -np.inf)
+    return Solution("infeasible" if problem.status == cp.INFEASIBLE else "work_limit", x.value)
+
+
+def cvxpy_values(problem: Any, x: Any) -> Floats | None:
+    """The solution, or None unless it meets the problem as it now stands."""
+    if problem.status not in cp.settings.SOLUTION_PRESENT or x.value is None:
+        return None
+    worst = max((np.max(own.violation()) for own in problem.constraints), default=0)
+    return np.asarray(x.value) if worst < 1e-4 else None
+
+
+def quadratic(curvature: Floats, linear: Floats, u: Any) -> Any:
+    """linear @ u + u' curvature u / 2, for a positive semidefinite curvature."""
+    return linear @ u + cp.quad_form(u, cp.psd_wrap(curvature)) / 2
+
+
+def minimise_quadratic(
+    curvature: Floats,
+    linear: Floats,
+    terms: PiecewiseLinear,
+    origin: Floats,
+    unit: float,
+    size: float,
+) -> tuple[Floats, Floats]:
+    """The minimiser of a quadratic plus terms, and the terms' duals, by Clarabel.
+
+    The quadratic is in the first variables of (x - origin) / unit. `size` is about the objective's,
+    for scaling.
+    """
+    builder = ProgramBuilder()
+    builder.add_variables("x", len(origin))
+    slopes = terms.left * unit / size, terms.right * unit / size
+    builder.add_terms(
+        "terms", PiecewiseLinear(terms.matrix, -terms.residuals(origin) / unit, *slopes)
+    )
+    x, cost, constraints = to_cvxpy(builder.build())
+    problem = cp.Problem(
+        cp.Minimize(quadratic(curvature, linear, x[: len(linear)]) / size + cost), constraints
+    )
+    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-10)
+    try:
+        problem.solve(solver=cp.CLARABEL, reduced_tol_gap_rel=1e-6, **tolerances)
+    except cp.SolverError:
+        raise SolverError("Clarabel failed.") from None
+    if "unbounded" in problem.status:
+        raise DegenerateCardError(
+            "Some attributes separate goods from bads perfectly, so the objective has no "
+            "finite optimum. Look for a leak with lpscore.screen, or add rules.span."
+        )
+    if x.value is None:
+        raise SolverError(f"Clarabel stopped with: {problem.status}.")
+    duals = constraints[0].dual_value * size / unit if constraints else np.empty(0)
+    return origin + unit * x.value[: len(origin)], duals

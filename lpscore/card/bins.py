@@ -5,6 +5,8 @@ then missing if it stands alone.
 The number after the last is for values that no attribute holds.
 """
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -13,18 +15,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.card.conditions import Branch, Condition, Speller, among
 from lpscore.card.matching import Spellings
 from lpscore.checks import check_number
 from lpscore.data.columns import STRAY_TRUTH, Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.frames import find_column
 from lpscore.data.notation import Notation
-from lpscore.data.values import OTHER, is_gap, key_of, label_of, number_of, number_text, stand_in
+from lpscore.data.values import (
+    OTHER,
+    TRUTH_VALUES,
+    is_gap,
+    key_of,
+    label_of,
+    number_of,
+    number_text,
+    stand_in,
+)
 from lpscore.errors import DataError, listing, unknown_name
 from lpscore.threads import blocks
 
@@ -61,6 +73,10 @@ class Bins(ABC):
         """One row's attribute, without the cost of a frame."""
 
     @abstractmethod
+    def branches(self, speller: Speller) -> list[Branch]:
+        """The conditions that decide a row's attribute."""
+
+    @abstractmethod
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         """These bins with further attributes for rows that none holds."""
 
@@ -82,9 +98,14 @@ class Bins(ABC):
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]: ...
 
     @property
-    def parts(self) -> "tuple[Bins, ...]":
+    @abstractmethod
+    def parts(self) -> tuple[ColumnBins, ...]:
         """The bins of each column that is read."""
-        return (self,)
+
+    @property
+    def grid(self) -> Ints:
+        """The attribute of each combination of the parts' attributes."""
+        return np.arange(self.size + 1)
 
     @property
     def size(self) -> int:
@@ -148,6 +169,8 @@ class NumericBins(Bins):
     it, nor true and false unless the column is a `flag`. Text is read by the `notation`.
     """
 
+    reads: ClassVar[Literal["number"]] = "number"
+
     edges: tuple[float, ...] | None
     valid: tuple[float, float] = (-math.inf, math.inf)
     flag: bool = False
@@ -176,6 +199,10 @@ class NumericBins(Bins):
     def regular(self) -> int:
         return 0 if self.edges is None else len(self.edges) + 1
 
+    @property
+    def parts(self) -> tuple[Self]:
+        return (self,)
+
     @cached_property
     def codes(self) -> tuple[float, ...]:
         """The special codes, each word as its stand-in."""
@@ -184,6 +211,12 @@ class NumericBins(Bins):
     @property
     def words(self) -> list[str]:
         return [code for code in self.special if isinstance(code, str)]
+
+    @property
+    def word_attributes(self) -> dict[str, int]:
+        """The attribute of each text that the column may hold, gaps aside."""
+        words = [*TRUTH_VALUES, *(word.lower() for word in self.words)]
+        return {word: self.assign_one({self.name: word}) for word in words}
 
     @property
     def has_decimal_comma(self) -> bool:
@@ -252,6 +285,21 @@ class NumericBins(Bins):
             found[np.flatnonzero(np.isnan(part))] = self.gap_code
         return codes
 
+    def branches(self, speller: Speller) -> list[Branch]:
+        listed = [
+            ((Condition(self, "missing"),), self.gap_code),
+            *among(self, self.word_attributes),
+        ]
+        for code, value in enumerate(self.special, self.regular):
+            if not isinstance(value, str):
+                listed.append(((Condition(self, "=", value),), code))
+        for outside in (Condition(self, "<", self.valid[0]), Condition(self, ">", self.valid[1])):
+            if math.isfinite(outside.value):
+                listed.append(((outside,), self.size))
+        for code, edge in enumerate(self.edges or ()):
+            listed.append(((Condition(self, "<", edge),), code))
+        return [*listed, ((), self.size if self.edges is None else len(self.edges))]
+
     def _regular_labels(self) -> list[str]:
         if self.edges is None:
             return []
@@ -282,6 +330,8 @@ class CategoryBins(Bins):
     training rows were in it to say what such a value means.
     """
 
+    reads: ClassVar[Literal["text"]] = "text"
+
     groups: tuple[tuple[str, ...], ...]
     thin: bool = False
 
@@ -302,6 +352,10 @@ class CategoryBins(Bins):
     @property
     def regular(self) -> int:
         return len(self.groups)
+
+    @property
+    def parts(self) -> tuple[Self]:
+        return (self,)
 
     @cached_property
     def other(self) -> int | None:
@@ -343,6 +397,12 @@ class CategoryBins(Bins):
         codes = [*map(self._code_of, column.labels), self.gap_code]
         return np.array(codes, dtype=np.min_scalar_type(self.size)).take(column.codes)
 
+    def branches(self, speller: Speller) -> list[Branch]:
+        listed = among(self, {"": self.gap_code})
+        for form, table in speller(self.spellings).items():
+            listed += among(self, table, form)
+        return [*listed, ((), self.unlisted_code)]
+
     def _regular_labels(self) -> list[str]:
         return [", ".join(map(_quoted_if_unclear, group)) for group in self.groups]
 
@@ -360,6 +420,10 @@ class CategoryBins(Bins):
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
         joined = (sorted(label for old in run for label in self.groups[old]) for run in members)
         return {"groups": tuple(map(tuple, joined))}
+
+
+# The two ways to read a column, which `reads` tells apart. The exports know only these.
+ColumnBins: TypeAlias = NumericBins | CategoryBins
 
 
 def _quoted_if_unclear(category: str) -> str:

@@ -1,6 +1,9 @@
-"""Attributes made of pairs of attributes from two columns."""
+"""Characteristics whose attributes are combinations of the attributes of columns."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,14 +12,62 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import Bins, RareTest
+from lpscore.card.bins import Bins, ColumnBins, RareTest
+from lpscore.card.conditions import Branch, Speller
 from lpscore.errors import DataError
 
 Cell = tuple[int, int]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrossedBins(Bins):
+class CombinedBins(Bins):
+    """Bins whose attribute depends only on the attribute in each of their `parts`."""
+
+    @property
+    @abstractmethod
+    def grid(self) -> Ints:
+        """The attribute of each combination of the parts' attributes."""
+
+    def assign(self, frame: pd.DataFrame) -> Ints:
+        return self.grid[tuple(part.assign(frame) for part in self.parts)]
+
+    def assign_one(self, row: Mapping[str, Any]) -> int:
+        return int(self.grid.item(*[part.assign_one(row) for part in self.parts]))
+
+    def branches(self, speller: Speller) -> list[Branch]:
+        return _nested(self.grid, *(part.branches(speller) for part in self.parts))
+
+    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
+        raise DataError(f"The data has values that the bins of {self.name!r} lack. Bin it afresh.")
+
+    def _locate(self, value: object) -> int:
+        if not isinstance(value, tuple | list) or len(value) != len(self.parts):
+            raise DataError(
+                f"An attribute of {self.name!r} is named by a value for each of "
+                f"{[part.name for part in self.parts]}; got {value!r}."
+            )
+        cell = tuple(part.locate(own) for part, own in zip(self.parts, value, strict=True))
+        if self.grid[cell] == self.size:
+            raise DataError(f"No attribute of {self.name!r} holds {value!r}.")
+        return int(self.grid[cell])
+
+    def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
+        raise DataError(f"The attributes of {self.name!r} cannot be merged.")
+
+
+def _nested(grid: Ints, first: list[Branch], *others: list[Branch]) -> list[Branch]:
+    """Each branch of the first part, split by the other parts' branches where these matter."""
+    listed: list[Branch] = []
+    for conditions, code in first:
+        if grid[code].min() == grid[code].max():
+            listed.append((conditions, int(grid[code].min())))
+        else:
+            listed += [(conditions + more, found) for more, found in _nested(grid[code], *others)]
+    return listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossedBins(CombinedBins):
     """Groups of cells. A cell is an attribute number of `first` and one of `second`.
 
     In a segmented card the groups lie in the one attribute `only` of `first`, and a last attribute
@@ -53,16 +104,15 @@ class CrossedBins(Bins):
         alone = ((self.only, self.second.other),)
         return next((code for code, group in enumerate(self.groups) if group == alone), None)
 
-    @property
-    def parts(self) -> tuple[Bins, ...]:
-        return self.first, self.second
+    @cached_property
+    def parts(self) -> tuple[ColumnBins, ...]:
+        return self.first.parts + self.second.parts
 
     @cached_property
     def grid(self) -> Ints:
         """The attribute of each cell, with a last row and column for unseen values."""
-        grid = np.full(
-            (self.first.size + 1, self.second.size + 1), self.size, np.min_scalar_type(self.size)
-        )
+        shape = self.first.size + 1, self.second.size + 1
+        grid = np.full(shape, self.size, np.min_scalar_type(self.size))
         if self.only is not None:
             grid[np.arange(len(grid)) != self.only] = self.regular
         for code, group in enumerate(self.groups):
@@ -71,44 +121,21 @@ class CrossedBins(Bins):
             grid[-1] = grid[self.only or 0]
         return grid
 
-    def assign(self, frame: pd.DataFrame) -> Ints:
-        return self.grid[self.first.assign(frame), self.second.assign(frame)]
-
-    def assign_one(self, row: Any) -> int:
-        return int(self.grid[self.first.assign_one(row), self.second.assign_one(row)])
-
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
-        for part in self.parts:
-            if (part.assign(strangers) == part.size).any():
+        codes = [part.assign(strangers).tolist() for part in self.parts]
+        for part, found in zip(self.parts, codes, strict=True):
+            if part.size in found:
                 raise DataError(
                     f"{part.name!r} has values that the bins of {self.name!r} lack. Bin it afresh."
                 )
-        cells = zip(
-            self.first.assign(strangers).tolist(),
-            self.second.assign(strangers).tolist(),
-            strict=True,
-        )
-        return replace(self, groups=(*self.groups, tuple(sorted(set(cells)))))
+        return replace(self, groups=(*self.groups, tuple(sorted(set(zip(*codes, strict=True))))))
 
     def _regular_labels(self) -> list[str]:
         first, second = self.first.labels(), self.second.labels()
         if self.only is not None:
-            return [
-                *("; ".join(second[j] for _, j in group) for group in self.groups),
-                "other segments",
-            ]
+            own = ["; ".join(second[j] for _, j in group) for group in self.groups]
+            return [*own, "other segments"]
         return ["; ".join(f"{first[i]} & {second[j]}" for i, j in group) for group in self.groups]
-
-    def _locate(self, value: object) -> int:
-        if not isinstance(value, tuple | list) or len(value) != 2:
-            raise DataError(
-                f"An attribute of {self.name!r} is named by a pair of values; got {value!r}."
-            )
-        if (
-            code := int(self.grid[self.first.locate(value[0]), self.second.locate(value[1])])
-        ) == self.size:
-            raise DataError(f"No attribute of {self.name!r} holds {value!r}.")
-        return code
 
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
         joined = (sorted(cell for old in run for cell in self.groups[old]) for run in members)

@@ -14,6 +14,7 @@ from unicodedata import normalize
 from lpscore.data.values import TRUTH_VALUES, key_of, label_of, retyped_key
 
 Form: TypeAlias = Literal["plain", "unpadded", "untrailed"]
+Tables: TypeAlias = dict[Form, dict[str, int]]
 
 # What `str.strip` takes off.
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
@@ -30,7 +31,7 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", re.ASCII)
 class Spellings:
     """For each form of the text, the attribute of each spelling. The first to match decides."""
 
-    tables: dict[Form, dict[str, int]]
+    tables: Tables
     labels: tuple[str, ...]
 
     @classmethod
@@ -44,7 +45,7 @@ class Spellings:
         known = {plain: code for plain, code in retyped if claims[plain] == 1} | exact
         truths = {word: known[key] for word in TRUTH_VALUES if (key := retyped_key(word)) in known}
         numbers = {key: code for key, code in known.items() if _DECIMAL.fullmatch(key)}
-        tables: dict[Form, dict[str, int]] = {
+        tables: Tables = {
             "plain": truths | known,
             "unpadded": {k.lstrip("0"): c for k, c in numbers.items() if _DIGITS.fullmatch(k)},
             "untrailed": {k if "." in k else f"{k}.": c for k, c in numbers.items()},
@@ -58,7 +59,7 @@ class Spellings:
                 return table[key]
         return None
 
-    def as_folded_by(self, lower: Callable[[str], str]) -> dict[Form, dict[str, int]]:
+    def as_folded_by(self, lower: Callable[[str], str]) -> Tables:
         """The tables for an engine that cannot compose accents, and has its own lower case."""
         plain: dict[str, int] = {}
         for text in (*self.tables["plain"], *self.labels):

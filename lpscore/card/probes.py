@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import ColumnBins
 from lpscore.data.values import UNCLEAR_POINT, label_of
 from lpscore.data.writing import inert_text, write_batches
 
@@ -20,22 +20,20 @@ if TYPE_CHECKING:
 UNSEEN = "(never seen)"
 
 
-def probe_values(bins: Bins) -> list[Any]:
+def probe_values(bins: ColumnBins) -> list[Any]:
     """Each edge and a hair under it, each code and category, other spellings, and strangers."""
-    if isinstance(bins, NumericBins):
+    if bins.reads == "number":
         low, high = bins.valid
         edges = [*(bins.edges or (0.0,)), *[low] * (low > -np.inf)]
         tops = [high, -_under(-high)] if high < np.inf else []
         numbers = sorted({*edges, *map(_under, edges), *tops}, key=lambda n: (n < low, n))
         return [*numbers, *bins.special, None]
-    assert isinstance(bins, CategoryBins)
     labels = bins.spellings.labels
     cased = [*labels[:1], *[label for label in labels if not label.isascii()][:1]]
     decimals = [*bins.spellings.tables["untrailed"]][:2]
     codes = [*bins.spellings.tables["unpadded"]][:1]
-    respelt = [f" {label.upper()}\t" for label in cased] + [
-        normalize("NFD", label) for label in cased
-    ]
+    respelt = [f" {label.upper()}\t" for label in cased]
+    respelt += [normalize("NFD", label) for label in cased]
     respelt += [f"{number}00" for number in decimals] + [f"00{code}" for code in codes]
     return [*dict.fromkeys([*labels, *respelt]), UNSEEN, None]
 
@@ -45,26 +43,23 @@ def _under(edge: float) -> float:
     return float(f"{edge - max(abs(edge) * 4e-7, 1e-9):.8g}")
 
 
-def probe_frame(parts: Iterable[Bins], rows: list[dict[str, Any]]) -> pd.DataFrame:
+def probe_frame(parts: Iterable[ColumnBins], rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Rows as a frame with floats for numbers and objects for categories and words."""
-    by_kind = [
-        (p.name, float if isinstance(p, NumericBins) and not p.words else object) for p in parts
-    ]
     # A column that is read both ways must hold the categories too.
-    kinds = dict(by_kind) | {name: kind for name, kind in by_kind if kind is object}
+    has_text: dict[str, bool] = {}
+    for part in parts:
+        has_text[part.name] = has_text.get(part.name) or part.reads == "text" or bool(part.words)
     columns = {
-        name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()
+        name: pd.Series([_as_text(row[name]) for row in rows], dtype=object)
+        if is_text
+        else pd.Series([row[name] for row in rows], dtype=float)
+        for name, is_text in has_text.items()
     }
-    as_text = {
-        n: own.map(_as_text, na_action="ignore").astype(object)
-        for n, own in columns.items()
-        if kinds[n] is object
-    }
-    return pd.DataFrame(columns | as_text, index=range(len(rows)))
+    return pd.DataFrame(columns, index=range(len(rows)))
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, str):
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
         return value
     # A card that knows decimal commas refuses 1.125 as text, but not 1.1250.
     return f"{text}0" if UNCLEAR_POINT.fullmatch(text := label_of(value)) else text
@@ -72,10 +67,8 @@ def _as_text(value: Any) -> str:
 
 def write_test_rows(card: "Scorecard", path: Path) -> None:
     """In a CSV, text that a spreadsheet would run is changed, and is scored as it is written."""
-    table = pa.Table.from_pandas(
-        probe_rows(card, path.suffix.lower() == ".csv"), preserve_index=False
-    )
-    write_batches(iter([table]), path)
+    rows = probe_rows(card, path.suffix.lower() == ".csv")
+    write_batches(iter([pa.Table.from_pandas(rows, preserve_index=False)]), path)
 
 
 def probe_rows(card: "Scorecard", inert: bool = False) -> pd.DataFrame:
@@ -84,17 +77,16 @@ def probe_rows(card: "Scorecard", inert: bool = False) -> pd.DataFrame:
     usual = {part.name: probe_values(part)[0] for part in parts}
     rows = [usual]
     for c in card.characteristics:
-        names = [part.name for part in c.bins.parts]
-        rows += [
-            usual | dict(zip(names, values, strict=True))
-            for values in product(*map(probe_values, c.bins.parts))
-        ]
+        # Two parts may read the same column.
+        values: dict[str, list[Any]] = {}
+        for part in c.bins.parts:
+            values.setdefault(part.name, []).extend(probe_values(part))
+        rows += [usual | dict(zip(values, own, strict=True)) for own in product(*values.values())]
     frame = probe_frame(parts, rows)
     for name in frame.columns[frame.dtypes == "O"] if inert else ():
         frame[name] = inert_text(pa.array(frame[name], pa.string())).to_pylist()
-    frame = frame.drop_duplicates() if parts else frame
-    refused = [
-        c.bins.assign(frame) == c.bins.size for c in card.characteristics if c.unseen is None
-    ]
-    frame = frame[~np.any([np.zeros(len(frame), bool), *refused], axis=0)].reset_index(drop=True)
+    for c in card.characteristics:
+        if c.unseen is None:
+            frame = frame[c.bins.assign(frame) != c.bins.size]
+    frame = frame.drop_duplicates(ignore_index=True)
     return pd.DataFrame(frame.assign(expected_score=card.total(card.assigned(frame), len(frame))))

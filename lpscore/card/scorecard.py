@@ -1,6 +1,9 @@
 """The scorecard: a table of points that scores rows."""
 
+from __future__ import annotations
+
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,7 +16,7 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.card import display, edits, probes
-from lpscore.card.bins import CategoryBins, NumericBins
+from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.partitions import over_partitions
 from lpscore.card.reasons import top_reasons
@@ -58,7 +61,7 @@ class Scorecard:
                 f"The card has more than one characteristic called {listing(repeated)}."
             )
         grids = (c.bins.parts for c in self.characteristics if len(c.bins.parts) > 1)
-        if sum(first.size * second.size for first, second in grids) > MOST_CROSSED_CELLS:
+        if sum(math.prod(part.size for part in parts) for parts in grids) > MOST_CROSSED_CELLS:
             raise DataError(f"The card's crosses have more than {MOST_CROSSED_CELLS:,} cells.")
 
     @property
@@ -71,24 +74,26 @@ class Scorecard:
         """How the card was made: version, settings, data fingerprint, rules, result and edits."""
         return dict(json.loads(self.record))
 
+    @cached_property
+    def parts(self) -> tuple[ColumnBins, ...]:
+        """The distinct ways in which the card cuts its columns."""
+        return tuple(dict.fromkeys(part for c in self.characteristics for part in c.bins.parts))
+
     @property
     def columns(self) -> list[str]:
         """The columns that scoring needs."""
-        return list(dict.fromkeys(p.name for c in self.characteristics for p in c.bins.parts))
+        return list(dict.fromkeys(part.name for part in self.parts))
 
     @property
     def text_columns(self) -> list[str]:
         """The columns that hold categories."""
-        parts = (part for c in self.characteristics for part in c.bins.parts)
-        return list(dict.fromkeys(part.name for part in parts if isinstance(part, CategoryBins)))
+        return list(dict.fromkeys(part.name for part in self.parts if part.reads == "text"))
 
     @property
     def reading(self) -> Reading:
         """How a file's columns are to be read for this card."""
-        text, parts = self.text_columns, (p for c in self.characteristics for p in c.bins.parts)
-        numbers = {
-            p.name: p.notation for p in parts if isinstance(p, NumericBins) and p.name not in text
-        }
+        text, numeric = self.text_columns, (part for part in self.parts if part.reads == "number")
+        numbers = {part.name: part.notation for part in numeric if part.name not in text}
         return replace(self.file, text=text, numbers=numbers)
 
     @property
@@ -121,14 +126,14 @@ class Scorecard:
         return pd.DataFrame(columns, index=frame.index, dtype=self._dtype, copy=False)
 
     @over_partitions
-    def score(self, X: Table) -> "pd.Series[Any]":
+    def score(self, X: Table) -> pd.Series[Any]:
         """Each row's score."""
         frame = as_frame(X)
         scores = self.total(self.attributes(frame), len(frame))
         return pd.Series(scores, index=frame.index, name="score", copy=False)
 
     @over_partitions
-    def probability(self, X: Table) -> "pd.Series[float]":
+    def probability(self, X: Table) -> pd.Series[float]:
         """Each row's probability of bad."""
         if self.scale is None:
             raise DataError("This card has no scale, so it gives no probability. Give it a scale=.")
@@ -138,7 +143,7 @@ class Scorecard:
         )
 
     @over_partitions
-    def unseen(self, X: Table) -> "pd.Series[str]":
+    def unseen(self, X: Table) -> pd.Series[str]:
         """For each row, the characteristics in which its value was never seen, or "" if none.
 
         That is a new category, a first-ever gap, a number outside `valid`, or true or false among
@@ -218,19 +223,19 @@ class Scorecard:
     def _lookups(self) -> list[Floats]:
         return [c.lookup.astype(self._dtype) for c in self.characteristics]
 
-    def with_points(self, name: str, value: Any, points: float, note: str = "") -> "Scorecard":
+    def with_points(self, name: str, value: Any, points: float, note: str = "") -> Scorecard:
         """A new card in which the attribute that holds `value` has these points."""
         return edits.with_points(self, name, value, points, note)
 
-    def with_reasons(self, reasons: Mapping[str, Any]) -> "Scorecard":
+    def with_reasons(self, reasons: Mapping[str, Any]) -> Scorecard:
         """A new card with a wording, or a (code, wording) pair, for these characteristics."""
         return edits.with_reasons(self, reasons)
 
-    def shifted_to_zero(self) -> "Scorecard":
+    def shifted_to_zero(self) -> Scorecard:
         """A new card with the same scores, in which each characteristic's lowest points are 0."""
         return edits.shifted_to_zero(self)
 
-    def rescaled(self, scale: Scale, step: float | None = 1) -> "Scorecard":
+    def rescaled(self, scale: Scale, step: float | None = 1) -> Scorecard:
         """A new card on another scale, rounded to `step`."""
         return edits.rescaled(self, scale, step)
 
@@ -271,7 +276,7 @@ class Scorecard:
         save(self, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Scorecard":
+    def load(path: str | os.PathLike[str]) -> Scorecard:
         """Read a saved card."""
         from lpscore.card.file_format import load
 

@@ -1,5 +1,7 @@
 """Values that a card has no attribute for: which rows have them, and when there are too many."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.data.dask_frames import warn_user
 from lpscore.data.frames import find_column
@@ -112,7 +113,7 @@ def _is_recoded(c: Characteristic, rows: int, strangers: int, others: int, usual
     column = c.bins.parts[-1]
     if strangers > rows / 3:
         return True
-    if isinstance(column, CategoryBins) and len(column.spellings.labels) > MOST_NUMBERED_CATEGORIES:
+    if column.reads == "text" and len(column.spellings.labels) > MOST_NUMBERED_CATEGORIES:
         # Of many categories, such as postal areas, one region's batch may have only rare ones.
         return rows >= 500 and others > 0.99 * rows and usual < 0.9
     # Rows that score as "any other" are not marked, so fewer of them are too many.

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
-from lpscore.card.crossed import CrossedBins
+from lpscore.card.bins import Bins
+from lpscore.card.probes import UNSEEN
 from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.card.unseen import SEPARATOR, count_unseen, unseen_names
 from lpscore.data.atomic import replacing
@@ -18,10 +18,10 @@ from lpscore.data.frames import find_column
 from lpscore.data.values import is_gap, label_of
 from lpscore.data.workbooks import check_size, text_safe_sheet, workbook
 from lpscore.errors import DataError
-from lpscore.export.branches import parts_of
 from lpscore.export.excel_formulas import Lookups, tidied, without_spaces
 
 _FIRST_ATTRIBUTE_ROW, _MOST_MARKS = 6, 100
+_SHEETS = ("Card", "Calculator", "Lookups")
 _INPUT_COLOUR = "#FFF8DC"
 _HEADER, _CENTRED = {"bold": True, "bottom": 1}, {"align": "center"}
 # Stands for the row's number in a formula.
@@ -63,14 +63,10 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
     count_unseen(card.characteristics, rows, codes)
     scores = card.total(codes, len(rows))
     with replacing(path) as scratch, workbook(scratch) as book:
-        table, sheet, lookups = (
-            text_safe_sheet(book, n) for n in ("Card", "Calculator", "Lookups")
-        )
+        table, sheet, lookups = (text_safe_sheet(book, name) for name in _SHEETS)
         bold, percent = map(book.add_format, (_HEADER, {"num_format": "0.00%"} | _CENTRED))
-        ranges, calculator = (
-            _write_card(card, table, bold, percent),
-            _Calculator(sheet, book.add_format(_HEADER | _CENTRED)),
-        )
+        ranges = _write_card(card, table, bold, percent)
+        calculator = _Calculator(sheet, book.add_format(_HEADER | _CENTRED))
         score, probability, unseen = map(calculator.reserved, ("score", "probability", "unseen"))
         inputs = {name: _write_input(book, calculator, card, name, rows) for name in card.columns}
         points = [calculator.reserved(f"points: {name}") for name in card.names]
@@ -78,18 +74,16 @@ def to_excel(card: Scorecard, path: str | os.PathLike[str], rows: pd.DataFrame) 
         sheet.set_column(0, (shown := calculator.columns) - 1, 18, book.add_format(_CENTRED))
         attributes = _write_attributes(calculator, Lookups(lookups), card, inputs, rows)
         for c, found, column, own in zip(card.characteristics, codes, points, ranges, strict=True):
-            calculator.fill(
-                column, f"INDEX({own},1+{attributes[c.bins]})", c.lookup[found].tolist()
-            )
+            formula = f"INDEX({own},1+{attributes[c.bins]})"
+            calculator.fill(column, formula, c.lookup[found].tolist())
         total = f"+SUM({_cell(points[0])}:{_cell(points[-1])})" if points else ""
         calculator.fill(score, f"ROUND(Card!$B$1{total},{DECIMALS})", scores.tolist())
         names = list(unseen_names(card.characteristics, codes, len(rows)))
         calculator.fill(unseen, _marks(calculator, card, attributes, len(rows)), names)
         if card.scale is not None:
             odds = f"Card!$B$3*2^(({_cell(score)}-Card!$B$2)/Card!$B$4)"
-            calculator.fill(
-                probability, f"1/(1+{odds})", card.scale.probability(scores).tolist(), percent
-            )
+            results = card.scale.probability(scores).tolist()
+            calculator.fill(probability, f"1/(1+{odds})", results, percent)
         if calculator.columns > shown:
             # The working is folded away.
             sheet.set_column(shown, calculator.columns - 1, 18, None, {"level": 1, "hidden": True})
@@ -106,7 +100,7 @@ def _write_input(
     if name in card.text_columns:
         style["num_format"] = "@"
     else:
-        bins = next(p for p in parts_of(card) if p.name == name and isinstance(p, NumericBins))
+        bins = next(p for p in card.parts if p.name == name and p.reads == "number")
         numbers = as_numbers(series, bins.notation, bins.words, truth=False)
         # Words stay as they are, and an infinity becomes the largest number.
         for row in np.flatnonzero((numbers.astype(float) > -1e298) | np.isinf(numbers)):
@@ -125,22 +119,24 @@ def _write_attributes(
     inputs: dict[str, str],
     rows: pd.DataFrame,
 ) -> dict[Bins, str]:
-    """Gives the cell that has the attribute's number, for each column's bins and each cross."""
+    """Gives the cell that has the attribute's number, for each part and each characteristic."""
     cells: dict[Bins, str] = {}
     blanks = [""] * len(rows)
-    for bins in dict.fromkeys([*parts_of(card), *(c.bins for c in card.characteristics)]):
-        if isinstance(bins, CrossedBins):
-            formula = lookups.crossed(bins).format(cells[bins.first], cells[bins.second])
-        elif isinstance(bins, CategoryBins):
-            solid = calculator.add(
-                f"no spaces: {bins.name}", without_spaces(inputs[bins.name]), blanks
-            )
-            text = calculator.add(f"text: {bins.name}", tidied(inputs[bins.name], solid), blanks)
-            formula = lookups.category(bins).format(text)
-        else:
-            assert isinstance(bins, NumericBins)
-            formula = lookups.number(bins).format(inputs[bins.name])
+
+    def add(bins: Bins, formula: str) -> None:
         cells[bins] = calculator.add(f"attribute: {bins.name}", formula, bins.assign(rows).tolist())
+
+    for part in card.parts:
+        typed = inputs[part.name]
+        if part.reads == "number":
+            add(part, lookups.number(part).format(typed))
+        else:
+            solid = calculator.add(f"no spaces: {part.name}", without_spaces(typed), blanks)
+            text = calculator.add(f"text: {part.name}", tidied(typed, solid), blanks)
+            add(part, lookups.category(part).format(text))
+    for c in card.characteristics:
+        if c.bins not in cells:
+            add(c.bins, lookups.combined(c.bins).format(*(cells[part] for part in c.bins.parts)))
     return cells
 
 
@@ -157,33 +153,18 @@ def _marks(calculator: _Calculator, card: Scorecard, attributes: dict[Bins, str]
 
 def _write_card(card: Scorecard, sheet: Any, bold: Any, percent: Any) -> list[str]:
     """Gives the range of each characteristic's points, its unseen points last."""
-    sheet.write_column(
-        0, 0, ["base", *(["scale: points", "scale: good odds", "scale: PDO"] if card.scale else [])]
-    )
-    sheet.write_column(
-        0,
-        1,
-        [
-            card.base,
-            *([card.scale.points, card.scale.good_odds, card.scale.pdo] if card.scale else []),
-        ],
-    )
-    sheet.write_row(
-        _FIRST_ATTRIBUTE_ROW - 1,
-        0,
-        ["characteristic", "attribute", "points", "count", "bad rate"],
-        bold,
-    )
+    sheet.write_row(0, 0, ["base", card.base])
+    if card.scale is not None:
+        sheet.write_column(1, 0, ["scale: points", "scale: good odds", "scale: PDO"])
+        sheet.write_column(1, 1, [card.scale.points, card.scale.good_odds, card.scale.pdo])
+    shown = ["characteristic", "attribute", "points", "count", "bad_rate"]
+    sheet.write_row(_FIRST_ATTRIBUTE_ROW - 1, 0, [name.replace("_", " ") for name in shown], bold)
     sheet.set_column(0, 1, 32)
     sheet.set_column(4, 4, 10, percent)
-    row, ranges, table = _FIRST_ATTRIBUTE_ROW, [], card.table()
+    row, ranges, table = _FIRST_ATTRIBUTE_ROW, [], card.table()[shown]
     for c in card.characteristics:
-        block = table[table.characteristic == c.name][
-            ["characteristic", "attribute", "points", "count", "bad_rate"]
-        ]
-        for offset, cells in enumerate(
-            [*block.to_numpy(object).tolist(), [c.name, "(never seen)", c.unseen]]
-        ):
+        block = table[table.characteristic == c.name].to_numpy(object).tolist()
+        for offset, cells in enumerate([*block, [c.name, UNSEEN, c.unseen]]):
             sheet.write_row(row + offset, 0, [None if pd.isna(cell) else cell for cell in cells])
         if c.unseen is None:
             sheet.write_formula(row + c.bins.size, 2, "=NA()", None, "#N/A")

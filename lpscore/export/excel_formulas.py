@@ -1,16 +1,14 @@
 """Formulas that turn a cell into its attribute's number, by lists on a sheet of their own."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, prod
 from typing import Any
 
 from xlsxwriter.utility import xl_range_abs
 
-from lpscore.card.bins import CategoryBins, NumericBins
-from lpscore.card.crossed import CrossedBins
+from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.matching import WHITESPACE
 from lpscore.data.values import GAP_WORDS, TRUTH_VALUES, number_text
-from lpscore.export.branches import words_of
 
 # Spreadsheets differ in the small letter of a dotted capital I, and of a last sigma.
 _DOTTED_I, _LAST_SIGMA, _SIGMA = "\u0130", "\u03c2", "\u03c3"
@@ -43,7 +41,7 @@ def tidied(cell: str, solid: str) -> str:
 
 
 class Lookups:
-    """Each method gives a formula with {0}, and for a cross {1}, in place of the cells it reads."""
+    """Each method gives a formula with {0}, {1} and so on in place of the cells it reads."""
 
     def __init__(self, sheet: Any) -> None:
         self.sheet, self.columns = sheet, 0
@@ -92,12 +90,14 @@ class Lookups:
             is_unclear = 'AND(ABS({0}*1)>=1,ABS({0}*1)<1000,LEFT(RIGHT(TRIM({0}),4),1)=".")'
             is_plain = f"AND({is_plain},NOT({is_unclear}))"
         found = f"IF(OR(ISNUMBER({{0}}),{is_plain}),{found},NA())"
-        words = dict.fromkeys(sorted(GAP_WORDS), bins.gap_code) | words_of(bins)
+        words = dict.fromkeys(sorted(GAP_WORDS), bins.gap_code) | bins.word_attributes
         found = self._found(f"{bins.name}: words", words, "LOWER(TRIM({0}))", found)
         false, true = (words[word] for word in TRUTH_VALUES)
         return f"IF(ISLOGICAL({{0}}),IF({{0}},{true},{false}),{found})"
 
-    def crossed(self, bins: CrossedBins) -> str:
-        """From the two parts' attributes."""
+    def combined(self, bins: Bins) -> str:
+        """From the parts' attributes. The grid is listed flat, with its last axis innermost."""
         cells = self.listed(f"{bins.name}: cells", bins.grid.ravel().tolist())
-        return f"INDEX({cells},{{0}}*{bins.second.size + 1}+{{1}}+1)"
+        strides = [prod(bins.grid.shape[axis + 1 :]) for axis in range(bins.grid.ndim)]
+        place = "+".join(f"{{{axis}}}*{stride}" for axis, stride in enumerate(strides))
+        return f"INDEX({cells},{place}+1)"

@@ -17,8 +17,8 @@ from lpscore.checks import check_number
 from lpscore.data.atomic import replacing
 from lpscore.data.values import number_text
 from lpscore.errors import DataError
-from lpscore.export.branches import check_names
-from lpscore.export.pmml_fields import NUMBER, TEXT, Fields, apply, combined, field, node
+from lpscore.export.columns import check_names
+from lpscore.export.pmml_fields import NUMBER, TEXT, Fields, apply, combined, field, node, spelt
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CONSTANT = re.compile("(?<=>)[^<>]+(?=</Constant>)")
@@ -91,7 +91,7 @@ def _characteristics(card: Scorecard, fields: Fields, against: str) -> Iterator[
                 partialScore=number_text(c.lookup[code]),
                 **({"reasonCode": _NO_REASON} if code in never_reasons(c) else {}),
             )
-            for tests, code in fields.branches(c.bins)
+            for tests, code in c.bins.branches(spelt)
         ]
         level = number_text(baseline(c, against) - hairs[at])
         yield node(
@@ -113,7 +113,7 @@ def _characteristics(card: Scorecard, fields: Fields, against: str) -> Iterator[
 
 
 def _is_unseen(c: Characteristic, fields: Fields) -> Any:
-    runs = groupby(fields.branches(c.bins), lambda branch: branch[1] == c.bins.size)
+    runs = groupby(c.bins.branches(spelt), lambda branch: branch[1] == c.bins.size)
     *tested, (verdict, _) = [(key, [tests for tests, _ in run]) for key, run in runs]
     expression: Any = verdict
     for verdict, run in reversed(tested):

@@ -8,28 +8,20 @@ import re
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from lpscore.card.bins import Bins, NumericBins
-from lpscore.card.matching import WHITESPACE, Form, Spellings
+from lpscore.card.bins import ColumnBins, NumericBins
+from lpscore.card.conditions import Condition
+from lpscore.card.matching import WHITESPACE, Form, Spellings, Tables
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.values import GAP_WORDS, UNCLEAR_POINT, number_text
 from lpscore.data.values import NUMBER as NUMBER_TEXT
-from lpscore.export.branches import (
-    Branch,
-    Tables,
-    Test,
-    as_in_java,
-    branches,
-    not_numbers,
-    parts_of,
-    widened_singles,
-)
+from lpscore.export.columns import as_in_java, not_numbers, widened_singles
 
 TEXT = {"dataType": "string", "optype": "categorical"}
 NUMBER = {"dataType": "double", "optype": "continuous"}
 _FLAG = {"dataType": "boolean", "optype": "categorical"}
 _SPACE = f"[{''.join(ascii(space)[1:-1] for space in WHITESPACE)}]*"
 _FORMS = {"plain": "{}", "unpadded": "0*{}", "untrailed": "{}0+"}
-_OPERATORS = {"equals": "equal", "below": "lessThan", "above": "greaterThan"}
+_OPERATORS = {"=": "equal", "<": "lessThan", ">": "greaterThan"}
 
 
 def node(tag: str, *children: Element, **attributes: str) -> Element:
@@ -49,9 +41,8 @@ def field(name: str) -> Element:
 
 
 def _constant(value: str | bool | float) -> Element:
-    element = Element(
-        "Constant", dataType={str: "string", bool: "boolean"}.get(type(value), "double")
-    )
+    kind = {str: "string", bool: "boolean"}.get(type(value), "double")
+    element = Element("Constant", dataType=kind)
     element.text = _text(value)
     return element
 
@@ -70,7 +61,7 @@ def _any_of(texts: list[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, texts))})"
 
 
-def _spelt(spellings: Spellings) -> Tables:
+def spelt(spellings: Spellings) -> Tables:
     """The engine has turned a float into text already, so its -0.0 must be a spelling of 0."""
     tables, zero = as_in_java(spellings, str.lower), spellings.find("0")
     if zero is not None:
@@ -86,7 +77,7 @@ class Fields:
     """
 
     def __init__(self, card: Scorecard) -> None:
-        self.numeric = [part for part in parts_of(card) if isinstance(part, NumericBins)]
+        self.numeric = [part for part in card.parts if part.reads == "number"]
         self.derived: dict[Any, Element] = {}
 
     def add(self, key: Any, title: str, expression: Element, kind: dict[str, str]) -> str:
@@ -94,9 +85,6 @@ class Fields:
         name = f"{title[:80]} ({len(self.derived) + 1})"
         made = self.derived.setdefault(key, node("DerivedField", expression, name=name, **kind))
         return made.attrib["name"]
-
-    def branches(self, bins: Bins) -> list[Branch]:
-        return branches(bins, _spelt)
 
     def _matches(self, name: str, pattern: str, title: str, takes_blank: bool = False) -> str:
         found = apply("matches", apply("lowercase", field(name)), f"^{_SPACE}{pattern}{_SPACE}$")
@@ -109,17 +97,12 @@ class Fields:
         title = "missing" if takes_blank else ", ".join(texts)
         return self._matches(name, pattern, title, takes_blank)
 
-    def _number(self, bins: Bins) -> str:
+    def _number(self, bins: ColumnBins) -> str:
         """The field that has the column's number, or is missing."""
         is_number = field(self._matches(bins.name, NUMBER_TEXT.pattern, "a number"))
         is_infinite = field(self._matches(bins.name, "[+-]?inf(inity)?", "infinite"))
-        is_negative = apply("matches", field(bins.name), "-")
-        text = apply(
-            "if",
-            is_infinite,
-            apply("if", is_negative, "-1e308", "1e308"),
-            apply("trimBlanks", field(bins.name)),
-        )
+        infinity = apply("if", apply("matches", field(bins.name), "-"), "-1e308", "1e308")
+        text = apply("if", is_infinite, infinity, apply("trimBlanks", field(bins.name)))
         return self.add(bins.name, f"{bins.name} as a number", apply("if", is_number, text), NUMBER)
 
     def is_readable(self) -> str:
@@ -132,7 +115,7 @@ class Fields:
         is_word = field(self._matches(bins.name, _any_of(not_numbers(bins)), "no number", True))
         no_number = apply("isMissing", field(self._number(bins)))
         faults = [apply("and", no_number, apply("not", is_word))]
-        faults += [self.condition((Test(bins, "equals", own),)) for own in widened_singles(bins)]
+        faults += [self.condition((Condition(bins, "=", own),)) for own in widened_singles(bins)]
         if bins.has_decimal_comma:
             # The double 4.125 arrives as such text too, though never with a last 0. It is taken
             # for a number only in a column that is not cut in the thousands.
@@ -141,14 +124,14 @@ class Fields:
             faults.append(field(self._matches(bins.name, pattern, "unclear")))
         return faults
 
-    def _comparison(self, test: Test) -> tuple[str, str, Any]:
+    def _comparison(self, test: Condition) -> tuple[str, str, Any]:
         """The field, the operator and the value."""
         if test.kind in _OPERATORS:
             return self._number(test.part), _OPERATORS[test.kind], test.value
-        texts = test.value or (sorted(GAP_WORDS) if isinstance(test.part, NumericBins) else [""])
+        texts = sorted(GAP_WORDS) if test.kind == "missing" else test.value
         return self._among(test.part.name, texts, test.form), "equal", True
 
-    def predicate(self, tests: tuple[Test, ...]) -> Element:
+    def predicate(self, tests: tuple[Condition, ...]) -> Element:
         each = []
         for name, operator, value in map(self._comparison, tests):
             each.append(node("SimplePredicate", field=name, operator=operator, value=_text(value)))
@@ -156,7 +139,7 @@ class Fields:
             return node("CompoundPredicate", *each, booleanOperator="and")
         return each[0] if each else Element("True")
 
-    def condition(self, tests: tuple[Test, ...]) -> Element:
+    def condition(self, tests: tuple[Condition, ...]) -> Element:
         """The same as an expression, which is false where a number is missing."""
         each = []
         for name, operator, value in map(self._comparison, tests):

@@ -1,10 +1,10 @@
 """A card as stand-alone Python functions."""
 
-from lpscore.card.bins import NumericBins
+from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.conditions import Condition
 from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.data.values import GAP_WORDS, number_text
-from lpscore.export.branches import Test, branches, words_of
 
 _HELPERS = f'''"""A scorecard. `score(row)` and `unseen(row)` take a dict of values."""
 
@@ -51,7 +51,6 @@ _FORMS = {
     "unpadded": "{0}.lstrip('0') in {1}",
     "untrailed": "{0}.endswith('0') and {0}.rstrip('0') in {1}",
 }
-_OPERATORS = {"equals": "==", "below": "<", "above": ">"}
 
 
 def to_python(card: Scorecard) -> str:
@@ -66,28 +65,26 @@ def to_python(card: Scorecard) -> str:
 
 
 def _lines(c: Characteristic) -> list[str]:
-    variables, lines = dict(zip(c.bins.parts, ("value", "other"), strict=False)), []
-    for part, variable in variables.items():
-        cell = f"row[{part.name!r}]"
-        read = (
-            f"_number({cell}, {(*words_of(part),)!r}, {part.has_decimal_comma})"
-            if isinstance(part, NumericBins)
-            else f"_text({cell})"
-        )
-        lines.append(f"    {variable} = {read}")
+    variables = {part: f"value_{number}" for number, part in enumerate(c.bins.parts, start=1)}
+    lines = [f"    {variable} = {_read(part)}" for part, variable in variables.items()]
     results = [*map(number_text, c.points), "None"]
-    for position, (tests, code) in enumerate(
-        branches(c.bins, lambda own: own.as_folded_by(str.lower))
-    ):
-        condition = " and ".join(_condition(test, variables[test.part]) for test in tests)
-        lines.append(f"    {'elif' if position else 'if'} {condition}:" if tests else "    else:")
+    branches = c.bins.branches(lambda spellings: spellings.as_folded_by(str.lower))
+    for position, (conditions, code) in enumerate(branches):
+        test = " and ".join(_condition(own, variables[own.part]) for own in conditions)
+        lines.append(f"    {'elif' if position else 'if'} {test}:" if test else "    else:")
         lines.append(f"        points[{c.name!r}] = {results[code]}")
     return lines
 
 
-def _condition(test: Test, variable: str) -> str:
+def _read(part: ColumnBins) -> str:
+    if part.reads == "text":
+        return f"_text(row[{part.name!r}])"
+    return f"_number(row[{part.name!r}], {(*part.word_attributes,)!r}, {part.has_decimal_comma})"
+
+
+def _condition(test: Condition, variable: str) -> str:
     if test.kind == "missing":
-        return f"{variable} is None" if isinstance(test.part, NumericBins) else f"not {variable}"
+        return f"{variable} is None"
     if test.kind == "among":
         return _FORMS[test.form].format(variable, f"{{{', '.join(map(repr, test.value))}}}")
-    return f"{variable} {_OPERATORS[test.kind]} {number_text(test.value)}"
+    return f"{variable} {'==' if test.kind == '=' else test.kind} {number_text(test.value)}"

@@ -1,33 +1,22 @@
 """A card as one SELECT, in steps: each column's value, each characteristic's points, the sum."""
 
 import re
-from functools import partial
 
 import numpy as np
 
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
-from lpscore.card.matching import Spellings
+from lpscore.card.conditions import Condition
+from lpscore.card.matching import Spellings, Tables
 from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.card.unseen import SEPARATOR
 from lpscore.checks import check_choice
 from lpscore.data.values import GAP_WORDS, number_text
-from lpscore.export.branches import (
-    Tables,
-    Test,
-    as_in_java,
-    branches,
-    check_names,
-    limits_of,
-    not_numbers,
-    parts_of,
-    widened_singles,
-)
+from lpscore.export.columns import as_in_java, check_names, limits_of, not_numbers, widened_singles
 from lpscore.export.sql_dialects import DIALECTS, Dialect
 
 # Engines refuse an expression that is nested about a thousand deep, as a long sum is.
 _MOST_TERMS = 40
-_OPERATORS = {"equals": "=", "below": "<", "above": ">"}
 
 
 def to_sql(card: Scorecard, table: str, dialect: str) -> str:
@@ -67,25 +56,22 @@ def _alias(name: str, number: int) -> str:
 class _Query:
     def __init__(self, card: Scorecard, dialect: Dialect) -> None:
         self.card, self.dialect = card, dialect
-        self.aliases = {part: _alias(part.name, at) for at, part in enumerate(parts_of(card), 1)}
-        self.points_names = [_alias(name, at) for at, name in enumerate(card.names, 1)]
+        self.aliases = {part: _alias(part.name, at) for at, part in enumerate(card.parts, 1)}
+        self.by_alias = {_alias(c.name, at): c for at, c in enumerate(card.characteristics, 1)}
 
     def values(self) -> dict[str, str]:
         """Names are qualified, as SQLite takes a quoted name that is no column for text."""
         sql, values = self.dialect, {}
         for part, alias in self.aliases.items():
             column = f"t.{sql.quoted(part.name)}"
-            if isinstance(part, CategoryBins):
+            if part.reads == "text":
                 text = sql.trimmed.format(t=f"COALESCE({sql.category.format(c=column)}, '')")
                 values[f"{alias}_text"] = self._lowered(text, part.spellings)
                 if sql.is_lossy:
                     values[f"{alias}_lossy"] = _flag(sql.is_lossy.format(c=column))
                 continue
-            assert isinstance(part, NumericBins)
-            values |= {
-                alias: sql.number.format(c=column),
-                f"{alias}_text": sql.word.format(c=column),
-            }
+            values[alias] = sql.number.format(c=column)
+            values[f"{alias}_text"] = sql.word.format(c=column)
             if part.has_decimal_comma:
                 values[f"{alias}_unclear"] = _flag(sql.is_unclear.format(c=column))
             if sql.is_single and any(self._as_single(own) != own for own in limits_of(part)):
@@ -102,24 +88,18 @@ class _Query:
 
     def _spelt(self, spellings: Spellings) -> Tables:
         table = str.maketrans(spellings.capitals)
-        spell = (
-            partial(as_in_java, spellings)
-            if self.dialect.name == "spark"
-            else spellings.as_folded_by
-        )
-        return spell(lambda text: text.translate(table))
+        spell = as_in_java if self.dialect.name == "spark" else Spellings.as_folded_by
+        return spell(spellings, lambda text: text.translate(table))
 
     def points(self) -> dict[str, str]:
         """NULL for an unseen value; then whether any column holds what Python would refuse."""
-        points = dict(
-            zip(self.points_names, map(self._case, self.card.characteristics), strict=True)
-        )
+        points = {alias: self._case(c) for alias, c in self.by_alias.items()}
         faults = [fault for part in self.aliases for fault in self._faults(part)]
         return points | {"is_faulty": _flag(_joined(faults, "OR")) if faults else "0"}
 
-    def _faults(self, part: Bins) -> list[str]:
+    def _faults(self, part: ColumnBins) -> list[str]:
         value = f"v.{self.aliases[part]}"
-        if not isinstance(part, NumericBins):
+        if part.reads == "text":
             return [f"{value}_lossy = 1"] if self.dialect.is_lossy else []
         faults = [f"({value} IS NULL AND {value}_text NOT IN ({self._listed(not_numbers(part))}))"]
         if part.has_decimal_comma:
@@ -130,28 +110,26 @@ class _Query:
 
     def _case(self, c: Characteristic) -> str:
         results = [*map(self._number, c.points), "NULL"]
-        *tested, (_, otherwise) = branches(c.bins, self._spelt)
+        *tested, (_, otherwise) = c.bins.branches(self._spelt)
         lines = [
             f"WHEN {' AND '.join(map(self._condition, tests))} THEN {results[code]}"
             for tests, code in tested
         ]
         return "\n      ".join(["CASE", *lines, f"ELSE {results[otherwise]}"]) + "\n    END"
 
-    def _condition(self, test: Test) -> str:
+    def _condition(self, test: Condition) -> str:
         number = f"v.{self.aliases[test.part]}"
         text = f"{number}_text"
-        if test.kind == "missing" and isinstance(test.part, NumericBins):
-            return f"{number} IS NULL AND {text} IN ({self._listed(sorted(GAP_WORDS))})"
         if test.kind == "missing":
-            return f"{text} = ''"
+            return f"{number} IS NULL AND {text} IN ({self._listed(sorted(GAP_WORDS))})"
         if test.kind == "among":
             return self._among(test, text)
         limit, single = self._number(test.value), self._as_single(test.value)
         if self.dialect.is_single and single != test.value:
             limit = f"CASE {number}_single WHEN 1 THEN {self._number(single)} ELSE {limit} END"
-        return f"{number} {_OPERATORS[test.kind]} {limit}"
+        return f"{number} {test.kind} {limit}"
 
-    def _among(self, test: Test, text: str) -> str:
+    def _among(self, test: Condition, text: str) -> str:
         sql, listed = self.dialect, self._listed(test.value)
         if test.form == "unpadded":
             return f"{sql.unpadded.format(t=text)} IN ({listed})"
@@ -170,8 +148,8 @@ class _Query:
     def unseen(self) -> str:
         sql = self.dialect
         pieces = [
-            f"CASE WHEN p.{alias} IS NULL THEN {sql.literal(SEPARATOR + name)} ELSE '' END"
-            for alias, name in zip(self.points_names, self.card.names, strict=True)
+            f"CASE WHEN p.{alias} IS NULL THEN {sql.literal(SEPARATOR + c.name)} ELSE '' END"
+            for alias, c in self.by_alias.items()
         ]
         function = "SUBSTRING" if sql.name == "tsql" else "SUBSTR"
         names = _joined(pieces or [sql.literal("")], sql.concatenation)
@@ -180,7 +158,7 @@ class _Query:
     def score(self) -> str:
         terms = [
             f"p.{alias}" if c.unseen is None else f"COALESCE(p.{alias}, {self._number(c.unseen)})"
-            for alias, c in zip(self.points_names, self.card.characteristics, strict=True)
+            for alias, c in self.by_alias.items()
         ]
         total = _joined([self._number(self.card.base), *terms], "+")
         total = total if self.card.is_whole else f"ROUND({total}, {DECIMALS})"
@@ -198,14 +176,11 @@ def _flag(condition: str) -> str:
     return f"CASE WHEN {condition} THEN 1 ELSE 0 END"
 
 
-def _patterns(bins: Bins, texts: list[str]) -> list[str]:
+def _patterns(bins: ColumnBins, texts: list[str]) -> list[str]:
     """SQLite's LOWER knows only A to Z, so other letters are matched in either case by patterns."""
-    if not isinstance(bins, CategoryBins):
+    if bins.reads == "number":
         return []
-    either = {
-        small: f"[{small}{big}]"
-        for big, small in bins.spellings.capitals.items()
-        if not big.isascii()
-    }
+    capitals = bins.spellings.capitals.items()
+    either = {small: f"[{small}{big}]" for big, small in capitals if not big.isascii()}
     table = str.maketrans(either | {wild: f"[{wild}]" for wild in "*?["})
     return [text.translate(table) for text in texts if either.keys() & set(text)]

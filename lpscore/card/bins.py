@@ -12,17 +12,20 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.card.conditions import Branch, Condition, Speller, among
+from lpscore.card.json_files import short
 from lpscore.card.matching import Spellings
+from lpscore.card.saved import SavedBins, SavedCategories, SavedNumeric
 from lpscore.checks import check_number
 from lpscore.data.columns import STRAY_TRUTH, Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.frames import find_column
@@ -45,15 +48,26 @@ _FEW_EDGES = 64
 _NAMING_RARE_VALUES = "Rare values are not listed; lpscore.OTHER names their attribute."
 # Which of a column's values too few applicants have for a card to list them.
 RareTest: TypeAlias = Callable[[Categories], Flags]
+# What one kind of bins writes to a file: its own fields, and those of each attribute in order.
+SavedFields: TypeAlias = tuple[dict[str, Any], list[dict[str, Any]]]
+# Each class of bins by its `kind`. A class enters itself when it is defined.
+KINDS: dict[str, type[Bins]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bins(ABC):
     """A characteristic's attributes. `missing` is the one that takes gaps, if any does."""
 
+    kind: ClassVar[str]
+    Saved: ClassVar[type[SavedBins]] = SavedBins
+
     name: str
     special: tuple[Any, ...] = ()
     missing: int | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
 
     def __post_init__(self) -> None:
         if self.missing is not None and not 0 <= self.missing <= self.regular + len(self.special):
@@ -75,6 +89,15 @@ class Bins(ABC):
     @abstractmethod
     def branches(self, speller: Speller) -> list[Branch]:
         """The conditions that decide a row's attribute."""
+
+    @abstractmethod
+    def to_saved(self) -> SavedFields:
+        """What a file must hold."""
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, saved: Any, *parts: Bins) -> Self:
+        """The bins that a file holds."""
 
     @abstractmethod
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
@@ -169,6 +192,8 @@ class NumericBins(Bins):
     it, nor true and false unless the column is a `flag`. Text is read by the `notation`.
     """
 
+    kind = "numeric"
+    Saved = SavedNumeric
     reads: ClassVar[Literal["number"]] = "number"
 
     edges: tuple[float, ...] | None
@@ -300,6 +325,24 @@ class NumericBins(Bins):
             listed.append(((Condition(self, "<", edge),), code))
         return [*listed, ((), self.size if self.edges is None else len(self.edges))]
 
+    def to_saved(self) -> SavedFields:
+        details: dict[str, Any] = {}
+        if self.has_limits:
+            details["valid"] = [None if math.isinf(end) else short(end) for end in self.valid]
+        if self.flag:
+            details["flag"] = True
+        if self.notation is not None:
+            details["notation"] = {k: v for k, v in asdict(self.notation).items() if v is not None}
+        ends = [] if self.edges is None else [None, *map(short, self.edges), None]
+        intervals = [{"from": low, "below": high} for low, high in pairwise(ends)]
+        return details, intervals + [{"special": short(code)} for code in self.special]
+
+    @classmethod
+    def from_saved(cls, saved: SavedNumeric, *parts: Bins) -> Self:
+        notation = None if saved.notation is None else Notation(**structs.asdict(saved.notation))
+        valid, flag = valid_range(saved.name, saved.valid), bool(saved.flag)
+        return cls(edges=saved.edges(), valid=valid, flag=flag, notation=notation, **saved.common())
+
     def _regular_labels(self) -> list[str]:
         if self.edges is None:
             return []
@@ -330,6 +373,8 @@ class CategoryBins(Bins):
     training rows were in it to say what such a value means.
     """
 
+    kind = "categorical"
+    Saved = SavedCategories
     reads: ClassVar[Literal["text"]] = "text"
 
     groups: tuple[tuple[str, ...], ...]
@@ -402,6 +447,16 @@ class CategoryBins(Bins):
         for form, table in speller(self.spellings).items():
             listed += among(self, table, form)
         return [*listed, ((), self.unlisted_code)]
+
+    def to_saved(self) -> SavedFields:
+        attributes: list[dict[str, Any]] = [{"categories": list(group)} for group in self.groups]
+        attributes += [{"other": True} if c is OTHER else {"special": c} for c in self.special]
+        return {"thin": True} if self.thin else {}, attributes
+
+    @classmethod
+    def from_saved(cls, saved: SavedCategories, *parts: Bins) -> Self:
+        groups = tuple(own.categories for own in saved.attributes if own.categories is not None)
+        return cls(groups=groups, thin=bool(saved.thin), **saved.common())
 
     def _regular_labels(self) -> list[str]:
         return [", ".join(map(_quoted_if_unclear, group)) for group in self.groups]

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import Bins, ColumnBins, RareTest
+from lpscore.card.bins import Bins, ColumnBins, RareTest, SavedFields
 from lpscore.card.conditions import Branch, Speller
+from lpscore.card.saved import SavedAttribute, SavedBins
 from lpscore.errors import DataError
 
 Cell = tuple[int, int]
@@ -66,6 +67,17 @@ def _nested(grid: Ints, first: list[Branch], *others: list[Branch]) -> list[Bran
     return listed
 
 
+class _SavedCells(SavedAttribute, kw_only=True):
+    cells: tuple[Cell, ...]
+
+
+class _SavedCross(SavedBins, kw_only=True):
+    parts: tuple[Any, Any]
+    attributes: Sequence[_SavedCells]
+    only: int | None = None
+    or_unseen: bool | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class CrossedBins(CombinedBins):
     """Groups of cells. A cell is an attribute number of `first` and one of `second`.
@@ -73,6 +85,9 @@ class CrossedBins(CombinedBins):
     In a segmented card the groups lie in the one attribute `only` of `first`, and a last attribute
     holds all other rows. With `or_unseen`, values that `first` lacks count as in `only`.
     """
+
+    kind = "crossed"
+    Saved = _SavedCross
 
     first: Bins
     second: Bins
@@ -129,6 +144,25 @@ class CrossedBins(CombinedBins):
                     f"{part.name!r} has values that the bins of {self.name!r} lack. Bin it afresh."
                 )
         return replace(self, groups=(*self.groups, tuple(sorted(set(zip(*codes, strict=True))))))
+
+    def to_saved(self) -> SavedFields:
+        details = {"only": self.only} | ({"or_unseen": True} if self.or_unseen else {})
+        groups = self.groups if self.only is None else (*self.groups, ())
+        return details, [{"cells": group} for group in groups]
+
+    @classmethod
+    def from_saved(cls, saved: _SavedCross, *parts: Bins) -> Self:
+        groups = [attribute.cells for attribute in saved.attributes]
+        if saved.only is not None and (not groups or groups.pop()):
+            raise DataError(f"{saved.name!r} has 'only', so its last attribute must have no cells.")
+        return cls(
+            name=saved.name,
+            first=parts[0],
+            second=parts[1],
+            groups=tuple(groups),
+            only=saved.only,
+            or_unseen=bool(saved.or_unseen),
+        )
 
     def _regular_labels(self) -> list[str]:
         first, second = self.first.labels(), self.second.labels()

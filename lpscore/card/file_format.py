@@ -5,104 +5,101 @@ import os
 from dataclasses import asdict
 from typing import Any
 
-from lpscore.card.bins_format import BINS_FIELDS, bins_from_json, bins_to_json
+from msgspec import UNSET, UnsetType, structs
+
+from lpscore.card.bins_format import bins_from_json, bins_to_json
 from lpscore.card.characteristic import Characteristic
-from lpscore.card.json_fields import Fields, checked, read_document, short, write_document
+from lpscore.card.json_files import read_document, short, write_document
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.file_options import FileOptions, Reading
+from lpscore.data.schemas import Number, Schema, Text, validated
 from lpscore.errors import DataError
 
-FORMAT = "lpscore-card"
-VERSION = 2
-_REASON_FIELDS = ("reason_code", "reason")
-_HISTORY_FIELDS = {
-    "version": str,
-    "estimator": str,
-    "settings": dict,
-    "data": dict,
-    "left_out": dict,
-    "result": dict,
-    "rules": list,
-    "segments": dict,
-    "inferred": str,
-    "edits": list,
-}
-_FILE_FIELDS = ("encoding", "separator")
-_SCALE_FIELDS = ("points", "good_odds", "pdo")
+FORMAT, VERSION = "lpscore-card", 2
+
+
+class _Scale(Schema):
+    points: Number
+    good_odds: Number
+    pdo: Number
+
+
+class _TrainingFile(Schema):
+    encoding: Text | None = None
+    separator: Text | None = None
+
+
+class _History(Schema):
+    version: Text | UnsetType = UNSET
+    estimator: Text | UnsetType = UNSET
+    settings: dict[str, Any] | UnsetType = UNSET
+    data: dict[str, Any] | UnsetType = UNSET
+    left_out: dict[str, Any] | UnsetType = UNSET
+    result: dict[str, Any] | UnsetType = UNSET
+    rules: list[Any] | UnsetType = UNSET
+    segments: dict[str, Any] | UnsetType = UNSET
+    inferred: Text | UnsetType = UNSET
+    edits: list[Any] | UnsetType = UNSET
+
+
+class _Card(Schema):
+    base: Number
+    characteristics: list[Any]
+    scale: _Scale | None = None
+    bad_label: Text | None = None
+    file: _TrainingFile | None = None
+    history: _History | None = None
 
 
 def save(card: Scorecard, path: str | os.PathLike[str]) -> None:
     """Write a card."""
     characteristics = [
-        bins_to_json(c.bins, {"points": c.points, "goods": c.goods, "bads": c.bads})
+        bins_to_json(c.bins, points=c.points, goods=c.goods, bads=c.bads)
         | {"unseen": short(c.unseen)}
-        | {name: text for name in _REASON_FIELDS if (text := getattr(c, name))}
+        | _stated(reason_code=c.reason_code, reason=c.reason)
         for c in card.characteristics
     ]
     body = {
         "base": short(card.base),
         "scale": card.scale and {name: short(v) for name, v in asdict(card.scale).items()},
         "bad_label": card.bad_label,
-        "file": {name: own for name in _FILE_FIELDS if (own := getattr(card.file, name))} or None,
+        "file": _stated(encoding=card.file.encoding, separator=card.file.separator) or None,
         "characteristics": characteristics,
         "history": card.history,
     }
     write_document(path, FORMAT, VERSION, body)
 
 
+def _stated(**fields: str | None) -> dict[str, str]:
+    return {name: text for name, text in fields.items() if text}
+
+
 def load(path: str | os.PathLike[str]) -> Scorecard:
     """Read a card."""
-    return read_document(path, FORMAT, VERSION, _card)
+    with read_document(path, FORMAT, VERSION) as (document, version):
+        saved = validated(document, _Card, "the card")
+        scale = None if saved.scale is None else Scale(**structs.asdict(saved.scale))
+        listed = enumerate(saved.characteristics, start=1)
+        characteristics = [_characteristic(value, at, version) for at, value in listed]
+        # The history is kept as it was written, in its own order.
+        history = document.get("history") or {}
+        validated(json.dumps(history, ensure_ascii=False), Text, "The history")
+        record = json.dumps(history, allow_nan=False)
+        file = structs.asdict(saved.file or _TrainingFile())
+        FileOptions(**file)  # Refuses an encoding or a separator that no file could have.
+        reading = Reading(**file)
+        return Scorecard(saved.base, characteristics, scale, saved.bad_label, record, reading)
 
 
-def _card(document: Any, version: int) -> Scorecard:
-    fields = Fields(
-        document, "the card", ("base", "scale", "bad_label", "file", "characteristics", "history")
-    )
-    scale = None
-    if (stated := fields.get("scale", dict)) is not None:
-        scale_fields = Fields(stated, "the scale", _SCALE_FIELDS)
-        scale = Scale(*(scale_fields.need(name, float) for name in _SCALE_FIELDS))
-    characteristics = [
-        _characteristic(
-            Fields(value, f"characteristic {position}", (*BINS_FIELDS, "unseen", *_REASON_FIELDS)),
-            version,
-        )
-        for position, value in enumerate(fields.need("characteristics", list), start=1)
-    ]
-    file = Fields(fields.get("file", dict) or {}, "the file's reading", _FILE_FIELDS)
-    stored = {name: file.get(name, str) for name in _FILE_FIELDS}
-    FileOptions(**stored)
-    return Scorecard(
-        fields.need("base", float),
-        characteristics,
-        scale,
-        fields.get("bad_label", str),
-        _record(fields.get("history", dict) or {}),
-        Reading(**stored),
-    )
-
-
-def _record(history: dict[str, Any]) -> str:
-    fields = Fields(history, "the history", _HISTORY_FIELDS)
-    for name in history:
-        fields.need(name, _HISTORY_FIELDS[name])
-    checked(json.dumps(history, ensure_ascii=False), str, "The history")
-    return json.dumps(history, allow_nan=False)
-
-
-def _characteristic(fields: Fields, version: int) -> Characteristic:
-    bins, attributes = bins_from_json(fields, ("points", "goods", "bads"), version)
-    counts: dict[str, Any] = {}
-    if any(not attribute.values.keys().isdisjoint(("goods", "bads")) for attribute in attributes):
-        counts = {
-            name: tuple(a.need(name, float) for a in attributes) for name in ("goods", "bads")
-        }
-        if any(min(values) < 0 or max(values) == 0 for values in counts.values()):
+def _characteristic(value: Any, position: int, version: int) -> Characteristic:
+    bins, saved = bins_from_json(value, f"characteristic {position}", version)
+    has_counts = any((own.goods, own.bads) != (None, None) for own in saved.attributes)
+    fields: dict[str, Any] = _stated(reason_code=saved.reason_code, reason=saved.reason)
+    for name in ("points", "goods", "bads") if has_counts else ("points",):
+        if None in (listed := [getattr(own, name) for own in saved.attributes]):
+            raise DataError(f"attribute {listed.index(None) + 1} of {bins.name!r} lacks {name!r}.")
+        if name != "points" and (min(listed) < 0 or max(listed) == 0):
             raise DataError(f"The counts of {bins.name!r} must not be negative or all zero.")
-    counts |= {name: fields.get(name, str) or None for name in _REASON_FIELDS}
-    unseen = fields.get("unseen", float) if "unseen" in fields.values else 0.0
-    return Characteristic(
-        bins, tuple(a.need("points", float) for a in attributes), unseen, **counts
-    )
+        fields[name] = [getattr(own, name) for own in saved.numbered()]
+    return Characteristic(bins, unseen=0.0 if saved.unseen is UNSET else saved.unseen, **fields)

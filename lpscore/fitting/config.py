@@ -1,5 +1,7 @@
 """A fit's settings and rules from a TOML file, described in docs/rules.md."""
 
+from __future__ import annotations
+
 import inspect
 import io
 import os
@@ -9,12 +11,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec import NODEFAULT, defstruct
+
 from lpscore import rules
 from lpscore.binning.optimal import OptimalBinner
-from lpscore.card.json_fields import checked
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
+from lpscore.data.schemas import Schema, Value, validated
 from lpscore.data.values import MISSING, OTHER
 from lpscore.errors import DataError, unknown_name
 from lpscore.fitting import objectives
@@ -38,15 +42,13 @@ _OBJECTIVES = {
 
 def load_config(path: str | os.PathLike[str]) -> LPScorecard:
     """The estimator that a TOML file describes."""
-    file = Path(path)
     try:
-        text = io.TextIOWrapper(
-            io.BytesIO(read_at_most(file, MOST_CONFIG_BYTES)), "utf-8-sig"
-        ).read()
+        content = io.BytesIO(read_at_most(path, MOST_CONFIG_BYTES))
+        text = io.TextIOWrapper(content, "utf-8-sig").read()
         if _DEEP_KEY.search(text):
             raise DataError(TOO_DEEP)
         check_nesting(settings := tomllib.loads(text))
-        model = _model(settings, file.parent)
+        model = _model(settings, Path(path).parent)
         model._check_settings()
     except RecursionError:
         raise DataError(f"Cannot use {path}: {TOO_DEEP}") from None
@@ -55,20 +57,16 @@ def load_config(path: str | os.PathLike[str]) -> LPScorecard:
     return model
 
 
-def _call(function: Callable[..., Any], where: str, arguments: Any) -> Any:
-    """Call with a table's entries as keywords, naming any that is unknown or absent."""
-    parameters = inspect.signature(function).parameters
-    arguments = {
-        name: _with_markers(value) for name, value in checked(arguments, dict, where).items()
-    }
-    for name in sorted(arguments.keys() - parameters.keys()):
-        raise unknown_name(f"{where} has no setting", name, parameters)
-    listed = []
-    for name, parameter in parameters.items():
-        if name not in arguments and parameter.default is parameter.empty:
-            raise DataError(f"{where} lacks {name!r}.")
-        if parameter.kind is parameter.VAR_POSITIONAL:
-            listed.append(arguments.pop(name))
+def _call(function: Callable[..., Value], where: str, table: Any) -> Value:
+    """Call with a table's entries as arguments. The signature is the schema of their names.
+
+    Their values are left to the function, which checks them in the same way for Python users.
+    """
+    parameters = inspect.signature(function).parameters.values()
+    fields = [(p.name, Any, NODEFAULT if p.default is p.empty else None) for p in parameters]
+    validated(table, defstruct("Arguments", fields, bases=(Schema,), kw_only=True), where)
+    arguments = {name: _with_markers(value) for name, value in table.items()}
+    listed = [arguments.pop(p.name) for p in parameters if p.kind is p.VAR_POSITIONAL]
     try:
         return function(*listed, **arguments)
     except (ValueError, TypeError) as error:
@@ -86,8 +84,8 @@ def _with_markers(value: Any) -> Any:
 
 
 def _chosen(table: Any, key: str, options: Mapping[str, Callable[..., Any]], where: str) -> Any:
-    arguments = dict(checked(table, dict, where))
-    kind = checked(arguments.pop(key, None), str, f"{key!r} in {where}")
+    arguments = validated(table, dict[str, Any], where)
+    kind = validated(arguments.pop(key, None), str, f"{key!r} in {where}")
     if kind not in options:
         raise unknown_name(f"In {where}, there is no {key}", kind, options)
     return _call(options[kind], f"{where} ({kind})", arguments)
@@ -105,19 +103,16 @@ def _linear(
     equals: float | None = None,
     name: str | None = None,
 ) -> rules.Rule:
-    parts = [_call(_term, "a term", term) for term in terms] + (
-        [rules.base() * base] if base else []
-    )
+    parts = [_call(_term, "a term", term) for term in terms]
+    if base:
+        parts.append(rules.base() * base)
     if not parts or [at_most, at_least, equals].count(None) != 2:
         raise DataError("It needs terms or base, and one of at_most, at_least and equals.")
     total = sum(parts, Expression())
-    rule = (
-        total <= at_most
-        if at_most is not None
-        else total >= at_least
-        if at_least is not None
-        else total == equals
-    )
+    if at_most is not None:
+        rule = total <= at_most
+    else:
+        rule = total == equals if at_least is None else total >= at_least
     return rule if name is None else rule.named(name)
 
 
@@ -125,11 +120,8 @@ def _model(settings: dict[str, Any], folder: Path) -> LPScorecard:
     def near(card: str, limit: float, name: str | None = None) -> rules.Rule:
         return rules.near(Scorecard.load(folder / card), limit, name=name)
 
-    makers = {
-        name: getattr(rules, name)
-        for name in rules.__all__
-        if name not in ("Rule", "points", "base")
-    }
+    not_rules = ("Rule", "points", "base")
+    makers = {name: getattr(rules, name) for name in rules.__all__ if name not in not_rules}
     makers |= {"linear": _linear, "near": near}
     if isinstance(settings.get("binner"), dict):
         settings["binner"] = _call(OptimalBinner, "[binner]", settings["binner"])
@@ -139,10 +131,9 @@ def _model(settings: dict[str, Any], folder: Path) -> LPScorecard:
         settings["objective"] = _chosen(settings["objective"], "type", _OBJECTIVES, "[objective]")
     if settings.get("step") == "none":
         settings["step"] = None
-    tables = enumerate(checked(settings.get("rules", []), list, "rules"), start=1)
-    check_rule_count(len(settings.get("rules", [])))
+    tables = validated(settings.get("rules", []), list[Any], "rules")
+    check_rule_count(len(tables))
     settings["rules"] = [
-        _chosen(table, "rule", makers, f"rule {number}") for number, table in tables
+        _chosen(table, "rule", makers, f"rule {number}") for number, table in enumerate(tables, 1)
     ]
-    model: LPScorecard = _call(LPScorecard, "the file", settings)
-    return model
+    return _call(LPScorecard, "the file", settings)

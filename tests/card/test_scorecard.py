@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import pickle
 import subprocess
 import sys
@@ -160,12 +161,38 @@ def test_saved_bins_of_version_1_still_load():
         ('["own"]', '["rent"]', "'rent' more than once"),
         ('"pdo": 20', '"pdo": 0', "pdo"),
         ("\n}", "", "cut short"),
+        ('"pdo": 20', '"pdoo": 20', "'scale' in the card has .* Did you mean 'pdo'"),
+        ('"type": "numeric"', '"tpye": "numeric"', "characteristic 1 lacks 'type'.* 'tpye'"),
+        ('"type": "numeric"', '"type": "numerc"', "'age' .* Did you mean 'numeric'"),
+        ('"points": 4', '"pionts": 4', "entry 2 of 'attributes' in 'age' .* mean 'points'"),
+        ('"points": 4', '"points": "4"', "'points' in entry 2 .* must be a number.*; got '4'"),
+        ('"points": 4', '"points": null', "attribute 2 of 'age' lacks 'points'"),
+        ('"special": -1', '"special": null', "entry 3 .* must hold values"),
+        ('"below": 25', '"below": null', "attribute 1 of 'age' leaves a gap"),
+        ('["own"]', '["\\ud800"]', "entry 1 of 'categories' .* must be text"),
+        ('"base": 500', f'"base": {10**400}', "'base'"),
+        ('"base": 500', '"base": 500, "x` - at `$.y": 1', "unknown field"),
     ],
 )
 def test_faulty_files_name_the_fault(tmp_path, old, new, message):
     (tmp_path / "card.json").write_text((SAVED / "version_1.json").read_text().replace(old, new))
-    with pytest.raises(lp.DataError, match=message):
+    with pytest.raises(lp.DataError, match=f"card.json.*{message}"):
         Scorecard.load(tmp_path / "card.json")
+
+
+def test_attributes_may_be_listed_in_any_order(tmp_path):
+    document = json.loads((SAVED / "version_1.json").read_text())
+    low, high, special, missing = document["characteristics"][0]["attributes"]
+    document["characteristics"][0]["attributes"] = [missing, low, special, high]
+    (tmp_path / "card.json").write_text(json.dumps(document))
+    assert Scorecard.load(tmp_path / "card.json") == Scorecard.load(SAVED / "version_1.json")
+
+
+def test_saved_bins_may_have_no_points(tmp_path):
+    text = (SAVED / "bins_version_1.json").read_text()
+    (tmp_path / "bins.json").write_text(text.replace('"special": -1', '"special": -1, "points": 0'))
+    with pytest.raises(lp.DataError, match=r"bins.json: 'age'.* no points"):
+        lp.load_bins(tmp_path / "bins.json")
 
 
 def test_an_interrupted_write_leaves_the_old_file(card, tmp_path, monkeypatch):

@@ -1,67 +1,23 @@
-"""Read and write lpscore's JSON files, with errors that name the faulty field."""
+"""Read and write lpscore's JSON files, within the limits on their size."""
 
 import json
-import math
 import os
-import re
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any
 
 from lpscore.data.atomic import replacing
 from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
-from lpscore.errors import DataError, unknown_name
+from lpscore.data.schemas import Number, validated
+from lpscore.errors import DataError
 from lpscore.limits import MOST_CARD_BRACKETS, MOST_CARD_BYTES
 
-Loaded = TypeVar("Loaded")
 
-_HALF_PAIR = re.compile("[\ud800-\udfff]")
-_KIND_NAMES = {
-    float: "a number",
-    str: "text",
-    list: "a list",
-    dict: "an object",
-    bool: "true/false",
-}
-
-
-def checked(value: Any, kind: type, where: str) -> Any:
-    """The value, if it is of this kind."""
-    if kind is float and type(value) in (int, float) and abs(value) < 1e308:
-        return float(value)
-    # JSON can spell half of a surrogate pair, which is not text.
-    if (
-        kind is not float
-        and type(value) is kind
-        and not (kind is str and _HALF_PAIR.search(str(value)))
-    ):
-        return value
-    raise DataError(f"{where} must be {_KIND_NAMES[kind]}; got {str(value)[:40]!r}.")
-
-
-class Fields:
-    """A JSON object that may hold only the `allowed` fields."""
-
-    def __init__(self, value: Any, where: str, allowed: Iterable[str]) -> None:
-        self.values: dict[str, Any] = checked(value, dict, where)
-        self.where = where
-        for name in sorted(self.values.keys() - set(allowed)):
-            raise unknown_name(f"{where} has the unknown field", name, allowed)
-
-    def need(self, name: str, kind: type) -> Any:
-        """A field that must be there."""
-        if name not in self.values:
-            raise DataError(f"{self.where} lacks the field {name!r}.")
-        return checked(self.values[name], kind, f"{name!r} in {self.where}")
-
-    def get(self, name: str, kind: type) -> Any:
-        """A field, or None if it is absent or null."""
-        return None if self.values.get(name) is None else self.need(name, kind)
-
-
-def short(number: float | None) -> float | None:
-    """A whole number without its ".0"."""
-    whole = number is not None and math.isfinite(number) and number % 1 == 0 and abs(number) < 1e15
-    return int(number or 0) if whole else number
+def short(value: Any) -> Any:
+    """A whole number without its ".0". Any other value stays as it is."""
+    is_whole = isinstance(value, Real) and abs(number := float(value)) < 1e15 and number % 1 == 0
+    return int(value) if is_whole else value
 
 
 def _dumps(value: Any, indent: str = "") -> str:
@@ -105,10 +61,11 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
+@contextmanager
 def read_document(
-    path: str | os.PathLike[str], kind: str, newest: int, build: Callable[[Any, int], Loaded]
-) -> Loaded:
-    """Load a document of this format, of any version up to `newest`."""
+    path: str | os.PathLike[str], kind: str, newest: int
+) -> Iterator[tuple[Any, int]]:
+    """Give a document of this format and its version. An error in the block names the file."""
     try:
         content = read_at_most(path, MOST_CARD_BYTES)
         # Each takes fifty times its size in memory.
@@ -118,13 +75,13 @@ def read_document(
         check_nesting(document)
         if not isinstance(document, dict) or document.pop("format", None) != kind:
             raise DataError(f'It lacks "format": "{kind}".')
-        version = checked(document.pop("version", None), float, "Its 'version'")
+        version = validated(document.pop("version", None), Number, "Its 'version'")
         if version not in range(1, newest + 1):
             raise DataError(
                 f"It has format version {version:g}, and this lpscore reads up to {newest}. "
                 "Upgrade lpscore."
             )
-        return build(document, int(version))
+        yield document, int(version)
     except RecursionError:
         raise DataError(f"Cannot load {path}: {TOO_DEEP}") from None
     except (json.JSONDecodeError, UnicodeDecodeError) as error:

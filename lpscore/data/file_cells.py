@@ -14,13 +14,14 @@ from lpscore.errors import DataError
 
 # What pandas calls an index without a name when it writes Parquet.
 UNNAMED_INDEX = "__index_level_"
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _PARQUET_ROWS = 1 << 17
 
 
 def open_cells(path: Path, options: FileOptions, known_encoding: str | None = None) -> Cells:
     """Start reading a file in the format that its suffix names, or else as delimited text."""
     source = Source.of(path)
-    if source.suffix in (".parquet", ".parq", ".pq"):
+    if source.suffix in PARQUET_SUFFIXES:
         return Cells(_parquet(source), is_by_program=True)
     if source.suffix in (".dta", ".sas7bdat", ".xpt", ".sav", ".zsav", ".por"):
         table = _statistical(source, options.encoding)

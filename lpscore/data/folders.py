@@ -12,14 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.data.dask_frames import need_dask
-from lpscore.data.file_cells import UNNAMED_INDEX
+from lpscore.data.file_cells import PARQUET_SUFFIXES, UNNAMED_INDEX
 from lpscore.data.files import naming_the_file
 from lpscore.data.frames import check_width, name_key
 from lpscore.errors import DataError, listing
 
-_SUFFIXES = (".parquet", ".parq", ".pq")
 _PIECE_ROWS = 500_000
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,8 @@ def open_folder(path: Path, with_index: bool = False) -> tuple[pa.Schema, list[P
     pieces: list[Piece] = []
     kinds: dict[Path, dict[str, pa.Field]] = {}
     for name in _file_names(path):
-        pairs = (part.split("=", 1) for part in name.parts[:-1] if "=" in part)
-        constants = {unquote(k): None if v == _NO_VALUE else unquote(v) for k, v in pairs}
         with naming_the_file(path / name), pq.ParquetFile(path / name) as file:
+            constants = _partition_values(name)
             own = [f for f in file.schema_arrow if with_index or UNNAMED_INDEX not in f.name]
             if len({name_key(field.name) for field in own}) < len(own):
                 raise DataError("Two of its columns differ only in letter case or padding.")
@@ -52,11 +49,9 @@ def open_folder(path: Path, with_index: bool = False) -> tuple[pa.Schema, list[P
     keys = dict.fromkeys(key for own_kinds in kinds.values() for key in own_kinds)
     check_width(len(keys))
     schema = pa.schema(_common([own[key] for own in kinds.values() if key in own]) for key in keys)
+    named = [column for column in schema.names if UNNAMED_INDEX not in column]
     for name, own_kinds in kinds.items():
-        absent = [
-            n for n in schema.names if name_key(n) not in own_kinds and UNNAMED_INDEX not in n
-        ]
-        if absent:
+        if absent := [column for column in named if name_key(column) not in own_kinds]:
             message = f"{path / name} lacks {listing(absent)}. Such cells are read as missing."
             warnings.warn(message, stacklevel=2)
             break
@@ -64,11 +59,28 @@ def open_folder(path: Path, with_index: bool = False) -> tuple[pa.Schema, list[P
 
 
 def _file_names(path: Path) -> list[Path]:
-    names = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
-    shown = (name for name in names if not any(part[0] in "._" for part in name.parts))
-    if not (found := sorted(name for name in shown if name.suffix.lower() in _SUFFIXES)):
+    """The Parquet files under a folder, but for those with . or _ at the start of a name."""
+    import pyarrow.dataset as ds
+
+    root = path.resolve()
+    # With a schema given, no file is opened yet, so files of other formats do no harm.
+    files = map(Path, ds.dataset(root, pa.schema([]), "parquet").files)
+    # A link to a folder, such as "latest", could give the same rows twice.
+    names = (file.relative_to(root) for file in files if file.parent.resolve() == file.parent)
+    if not (found := sorted(name for name in names if name.suffix.lower() in PARQUET_SUFFIXES)):
         raise DataError(f"Cannot read {path}: it is a folder with no .parquet files.")
     return found
+
+
+def _partition_values(name: Path) -> dict[str, str | None]:
+    """The values in folder names like region=north."""
+    import pyarrow.dataset as ds
+
+    keys = [unquote(folder.split("=")[0]) for folder in name.parent.parts if "=" in folder]
+    # Left to find the types itself, Arrow would take the code 007 for the number 7.
+    as_text = ds.HivePartitioning(pa.schema(dict.fromkeys(keys, pa.string())))
+    values = ds.get_partition_keys(as_text.parse(name.as_posix()))
+    return {key: values.get(key) for key in keys}
 
 
 def _runs(sizes: Sequence[int]) -> Iterator[list[int]]:

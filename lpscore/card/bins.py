@@ -274,11 +274,8 @@ class NumericBins(Bins):
                 return self.gap_code
             # Only a whole column knows its precision, its notation and how to word an error.
             is_written = self.notation is not None and isinstance(value, str)
-            if (
-                is_written
-                or isinstance(value, np.float32)
-                or (value := number_of(label_of(value))) is None
-            ):
+            needs_column = is_written or isinstance(value, np.float32)
+            if needs_column or (value := number_of(label_of(value))) is None:
                 return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
         if value != value:
             return self.gap_code
@@ -466,9 +463,8 @@ class CategoryBins(Bins):
             return self.other
         # A misspelt name must not pass for one more rare value.
         if (code := self._code_of(label_of(value))) in (self.size, self.other):
-            error = unknown_name(
-                f"{self.name!r} has no category", label_of(value), self.spellings.labels
-            )
+            known = self.spellings.labels
+            error = unknown_name(f"{self.name!r} has no category", label_of(value), known)
             raise error if self.other is None else DataError(f"{error} {_NAMING_RARE_VALUES}")
         return code
 

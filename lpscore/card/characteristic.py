@@ -1,5 +1,7 @@
 """One block of a scorecard: attributes and their points."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +64,7 @@ class Characteristic:
         missing: float | None = None,
         valid: tuple[float | None, float | None] | None = None,
         unseen: float | None = 0,
-    ) -> "Characteristic":
+    ) -> Characteristic:
         """Type in intervals: `points` has one more entry than `edges`, lowest interval first.
 
         A `special` code may be a word. A number outside `valid`, (lowest, highest), is unseen. One
@@ -88,7 +90,7 @@ class Characteristic:
     @classmethod
     def categorical(
         cls, name: str, points: Mapping[Any, float], *, unseen: float | None = 0
-    ) -> "Characteristic":
+    ) -> Characteristic:
         """Type in categories: each key is a category, `MISSING`, a tuple of them, or `OTHER`."""
         entries = [(key if isinstance(key, tuple) else (key,), p) for key, p in points.items()]
         entries.sort(key=lambda entry: (entry[0] == (MISSING,), OTHER in entry[0]))

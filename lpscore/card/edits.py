@@ -1,5 +1,7 @@
 """New cards from old: corrected, shifted, rescaled or given reasons."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,15 +16,15 @@ if TYPE_CHECKING:
     from lpscore.card.scorecard import Scorecard
 
 
-def edited(card: "Scorecard", what: str, **changes: Any) -> "Scorecard":
+def edited(card: Scorecard, what: str, **changes: Any) -> Scorecard:
     """The card with these fields changed, and a line added to its history."""
     history = card.history
     history["edits"] = [*history.get("edits", []), what]
     return replace(card, record=json.dumps(history), **changes)
 
 
-def _swapped(card: "Scorecard", new: Mapping[str, Characteristic]) -> list[Characteristic]:
-    return [new.get(c.name, c) for c in card.characteristics]
+def _swapped(card: Scorecard, what: str, new: Mapping[str, Characteristic]) -> Scorecard:
+    return edited(card, what, characteristics=[new.get(c.name, c) for c in card.characteristics])
 
 
 def _mapped(c: Characteristic, change: Callable[[float], float]) -> Characteristic:
@@ -30,45 +32,37 @@ def _mapped(c: Characteristic, change: Callable[[float], float]) -> Characterist
     return replace(c, points=tuple(round(change(p), 9) for p in c.points), unseen=unseen)
 
 
-def with_points(card: "Scorecard", name: str, value: Any, points: float, note: str) -> "Scorecard":
+def with_points(card: Scorecard, name: str, value: Any, points: float, note: str) -> Scorecard:
     check_number("points", points, -float("inf"))
     old = card[name]
     code = old.bins.locate(value)
     new = replace(old, points=(*old.points[:code], points, *old.points[code + 1 :]))
     what = f"{old.name} {old.bins.labels()[code]}: {old.points[code]:g} to {points:g} points"
-    return edited(
-        card, f"{what} ({note})" if note else what, characteristics=_swapped(card, {old.name: new})
-    )
+    return _swapped(card, f"{what} ({note})" if note else what, {old.name: new})
 
 
-def with_reasons(card: "Scorecard", reasons: Mapping[str, Any]) -> "Scorecard":
+def with_reasons(card: Scorecard, reasons: Mapping[str, Any]) -> Scorecard:
     new = {}
     for name, reason in reasons.items():
         if not isinstance(reason, str | tuple | list):
             raise ValueError(f"A reason is text or a (code, text) pair; got {reason!r}.")
         code, wording = (None, reason) if isinstance(reason, str) else reason
-        new[card[name].name] = replace(
-            card[name], reason_code=None if code is None else str(code), reason=str(wording)
-        )
-    return edited(card, f"reasons set for {', '.join(new)}", characteristics=_swapped(card, new))
+        old, code = card[name], None if code is None else str(code)
+        new[old.name] = replace(old, reason_code=code, reason=str(wording))
+    return _swapped(card, f"reasons set for {', '.join(new)}", new)
 
 
-def shifted_to_zero(card: "Scorecard") -> "Scorecard":
-    lowest = [
-        min(*c.points, c.points[0] if c.unseen is None else c.unseen) for c in card.characteristics
-    ]
-    shifted = [
-        _mapped(c, float(-low).__add__) for c, low in zip(card.characteristics, lowest, strict=True)
-    ]
-    return edited(
-        card,
-        "lowest points shifted to zero",
-        base=round(card.base + sum(lowest), 9),
-        characteristics=shifted,
-    )
+def shifted_to_zero(card: Scorecard) -> Scorecard:
+    shifted, total = [], 0.0
+    for c in card.characteristics:
+        lowest = min(c.points if c.unseen is None else (*c.points, c.unseen))
+        shifted.append(_mapped(c, float(-lowest).__add__))
+        total += lowest
+    base = round(card.base + total, 9)
+    return edited(card, "lowest points shifted to zero", base=base, characteristics=shifted)
 
 
-def rescaled(card: "Scorecard", scale: Scale, step: float | None) -> "Scorecard":
+def rescaled(card: Scorecard, scale: Scale, step: float | None) -> Scorecard:
     if not isinstance(scale, Scale):
         raise ValueError(f"scale must be an lpscore.Scale; got {scale!r}.")
     if card.scale is None:
@@ -84,10 +78,5 @@ def rescaled(card: "Scorecard", scale: Scale, step: float | None) -> "Scorecard"
 
     base = rounded(scale.offset + ratio * (card.base - card.scale.offset))
     moved = [_mapped(c, lambda points: rounded(ratio * points)) for c in card.characteristics]
-    return edited(
-        card,
-        f"rescaled from {card.scale} to {scale}",
-        base=round(base, 9),
-        characteristics=moved,
-        scale=scale,
-    )
+    what = f"rescaled from {card.scale} to {scale}"
+    return edited(card, what, base=round(base, 9), characteristics=moved, scale=scale)

@@ -1,7 +1,9 @@
 """From scores to decisions."""
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,16 +44,13 @@ class KnockOut:
     def test(self) -> tuple[Bins, np.ndarray]:
         """Bins that read the column as a card would, and the verdict for each attribute."""
         if compare := _COMPARISONS.get(self.comparison):
-            limit = (float(self.value),)
-            bins = NumericBins(
-                name=self.column, edges=limit, special=limit, flag=0 <= self.value <= 1
-            )
+            limit, is_flag = (float(self.value),), 0 <= self.value <= 1
+            bins = NumericBins(name=self.column, edges=limit, special=limit, flag=is_flag)
             return bins, np.array([compare(0, 1), compare(1, 0), compare(0, 0), _UNKNOWN])
         listed = list(self.value) if isinstance(self.value, list | tuple | set) else [self.value]
         categories = tuple(label_of(value) for value in listed if not is_gap(value))
-        among = CategoryBins(
-            name=self.column, groups=(categories,) * bool(categories), missing=int(bool(categories))
-        )
+        groups = (categories,) if categories else ()
+        among = CategoryBins(name=self.column, groups=groups, missing=len(groups))
         inside, outside = self.comparison == "in", self.comparison != "in"
         gap = _UNKNOWN if len(categories) == len(listed) else inside
         return among, np.array([*[inside] * among.regular, gap, outside])
@@ -78,43 +77,34 @@ class Policy:
             check_number("accept_from", self.accept_from, self.decline_below)
 
     @cached_property
-    def _outcomes(self) -> tuple[list[str], list[str]]:
+    def _outcomes(self) -> list[tuple[str, str]]:
         """Decisions and causes: the bands, an unseen value, each knock-out failed and unchecked."""
         low, high = self.decline_below, self._accept_from
-        causes = [
-            f"score under {low:g}",
-            f"score from {low:g} and under {high:g}",
-            f"score from {high:g}",
-            "a value never or hardly seen in training",
+        outcomes = [
+            ("decline", f"score under {low:g}"),
+            ("refer", f"score from {low:g} and under {high:g}"),
+            ("accept", f"score from {high:g}"),
+            ("refer", "a value never or hardly seen in training"),
         ]
-        causes += [
-            text
-            for rule in self.knock_outs
-            for text in (rule.name, f"{rule.name}: {rule.column} is missing")
-        ]
-        return [
-            "decline",
-            "refer",
-            "accept",
-            "refer",
-            *["decline", "refer"] * len(self.knock_outs),
-        ], causes
+        for rule in self.knock_outs:
+            outcomes.append(("decline", rule.name))
+            outcomes.append(("refer", f"{rule.name}: {rule.column} is missing"))
+        return outcomes
 
     @property
     def _accept_from(self) -> float:
         return self.decline_below if self.accept_from is None else self.accept_from
 
-    def _outcome(self, scores: Any, is_guess: Any, attributes: list[Any]) -> Any:
+    def _outcome(self, scores: Any, is_guess: Any, assign: Callable[[Bins], Any]) -> Any:
+        """Each row's place in `_outcomes`. `assign` gives the rows' attributes in some bins."""
         band = np.digitize(scores, [self.decline_below, self._accept_from])
-        verdicts = [
-            rule.test[1][found] for rule, found in zip(self.knock_outs, attributes, strict=True)
-        ]
+        tests = (rule.test for rule in self.knock_outs)
+        verdicts = [by_attribute[assign(bins)] for bins, by_attribute in tests]
         failed = [verdict == _FAILS for verdict in verdicts]
         unchecked = [(verdict == _UNKNOWN) & (band == 2) for verdict in verdicts]
         numbers = 4 + 2 * np.arange(len(verdicts))
-        return np.select(
-            [*failed, is_guess, *unchecked, band >= 0], [*numbers, 3, *(numbers + 1), band]
-        )
+        in_order = [*failed, is_guess, *unchecked, band >= 0]
+        return np.select(in_order, [*numbers, 3, *(numbers + 1), band])
 
     @cached_property
     def columns(self) -> list[str]:
@@ -124,18 +114,16 @@ class Policy:
     @over_partitions
     def decide(self, X: Table) -> pd.DataFrame:
         """Each row's `score`, `decision`, what it was `decided_by`, and what is `unseen` in it."""
-        frame, card, (decisions, causes) = as_frame(X), self.card, self._outcomes
+        frame, card = as_frame(X), self.card
         codes = card.attributes(frame)
-        scores, unseen = (
-            card.total(codes, len(frame)),
-            unseen_names(card.characteristics, codes, len(frame)),
-        )
-        tested = [rule.test[0].assign(frame) for rule in self.knock_outs]
+        scores = card.total(codes, len(frame))
+        unseen = unseen_names(card.characteristics, codes, len(frame))
         is_guess = np.zeros(len(frame), bool)
         for c, found in zip(card.characteristics, codes, strict=True):
             for code in c.bins.unproven:
                 is_guess |= found == code
-        outcome = self._outcome(scores, is_guess, tested)
+        outcome = self._outcome(scores, is_guess, lambda bins: bins.assign(frame))
+        decisions, causes = zip(*self._outcomes, strict=True)
         columns = {
             "score": scores,
             "decision": pd.Series(decisions).array.take(outcome),
@@ -147,16 +135,11 @@ class Policy:
     def decide_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """The same for one application."""
         named = row if all(name in row for name in self.columns) else by_name(row, self.columns)
-        decisions, causes = self._outcomes
         score = self.card.score_one(named)
         found = [(c.bins, c.bins.assign_one(named)) for c in self.card.characteristics]
         unseen = [bins.name for bins, code in found if code == bins.size]
         is_guess = any(code in bins.unproven for bins, code in found)
-        tested = [rule.test[0].assign_one(named) for rule in self.knock_outs]
-        outcome = int(self._outcome(score, is_guess, tested))
-        return {
-            "score": score,
-            "decision": decisions[outcome],
-            "decided_by": causes[outcome],
-            "unseen": SEPARATOR.join(unseen),
-        }
+        outcome = self._outcome(score, is_guess, lambda bins: bins.assign_one(named))
+        decision, cause = self._outcomes[int(outcome)]
+        names = SEPARATOR.join(unseen)
+        return {"score": score, "decision": decision, "decided_by": cause, "unseen": names}

@@ -1,5 +1,7 @@
 """The link between points and odds."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 
@@ -25,7 +27,7 @@ class Scale:
                 raise ValueError(f"Scale {name} must be a positive number; got {value!r}.")
 
     @classmethod
-    def from_line(cls, offset: float, factor: float) -> "Scale":
+    def from_line(cls, offset: float, factor: float) -> Scale:
         """The scale on which score = offset + factor * log-odds of good."""
         return cls(points=float(offset), good_odds=1, pdo=float(factor) * math.log(2))
 
@@ -39,7 +41,7 @@ class Scale:
         """The score at even odds."""
         return self.points - self.factor * math.log(self.good_odds)
 
-    def tilted(self, factor: float) -> "Scale":
+    def tilted(self, factor: float) -> Scale:
         """The scale of the same scores among rows whose odds of good are `factor` times these."""
         return replace(self, good_odds=self.good_odds * factor)
 

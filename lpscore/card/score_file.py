@@ -84,22 +84,22 @@ class FileScorer:
         return rows
 
     def _scored(self, batch: pa.Table, frame: pd.DataFrame) -> Scored:
-        card, codes = self.card, self.card.assigned(frame)
-        unseen = count_unseen(card.characteristics, frame, codes)
+        card, characteristics = self.card, self.card.characteristics
+        codes = card.assigned(frame)
+        unseen = count_unseen(characteristics, frame, codes)
         added: dict[str, Any] = {"score": card.total(codes, len(frame))}
         if card.scale is not None:
             added["probability"] = card.scale.probability(added["score"])
-        for c, found in zip(card.characteristics, codes, strict=True) if self.with_points else ():
+        for c, found in zip(characteristics, codes, strict=True) if self.with_points else ():
             added[f"points_{c.name}"] = c.lookup.take(found)
         if self.reasons:
             ranked = top_reasons(
-                card.characteristics, codes, frame.index, self.reasons, "average", False
+                characteristics, codes, frame.index, self.reasons, "average", False
             )
             added |= {str(name): pa.array(ranked[name]).cast(pa.string()) for name in ranked}
-        marks = unseen_names(card.characteristics, codes, len(frame))
-        added["unseen"] = pa.array([own or None for own in marks.categories], pa.string()).take(
-            marks.codes
-        )
+        marks = unseen_names(characteristics, codes, len(frame))
+        wordings = pa.array([own or None for own in marks.categories], pa.string())
+        added["unseen"] = wordings.take(marks.codes)
         taken = {*added, *batch.column_names}
         names = [_kept_name(name, added, taken) for name in batch.column_names]
         return pa.table([*batch.columns, *added.values()], names=[*names, *added]), unseen

@@ -138,9 +138,8 @@ class Scorecard:
         if self.scale is None:
             raise DataError("This card has no scale, so it gives no probability. Give it a scale=.")
         scores = self.score(X)
-        return pd.Series(
-            self.scale.probability(scores.to_numpy()), index=scores.index, name="probability"
-        )
+        probabilities = self.scale.probability(scores.to_numpy())
+        return pd.Series(probabilities, index=scores.index, name="probability")
 
     @over_partitions
     def unseen(self, X: Table) -> pd.Series[str]:
@@ -178,9 +177,8 @@ class Scorecard:
         share a code are one reason, with their losses summed. An unseen value is never a reason.
         """
         frame = as_frame(X)
-        return top_reasons(
-            self.characteristics, self.attributes(frame), frame.index, top, against, codes
-        )
+        found = self.attributes(frame)
+        return top_reasons(self.characteristics, found, frame.index, top, against, codes)
 
     def assigned(self, frame: pd.DataFrame) -> list[Ints]:
         """Each row's attribute number, by characteristic."""
@@ -213,11 +211,8 @@ class Scorecard:
 
     @cached_property
     def _dtype(self) -> type[np.int64] | type[np.float64]:
-        numbers = [
-            self.base,
-            *(p for c in self.characteristics for p in (*c.points, c.unseen or 0)),
-        ]
-        return np.int64 if all(p == int(p) and abs(p) < 1e12 for p in numbers) else np.float64
+        numbers = np.concatenate([[self.base], *(c.lookup for c in self.characteristics)])
+        return np.int64 if np.all((numbers % 1 == 0) & (abs(numbers) < 1e12)) else np.float64
 
     @cached_property
     def _lookups(self) -> list[Floats]:

@@ -66,14 +66,14 @@ def count_unseen(
                 f"{c.name!r} has no attribute for {listing(values, 3)}, "
                 "and this card refuses unseen values."
             )
-        idle, other = (
-            0 if code is None else int(np.count_nonzero(found == code))
-            for code in (c.bins.idle, c.bins.other)
-        )
-        unseen = int(np.count_nonzero(strangers))
-        counts = {"rows": len(found) - idle, "unseen": unseen, "other": other}
-        tally.update({(c.name, kind): count for kind, count in counts.items()})
+        tally[c.name, "rows"] = len(found) - _count(found, c.bins.idle)
+        tally[c.name, "unseen"] = int(np.count_nonzero(strangers))
+        tally[c.name, "other"] = _count(found, c.bins.other)
     return tally
+
+
+def _count(codes: Ints, attribute: int | None) -> int:
+    return 0 if attribute is None else int(np.count_nonzero(codes == attribute))
 
 
 def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stacklevel: int) -> None:
@@ -96,14 +96,11 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
             unseen.append(f"{c.name}: {strangers:,} at {c.unseen:g} points")
         if is_real and others > (3 * usual + 0.02) * rows:
             risen.append(f"{c.name}: {others / rows:.1%} against {usual:.1%}")
-    notes = [
-        f"{opening} ({SEPARATOR.join(parts)})."
-        for opening, parts in (
-            ("Some values, or gaps, were never seen in training", unseen),
-            ("Far more values score as 'any other' than in training", risen),
-        )
-        if parts
-    ]
+    notes = []
+    if unseen:
+        notes.append(f"Some values, or gaps, were never seen in training ({'; '.join(unseen)}).")
+    if risen:
+        notes.append(f"Far more values score as 'any other' than in training ({'; '.join(risen)}).")
     if notes:
         warn_user(" ".join(notes), UnseenValueWarning, stacklevel=stacklevel + 1)
 

@@ -1,6 +1,7 @@
 """Any file's table as it was typed, by the reader for its format."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +56,9 @@ def _statistical(source: Source, encoding: str | None) -> pa.Table:
         ".xpt": lambda file: pyreadstat.read_xport(file, encoding=encoding)[0],
         ".por": lambda file: pyreadstat.read_por(file, apply_value_formats=True)[0],
     }
-
-    def read_spss(file: str) -> pd.DataFrame:
-        return pd.DataFrame(
-            pyreadstat.read_sav(file, encoding=encoding, apply_value_formats=True)[0]
-        )
-
+    read_spss = partial(pyreadstat.read_sav, encoding=encoding, apply_value_formats=True)
     try:
-        frame = readers.get(source.suffix, read_spss)(source.whole())
+        frame = readers.get(source.suffix, lambda file: read_spss(file)[0])(source.whole())
     except Exception as error:  # Each library has errors of its own for a damaged file.
         raise DataError(f"It is not a readable {source.suffix} file ({error}).") from None
     for name in frame:

@@ -78,10 +78,8 @@ def _check_header(numbered: Sequence[tuple[int, Row]]) -> None:
     if (tops := _above_numbers(columns, 0, are_numbers=True)) is None:
         return
     # Years and positions are names too.
-    is_series = all(map(str.isdecimal, tops)) and {int(b) - int(a) for a, b in pairwise(tops)} in (
-        {1},
-        {-1},
-    )
+    are_whole = all(map(str.isdecimal, tops))
+    is_series = are_whole and {int(b) - int(a) for a, b in pairwise(tops)} in ({1}, {-1})
     recurring = sum(own[0] in own[1:] for own in columns if own[0] and rows[0] not in rows[1:])
     if (tops and not is_series) or recurring > len(columns) / 2:
         raise DataError(

@@ -94,11 +94,8 @@ class NumberReader:
             name: batch.typed[name] if own is None or name in mixed else own
             for name, own in found.items()
         }
-        frame = (
-            as_pandas(pa.table(columns), text)
-            if names
-            else pd.DataFrame(index=range(len(batch.typed)))
-        )
+        no_columns = pd.DataFrame(index=range(len(batch.typed)))
+        frame = as_pandas(pa.table(columns), text) if names else no_columns
         for name, values in mixed.items():
             frame[name] = pd.Series(values, dtype=object)
         for name, notation in fitted.items():
@@ -128,9 +125,8 @@ class NumberReader:
         mark = marks.settled(self.options.decimal, lambda cell: self._usual(cell, fitted, batch))
         percent = self._percent(name, text, chosen, fitted) or known.percent
         unit = unit if (text.dress[chosen] > Dress.SIGNS).any() else None
-        self._note(
-            name, Notation(None, percent, unit, text.one_currency(chosen, name, known.currency))
-        )
+        currency = text.one_currency(chosen, name, known.currency)
+        self._note(name, Notation(None, percent, unit, currency))
         spelt = text.plain(chosen, mark or ".", percent)
         if (chosen & text.is_percent).any():
             bare = spelt.filter(chosen & ~text.is_percent).cast(pa.float64()).to_pandas()
@@ -201,9 +197,8 @@ class NumberReader:
             remedy = (
                 f"Convert them or, if they are right, pass percent={fitted.percent!r} (--percent)"
             )
-            _check_bare_numbers(
-                name, pd.to_numeric(column, errors="coerce"), fitted.percent, remedy
-            )
+            bare = pd.to_numeric(column, errors="coerce")
+            _check_bare_numbers(name, bare, fitted.percent, remedy)
 
 
 def _check_bare_numbers(name: str, bare: Any, percent: str | None, remedy: str) -> None:

@@ -87,15 +87,12 @@ def _text(cell: Any) -> str:
 def _column(cells: Sequence[Any]) -> tuple[Any, Any]:
     """As typed, and with each number among text spelt so that no decimal mark bears on it."""
     values = [None if cell == "" else cell for cell in cells]
-    if all(type(value) in (int, float) for value in values if value is not None):
+    kinds = {type(value) for value in values if value is not None}
+    if kinds <= {int, float}:
         whole = all(value % 1 == 0 and abs(value) < 1e15 for value in values if value is not None)
         numbers = pa.array(values, pa.float64()).cast(pa.int64() if whole else pa.float64())
         return numbers, numbers
-    if len(kinds := {type(value) for value in values if value is not None}) == 1 and kinds < {
-        bool,
-        date,
-        datetime,
-    }:
+    if kinds in ({bool}, {date}, {datetime}):
         return (same := pa.array(values)), same
     typed = [_text(value) or None for value in values]
     pairs = zip(values, typed, strict=True)

@@ -1,5 +1,7 @@
 """Read a table from a file."""
 
+from __future__ import annotations
+
 import os
 import zipfile
 import zlib
@@ -129,9 +131,8 @@ def read_file(
         else:
             names = _spelt([*card.numbers, *card.text, *only], table)
         fitted = _notations(card, table)
-        frame = reader.frame(
-            batch, names, _spelt([*text, *card.text], table), fitted, _spelt(numeric, table)
-        )
+        as_text = _spelt([*text, *card.text], table)
+        frame = reader.frame(batch, names, as_text, fitted, _spelt(numeric, table))
     is_unicode = (cells.encoding or "utf").lower().startswith("utf")
     Reading(
         numbers=reader.notations,
@@ -167,7 +168,5 @@ def read_batches(
         for batch in cells.batches:
             text = _spelt(card.text, batch.typed)
             fitted = _notations(card, batch.typed)
-            yield (
-                batch.typed,
-                reader.frame(batch, list({**dict.fromkeys(text), **fitted}), text, fitted),
-            )
+            names = list(dict.fromkeys([*text, *fitted]))
+            yield batch.typed, reader.frame(batch, names, text, fitted)

@@ -107,8 +107,6 @@ def beside(X: Table, rows: int, values: Any, name: str) -> "pd.Series[Any]":
 
 def column_or_values(frame: pd.DataFrame, given: Any, name: str) -> "pd.Series[Any]":
     """A column by its name, or values beside the rows."""
-    return (
-        find_column(frame, given)
-        if isinstance(given, str)
-        else beside(frame, len(frame), given, name)
-    )
+    if isinstance(given, str):
+        return find_column(frame, given)
+    return beside(frame, len(frame), given, name)

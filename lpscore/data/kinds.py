@@ -27,12 +27,7 @@ from lpscore.data.columns import (
 )
 from lpscore.data.file_options import Reading
 from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matching
-from lpscore.data.values import (
-    GAP_WORDS,
-    PADDED_CODE,
-    TRUTH_VALUES,
-    number_of,
-)
+from lpscore.data.values import GAP_WORDS, PADDED_CODE, TRUTH_VALUES, number_of
 from lpscore.errors import DataError, listing
 
 # With more distinct numbers than this, a stray word is a fault and not one more category.

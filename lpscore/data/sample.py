@@ -133,13 +133,9 @@ class Sample(Remembers):
         kept = rows if isinstance(self.kept, slice) else self.kept.copy()
         if not isinstance(self.kept, slice):
             kept[self.kept] = rows
-        each = {
-            name: getattr(self, name)
-            for name in ("frame", "bad", "weights", "variances", "applicants")
-        }
-        return replace(
-            self, kept=kept, **{n: own[rows] for n, own in each.items() if own is not None}
-        )
+        names = ("frame", "bad", "weights", "variances", "applicants")
+        cut = {name: own[rows] for name in names if (own := getattr(self, name)) is not None}
+        return replace(self, kept=kept, **cut)
 
     def count(self, codes: NDArray[Any], size: int) -> tuple[Floats, Floats]:
         """The weight of goods and of bads under each code."""

@@ -47,10 +47,8 @@ class Weights:
         return self.given * (self.given / np.where(self.copies > 0, self.copies, 1))
 
     def __getitem__(self, rows: Any) -> "Weights":
-        parts = (self.given, self.copies, self.applicants)
-        given, copies, applicants = (None if own is None else own[rows] for own in parts)
-        assert given is not None
-        return Weights(given, copies, applicants)
+        parts = (self.copies, self.applicants)
+        return Weights(self.given[rows], *(None if own is None else own[rows] for own in parts))
 
     def shared(self, share: Floats) -> "Weights":
         """The rows, each counted so many times."""

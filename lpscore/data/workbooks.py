@@ -68,9 +68,8 @@ def write_table(batches: Iterable[pa.Table], names: list[str], scratch: Path) ->
         for batch in batches:
             try:
                 check_size(done + len(batch), len(names))
-                for number, row in enumerate(
-                    zip(*map(_cells, batch.columns), strict=True), done + 1
-                ):
+                rows = zip(*map(_cells, batch.columns), strict=True)
+                for number, row in enumerate(rows, done + 1):
                     _write_row(sheet, number, names, row)
             except DataError as error:
                 raise DataError(f"{error} Write .csv or .parquet instead.") from None

@@ -56,9 +56,8 @@ class Lookups:
         if not table:
             return otherwise
         texts, codes = self.listed(title, list(table)), self.listed("attribute", [*table.values()])
-        return (
-            f"IFERROR(ROUND(1/(1/SUMPRODUCT(EXACT({texts},{text})*({codes}+1))),0)-1,{otherwise})"
-        )
+        matched = f"SUMPRODUCT(EXACT({texts},{text})*({codes}+1))"
+        return f"IFERROR(ROUND(1/(1/{matched}),0)-1,{otherwise})"
 
     def category(self, bins: CategoryBins) -> str:
         """From the tidied text."""

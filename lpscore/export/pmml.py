@@ -69,9 +69,7 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
             f"A name or category holds the control character {stray[0]!r}, which XML cannot."
         )
     with replacing(path) as scratch:
-        scratch.write_text(
-            f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n', encoding="utf-8"
-        )
+        scratch.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n', "utf-8")
 
 
 def _in_one_piece(constant: re.Match[str]) -> str:
@@ -84,32 +82,22 @@ def _characteristics(card: Scorecard, fields: Fields, against: str) -> Iterator[
     shared = enumerate(by_reason_code(card.characteristics).values(), start=1)
     hairs = {at: rank * _HAIR * (at == own[0]) for rank, own in shared for at in own}
     for at, c in enumerate(card.characteristics):
-        attributes = [
-            node(
-                "Attribute",
-                fields.predicate(tests),
-                partialScore=number_text(c.lookup[code]),
-                **({"reasonCode": _NO_REASON} if code in never_reasons(c) else {}),
-            )
-            for tests, code in c.bins.branches(spelt)
-        ]
         level = number_text(baseline(c, against) - hairs[at])
-        yield node(
-            "Characteristic",
-            *attributes,
-            name=c.name,
-            reasonCode=c.reason_code or c.name,
-            baselineScore=level,
-        )
+        named = {"name": c.name, "reasonCode": c.reason_code or c.name, "baselineScore": level}
+        yield node("Characteristic", *_attributes(c, fields), **named)
     # This has no points. Its gain outweighs every loss that is to be no reason, and a row that
     # cannot be read has no attribute in it, which is an error.
-    is_readable = node(
-        "SimplePredicate", field=fields.is_readable(), operator="equal", value="true"
-    )
-    nothing = node("Attribute", is_readable, partialScore="0")
+    nothing = node("Attribute", fields.is_readable(), partialScore="0")
     yield node(
         "Characteristic", nothing, name=_NO_REASON, reasonCode=_NO_REASON, baselineScore="-1e200"
     )
+
+
+def _attributes(c: Characteristic, fields: Fields) -> Iterator[Element]:
+    for tests, code in c.bins.branches(spelt):
+        points = number_text(c.lookup[code])
+        reason = {"reasonCode": _NO_REASON} if code in never_reasons(c) else {}
+        yield node("Attribute", fields.predicate(tests), partialScore=points, **reason)
 
 
 def _is_unseen(c: Characteristic, fields: Fields) -> Any:
@@ -145,9 +133,8 @@ def _outputs(card: Scorecard, fields: Fields, ranks: list[str]) -> Iterator[Elem
     else:
         units = 10.0**DECIMALS
         yield working("score", NUMBER, feature="predictedValue")
-        yield final(
-            "score", NUMBER, apply("/", apply("rint", apply("*", field("raw score"), units)), units)
-        )
+        in_units = apply("rint", apply("*", field("raw score"), units))
+        yield final("score", NUMBER, apply("/", in_units, units))
     yield final("unseen", TEXT, _unseen_names(card, fields))
     for rank, name in enumerate(ranks, start=1):
         yield working(name, TEXT, feature="reasonCode", rank=str(rank))

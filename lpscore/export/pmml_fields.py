@@ -53,6 +53,10 @@ def _text(value: str | bool | float) -> str:
     return value if isinstance(value, str) else number_text(value)
 
 
+def _predicate(name: str, operator: str, value: bool | float) -> Element:
+    return node("SimplePredicate", field=name, operator=operator, value=_text(value))
+
+
 def combined(function: str, parts: list[Element]) -> Element:
     return apply(function, *parts) if parts[1:] else parts[0]
 
@@ -105,11 +109,11 @@ class Fields:
         text = apply("if", is_infinite, infinity, apply("trimBlanks", field(bins.name)))
         return self.add(bins.name, f"{bins.name} as a number", apply("if", is_number, text), NUMBER)
 
-    def is_readable(self) -> str:
-        """The field that is false for a row that Python refuses, or may score otherwise."""
+    def is_readable(self) -> Element:
+        """The predicate that is false for a row that Python refuses, or may score otherwise."""
         faults = [fault for bins in self.numeric for fault in self._faults(bins)]
         verdict = apply("not", combined("or", faults) if faults else _constant(False))
-        return self.add(None, "every number can be read", verdict, _FLAG)
+        return _predicate(self.add(None, "every number can be read", verdict, _FLAG), "equal", True)
 
     def _faults(self, bins: NumericBins) -> list[Element]:
         is_word = field(self._matches(bins.name, _any_of(not_numbers(bins)), "no number", True))
@@ -132,9 +136,7 @@ class Fields:
         return self._among(test.part.name, texts, test.form), "equal", True
 
     def predicate(self, tests: tuple[Condition, ...]) -> Element:
-        each = []
-        for name, operator, value in map(self._comparison, tests):
-            each.append(node("SimplePredicate", field=name, operator=operator, value=_text(value)))
+        each = [_predicate(*self._comparison(test)) for test in tests]
         if len(each) > 1:
             return node("CompoundPredicate", *each, booleanOperator="and")
         return each[0] if each else Element("True")

@@ -4,6 +4,7 @@ In the templates, {c} is the column and {t} is text.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlglot import exp
 
@@ -62,9 +63,9 @@ class Dialect:
         return quoted.replace("${", "\\u0024{") if self.name == "spark" else quoted
 
 
-def _typed(kinds: str, text: str, is_number: str, nan: str) -> dict[str, str]:
+def _typed(kinds: str, text: str, is_number: str) -> dict[str, Any]:
     """For engines whose `typeof` is a constant, so that ordinary numbers skip the text."""
-    word = f"LOWER(TRIM(CAST({{c}} AS {text})))"
+    word, nan = f"LOWER(TRIM(CAST({{c}} AS {text})))", "CAST('NaN' AS DOUBLE)"
     return {
         "word": f"CASE WHEN TYPEOF({{c}}) IN ({kinds}) THEN '' ELSE COALESCE({word}, '') END",
         "number": (
@@ -74,19 +75,17 @@ def _typed(kinds: str, text: str, is_number: str, nan: str) -> dict[str, str]:
     }
 
 
-def _float_text(kind: str, nan: str, minus_zero: str) -> str:
-    """The rest of a test for a float column, in which NaN is a gap and there is one zero."""
+def _category(is_float: str, kind: str, nan: str, minus_zero: str) -> str:
+    """A column as text. In a float column NaN is a gap, and there is one zero."""
     text = f"CAST({{c}} AS {kind})"
     as_float = f"CASE {text} WHEN '{nan}' THEN '' WHEN '{minus_zero}' THEN '0' ELSE {text} END"
-    return f"THEN {as_float} ELSE {text} END"
+    return f"CASE WHEN {is_float} THEN {as_float} ELSE {text} END"
 
 
+_PG_TYPE, _PG_FLOATS = "CAST(PG_TYPEOF({c}) AS TEXT)", "('real', 'double precision', 'numeric')"
 _POSTGRES = Dialect(
     name="postgres",
-    category=(
-        "CASE WHEN CAST(PG_TYPEOF({c}) AS TEXT) IN ('real', 'double precision', 'numeric') "
-        + _float_text("TEXT", "NaN", "-0")
-    ),
+    category=_category(f"{_PG_TYPE} IN {_PG_FLOATS}", "TEXT", "NaN", "-0"),
     trimmed=f"BTRIM({{t}}, E'{_ESCAPED}')",
     word="COALESCE(LOWER(TRIM(CAST({c} AS TEXT))), '')",
     number=(
@@ -94,10 +93,9 @@ _POSTGRES = Dialect(
         "THEN CAST(CAST({c} AS TEXT) AS DOUBLE PRECISION) END"
     ),
     is_unclear=(
-        "CAST(PG_TYPEOF({c}) AS TEXT) NOT IN ('real', 'double precision', 'numeric') "
-        f"AND TRIM(CAST({{c}} AS TEXT)) ~ '^{_UNCLEAR_POINT}$'"
+        f"{_PG_TYPE} NOT IN {_PG_FLOATS} AND TRIM(CAST({{c}} AS TEXT)) ~ '^{_UNCLEAR_POINT}$'"
     ),
-    is_single="CAST(PG_TYPEOF({c}) AS TEXT) = 'real'",
+    is_single=f"{_PG_TYPE} = 'real'",
     # The offset keeps the planner from working each value out again for every test.
     join="CROSS JOIN LATERAL (\n{}\n  OFFSET 0\n)",
 )
@@ -119,14 +117,9 @@ _SQLITE = Dialect(
 )
 _DUCKDB = Dialect(
     name="duckdb",
-    category=("CASE WHEN TYPEOF({c}) IN ('FLOAT', 'DOUBLE') " + _float_text("TEXT", "nan", "-0.0")),
+    category=_category("TYPEOF({c}) IN ('FLOAT', 'DOUBLE')", "TEXT", "nan", "-0.0"),
     trimmed=f"TRIM({{t}}, ARRAY_TO_STRING([CHR(n) FOR n IN {_CODES}], ''))",
-    **_typed(  # type: ignore[arg-type]
-        "'DOUBLE', 'BIGINT', 'INTEGER'",
-        "TEXT",
-        f"REGEXP_FULL_MATCH({{}}, '{_NUMBER}')",
-        "CAST('NaN' AS DOUBLE)",
-    ),
+    **_typed("'DOUBLE', 'BIGINT', 'INTEGER'", "TEXT", f"REGEXP_FULL_MATCH({{}}, '{_NUMBER}')"),
     is_unclear=(
         "(TYPEOF({c}) = 'VARCHAR' OR TYPEOF({c}) LIKE 'ENUM%') "
         f"AND REGEXP_FULL_MATCH(TRIM(CAST({{c}} AS TEXT)), '{_UNCLEAR_POINT}')"
@@ -136,18 +129,11 @@ _DUCKDB = Dialect(
 )
 _SPARK = Dialect(
     name="spark",
-    category=(
-        "CASE WHEN TYPEOF({c}) IN ('float', 'double') " + _float_text("STRING", "NaN", "-0.0")
-    ),
+    category=_category("TYPEOF({c}) IN ('float', 'double')", "STRING", "NaN", "-0.0"),
     trimmed=f"TRIM(BOTH '{_ESCAPED}' FROM {{t}})",
     unpadded="TRIM(LEADING '0' FROM {t})",
     untrailed="TRIM(TRAILING '0' FROM {t})",
-    **_typed(  # type: ignore[arg-type]
-        "'double', 'bigint', 'int'",
-        "STRING",
-        f"{{}} RLIKE '^({_NUMBER})$'",
-        "CAST('NaN' AS DOUBLE)",
-    ),
+    **_typed("'double', 'bigint', 'int'", "STRING", f"{{}} RLIKE '^({_NUMBER})$'"),
     is_unclear=(
         "TYPEOF({c}) RLIKE 'string|char' "
         f"AND TRIM(CAST({{c}} AS STRING)) RLIKE '^{_UNCLEAR_POINT}$'"

@@ -56,7 +56,28 @@ KINDS: dict[str, type[Bins]] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Bins(ABC):
-    """A characteristic's attributes. `missing` is the one that takes gaps, if any does."""
+    """The attributes of one characteristic, and the rule that puts each row in one of them.
+
+    Attributes are numbered from 0: first the regular ones, then the special codes, and then
+    missing if it stands alone. The number after the last, `size`, is for unseen values, which no
+    attribute holds. Bins have no points; a `Characteristic` adds those.
+
+    Parameters
+    ----------
+    name : str
+        The characteristic's name.
+    special : tuple, optional
+        Values that are each an attribute of their own.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+
+    Attributes
+    ----------
+    kind : str
+        The class's name in a saved file, where it is the field `type`.
+    Saved : type
+        The schema against which the class's entry in a saved file is checked.
+    """
 
     kind: ClassVar[str]
     Saved: ClassVar[type[SavedBins]] = SavedBins
@@ -76,32 +97,107 @@ class Bins(ABC):
     @property
     @abstractmethod
     def regular(self) -> int:
-        """How many attributes hold ordinary values."""
+        """The number of attributes that hold ordinary values."""
 
     @abstractmethod
     def assign(self, frame: pd.DataFrame) -> Ints:
-        """Each row's attribute."""
+        """Find the attribute of each row.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            The rows, with the columns that these bins read.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each row's attribute number, which is `size` for an unseen value.
+        """
 
     @abstractmethod
     def assign_one(self, row: Mapping[str, Any]) -> int:
-        """One row's attribute, without the cost of a frame."""
+        """Find the attribute of one row, without the cost of making a frame.
+
+        Parameters
+        ----------
+        row : mapping
+            The row's values, by column name.
+
+        Returns
+        -------
+        int
+            The attribute's number, which is `size` for an unseen value.
+        """
 
     @abstractmethod
     def branches(self, speller: Speller) -> list[Branch]:
-        """The conditions that decide a row's attribute."""
+        """State the conditions that decide a row's attribute. The exports are written from these.
+
+        Parameters
+        ----------
+        speller : callable
+            Gives the spellings under which the target engine looks up a column's categories.
+
+        Returns
+        -------
+        list of (tuple of Condition, int)
+            Conditions and an attribute number. A row is in the attribute of the first entry
+            whose conditions all hold, and the last entry has none.
+        """
 
     @abstractmethod
     def to_saved(self) -> SavedFields:
-        """What a file must hold."""
+        """Give the fields that this kind of bins writes to a file.
+
+        The name, the type, the parts, the mark of missing and the points are added by the caller.
+
+        Returns
+        -------
+        details : dict
+            The fields of the bins as a whole.
+        attributes : list of dict
+            The fields of each attribute, in order. Last attributes that have none may be left out.
+        """
 
     @classmethod
     @abstractmethod
     def from_saved(cls, saved: Any, *parts: Bins) -> Self:
-        """The bins that a file holds."""
+        """Make the bins that a file describes.
+
+        Parameters
+        ----------
+        saved : SavedBins
+            The fields from the file, already checked against the class's `Saved`.
+        *parts : Bins
+            The bins of each column, for a kind that combines columns.
+
+        Returns
+        -------
+        Bins
+            Bins equal to those that were saved.
+        """
 
     @abstractmethod
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
-        """These bins with further attributes for rows that none holds."""
+        """Add attributes for rows that these bins do not hold yet.
+
+        Parameters
+        ----------
+        strangers : pandas.DataFrame
+            The rows whose values are unseen.
+        is_rare : callable
+            Says which of a column's categories too few applicants have for a card to list them.
+
+        Returns
+        -------
+        Bins
+            New bins that hold those rows too.
+
+        Raises
+        ------
+        DataError
+            If this kind of bins cannot hold them.
+        """
 
     def _grown(self, gaps: bool, **changes: Any) -> Self:
         """With `changes` that add attributes, and with one for `gaps`."""
@@ -123,16 +219,16 @@ class Bins(ABC):
     @property
     @abstractmethod
     def parts(self) -> tuple[ColumnBins, ...]:
-        """The bins of each column that is read."""
+        """The bins of each column that is read. The bins of one column are their own only part."""
 
     @property
     def grid(self) -> Ints:
-        """The attribute of each combination of the parts' attributes."""
+        """The attribute number for each combination of the parts' attribute numbers."""
         return np.arange(self.size + 1)
 
     @property
     def size(self) -> int:
-        """How many attributes there are."""
+        """The number of attributes, which is also the number that stands for an unseen value."""
         named = self.regular + len(self.special)
         return named + (self.missing == named)
 
@@ -154,11 +250,17 @@ class Bins(ABC):
 
     @property
     def gap_code(self) -> int:
-        """Where a missing value goes."""
+        """The number of the attribute that takes missing values, or `size` if none does."""
         return self.size if self.missing is None else self.missing
 
     def labels(self) -> list[str]:
-        """Each attribute as it is printed."""
+        """Word each attribute as a card prints it.
+
+        Returns
+        -------
+        list of str
+            The labels, in the order of the attributes' numbers.
+        """
         codes = [OTHER.value if c is OTHER else f"special {label_of(c)}" for c in self.special]
         labels = self._regular_labels() + codes
         if self.missing == len(labels):
@@ -168,7 +270,24 @@ class Bins(ABC):
         return labels
 
     def locate(self, value: object) -> int:
-        """The attribute that holds a value; an error if none does."""
+        """Find the attribute that holds a value.
+
+        Parameters
+        ----------
+        value : object
+            A value of the column, `MISSING` or `OTHER`. For bins that combine columns, give a
+            tuple with a value for each.
+
+        Returns
+        -------
+        int
+            The attribute's number.
+
+        Raises
+        ------
+        DataError
+            If no attribute holds the value.
+        """
         if not is_gap(value):
             return self._locate(value)
         if self.missing is None:
@@ -176,7 +295,20 @@ class Bins(ABC):
         return self.missing
 
     def regrouped(self, members: Sequence[Sequence[int]]) -> tuple[Self, Ints]:
-        """Join regular attributes as listed. Also gives the new number of each old attribute."""
+        """Merge regular attributes.
+
+        Parameters
+        ----------
+        members : sequence of sequence of int
+            For each new regular attribute, the numbers of the old ones that it takes in.
+
+        Returns
+        -------
+        bins : Bins
+            The merged bins.
+        renumbered : numpy.ndarray
+            The new number of each old attribute.
+        """
         renumbered = np.arange(self.size) - (self.regular - len(members))
         for new, old in enumerate(members):
             renumbered[list(old)] = new
@@ -186,10 +318,24 @@ class Bins(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class NumericBins(Bins):
-    """Intervals `[low, high)` between `edges`. With `edges` None there are no intervals.
+    """The intervals of a numeric column. Each holds its lower end and not its upper end.
 
-    Special codes may be words. No attribute holds a number outside `valid`, whose ends are inside
-    it, nor true and false unless the column is a `flag`. Text is read by the `notation`.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    special : tuple of float or str, optional
+        Codes that are not amounts, such as -1 or "No Hit". Each is an attribute of its own.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+    edges : tuple of float or None
+        The rising values at which a new interval starts. With None there are no intervals.
+    valid : (float, float), optional
+        The lowest and the highest possible value. A number outside them is unseen.
+    flag : bool, default False
+        Whether true and false are read as 1 and 0. Otherwise they are unseen.
+    notation : Notation, optional
+        How the column's numbers were written in the training file. Text is read in that way.
     """
 
     kind = "numeric"
@@ -230,16 +376,17 @@ class NumericBins(Bins):
 
     @cached_property
     def codes(self) -> tuple[float, ...]:
-        """The special codes, each word as its stand-in."""
+        """The special codes as numbers. A word is given a number that no real value has."""
         return tuple(map(stand_in, self.special))
 
     @property
     def words(self) -> list[str]:
+        """The special codes that are words."""
         return [code for code in self.special if isinstance(code, str)]
 
     @property
     def word_attributes(self) -> dict[str, int]:
-        """The attribute of each text that the column may hold, gaps aside."""
+        """The attribute number of true, of false and of each special word, in lower case."""
         words = [*TRUTH_VALUES, *(word.lower() for word in self.words)]
         return {word: self.assign_one({self.name: word}) for word in words}
 
@@ -250,6 +397,7 @@ class NumericBins(Bins):
 
     @cached_property
     def has_limits(self) -> bool:
+        """Whether the valid range has a lower or an upper end."""
         return self.valid != (-math.inf, math.inf)
 
     def assign(self, frame: pd.DataFrame) -> Ints:
@@ -286,7 +434,18 @@ class NumericBins(Bins):
         return bisect_right(self.edges, value)
 
     def assign_numbers(self, values: Floats) -> Ints:
-        """Each number's attribute, comparing in the precision that the numbers came in."""
+        """Find the attribute of each number, comparing in the precision that the numbers have.
+
+        Parameters
+        ----------
+        values : numpy.ndarray
+            Floats of 32 or 64 bits, with NaN for a missing value.
+
+        Returns
+        -------
+        numpy.ndarray
+            The attribute numbers.
+        """
         with np.errstate(over="ignore"):
             edges, special, (low, high) = (
                 np.array(own, values.dtype) for own in (self.edges or (), self.codes, self.valid)
@@ -364,10 +523,22 @@ class NumericBins(Bins):
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryBins(Bins):
-    """Groups of categories. Letter case and padding do not tell categories apart.
+    """Groups of a column's categories. Letter case and padding do not tell categories apart.
 
-    The special code `OTHER` holds every category that is not listed. It is `thin` if too few
-    training rows were in it to say what such a value means.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    special : tuple, optional
+        Categories that are each an attribute of their own and are never merged. `OTHER` among
+        them holds every category that is not listed.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+    groups : tuple of tuple of str
+        The categories of each regular attribute.
+    thin : bool, default False
+        Whether too few training rows were in `OTHER` to say what such a value means. A `Policy`
+        then refers those rows, and they are given no reason.
     """
 
     kind = "categorical"
@@ -401,15 +572,17 @@ class CategoryBins(Bins):
 
     @cached_property
     def other(self) -> int | None:
+        """The attribute of every category that is not listed, if there is one."""
         return self.regular + self.special.index(OTHER) if OTHER in self.special else None
 
     @property
     def unlisted_code(self) -> int:
-        """Where a category goes that is not listed."""
+        """The attribute number of a category that is not listed: that of `OTHER`, or `size`."""
         return self.size if self.other is None else self.other
 
     @cached_property
     def spellings(self) -> Spellings:
+        """The tables in which the text of a category is looked up."""
         return Spellings.of(self._members())
 
     def _code_of(self, label: str) -> int:
@@ -435,7 +608,18 @@ class CategoryBins(Bins):
         return self.gap_code if is_gap(value) else self._code_of(label_of(value))
 
     def assign_categories(self, column: Categories) -> Ints:
-        """Each category's attribute."""
+        """Find the attribute of each row of a column that is already read as categories.
+
+        Parameters
+        ----------
+        column : Categories
+            The column's distinct values, and each row's place among them.
+
+        Returns
+        -------
+        numpy.ndarray
+            The attribute numbers.
+        """
         codes = [*map(self._code_of, column.labels), self.gap_code]
         return np.array(codes, dtype=np.min_scalar_type(self.size)).take(column.codes)
 

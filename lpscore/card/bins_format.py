@@ -75,7 +75,23 @@ def save_bins(bins: Sequence[Bins], path: str | os.PathLike[str]) -> None:
 
 
 def load_bins(path: str | os.PathLike[str]) -> list[Bins]:
-    """Read saved bins, for a binner's `given`."""
+    """Read bins that a `BinEditor` or the command `lpscore bin` saved.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    list of Bins
+        The bins of each characteristic. Pass them to a binner as `given` to fit a card on them.
+
+    Raises
+    ------
+    DataError
+        If the file does not hold sound bins. The message names the file and the faulty field.
+    """
     with read_document(path, _FORMAT, _VERSION) as (document, version):
         listed = enumerate(validated(document, _BinsFile, "the file").bins, start=1)
         return [_without_points(value, f"column {at}", version) for at, value in listed]

@@ -17,9 +17,28 @@ from lpscore.limits import LARGEST_POINTS
 
 @dataclass(frozen=True)
 class Characteristic:
-    """The points of each attribute in `bins`, with its training counts if it was fitted.
+    """One block of a scorecard: the attributes of one question, and the points of each.
 
-    A value that no attribute holds scores `unseen` points, or is an error if that is None.
+    A fit makes these. To type one in, use `Characteristic.numeric` or
+    `Characteristic.categorical`.
+
+    Parameters
+    ----------
+    bins : Bins
+        The attributes, which say where each value falls.
+    points : sequence of float
+        The points of each attribute, in the order of `bins.labels()`.
+    unseen : float or None, default 0
+        The points of a value that no attribute holds. With None, such a value is an error.
+    goods, bads : sequence of float, optional
+        The numbers of good and of bad training rows in each attribute.
+    reason_code, reason : str, optional
+        The code and the wording by which `Scorecard.reasons` names this characteristic.
+
+    Raises
+    ------
+    DataError
+        If the points are not finite, or there is not one for each attribute.
     """
 
     bins: Bins
@@ -46,11 +65,12 @@ class Characteristic:
 
     @property
     def name(self) -> str:
+        """The characteristic's name. Unless it combines columns, this is its column's name."""
         return self.bins.name
 
     @property
     def lookup(self) -> Floats:
-        """The points by attribute number, and then those of an unseen value."""
+        """The points of each attribute as an array, followed by those of an unseen value."""
         return np.array([*self.points, self.unseen or 0], float)
 
     @classmethod
@@ -65,10 +85,46 @@ class Characteristic:
         valid: tuple[float | None, float | None] | None = None,
         unseen: float | None = 0,
     ) -> Characteristic:
-        """Type in intervals: `points` has one more entry than `edges`, lowest interval first.
+        """Type in a characteristic that cuts a numeric column into intervals.
 
-        A `special` code may be a word. A number outside `valid`, (lowest, highest), is unseen. One
-        edge at 0.5 or 1 makes a flag, which takes true and false for 1 and 0.
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        edges : sequence of float
+            The rising values at which a new interval starts. A value on an edge is in the
+            interval above it. A single edge at 0.5 or 1 makes a flag, which also takes true and
+            false for 1 and 0.
+        points : sequence of float
+            The points of each interval, lowest first. There is one more than there are edges.
+        special : mapping, optional
+            The points of codes that are not amounts, such as -1 or "No Hit".
+        missing : float, optional
+            The points of a missing value. Without them, a missing value is unseen.
+        valid : (float or None, float or None), optional
+            The lowest and the highest possible value, with None for an open end. A number
+            outside them is unseen.
+        unseen : float or None, default 0
+            The points of a value that no attribute holds. With None, such a value is an error.
+
+        Returns
+        -------
+        Characteristic
+            A block for a `Scorecard`.
+
+        Raises
+        ------
+        DataError
+            If the edges do not rise, or the number of points does not fit them.
+
+        Examples
+        --------
+        >>> import lpscore as lp
+        >>> age = lp.Characteristic.numeric("age", [25], [-20, 10], special={-1: -30}, missing=-5)
+        >>> age.bins.labels()
+        ['[-inf, 25)', '[25, inf)', 'special -1', 'missing']
+        >>> lp.Scorecard(0, [age]).score({"age": [24, 25, -1, None]}).tolist()
+        [-20, 10, -30, -5]
         """
         if len(points) != len(edges) + 1:
             raise DataError(
@@ -91,7 +147,40 @@ class Characteristic:
     def categorical(
         cls, name: str, points: Mapping[Any, float], *, unseen: float | None = 0
     ) -> Characteristic:
-        """Type in categories: each key is a category, `MISSING`, a tuple of them, or `OTHER`."""
+        """Type in a characteristic that groups the categories of a column.
+
+        Letter case and spaces at either end do not tell categories apart.
+
+        Parameters
+        ----------
+        name : str
+            The column's name.
+        points : mapping
+            The points of each attribute. A key is a category, `MISSING`, a tuple of these that
+            share their points, or `OTHER` for every category that is not listed.
+        unseen : float or None, default 0
+            The points of a value that no attribute holds. With None, such a value is an error.
+
+        Returns
+        -------
+        Characteristic
+            A block for a `Scorecard`.
+
+        Raises
+        ------
+        DataError
+            If a category is listed twice, or shares an entry with `OTHER`.
+
+        Examples
+        --------
+        >>> import lpscore as lp
+        >>> points = {("own", "mortgage"): 12, ("rent", lp.MISSING): -10, lp.OTHER: -3}
+        >>> housing = lp.Characteristic.categorical("housing", points)
+        >>> housing.bins.labels()
+        ['own, mortgage', 'rent or missing', 'any other']
+        >>> lp.Scorecard(0, [housing]).score({"housing": ["OWN", None, "boat"]}).tolist()
+        [12, -10, -3]
+        """
         entries = [(key if isinstance(key, tuple) else (key,), p) for key, p in points.items()]
         entries.sort(key=lambda entry: (entry[0] == (MISSING,), OTHER in entry[0]))
         if any(OTHER in values and set(values) - {OTHER, MISSING} for values, _ in entries):

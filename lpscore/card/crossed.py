@@ -22,12 +22,30 @@ Cell = tuple[int, int]
 
 @dataclass(frozen=True, kw_only=True)
 class CombinedBins(Bins):
-    """Bins whose attribute depends only on the attribute in each of their `parts`."""
+    """The base class of bins whose attribute follows from the attributes of their `parts`.
+
+    A new kind is a frozen dataclass that derives from this one. It sets `kind`, and `Saved` if it
+    has fields to save. It defines `parts`, `regular`, `grid`, `_regular_labels`, `to_saved` and
+    `from_saved`. Scoring, printing, files, test rows and every export then work from those.
+
+    Parameters
+    ----------
+    name : str
+        The characteristic's name.
+
+    Notes
+    -----
+    A file can be loaded only once its kinds are defined. Those in this module always are.
+    """
 
     @property
     @abstractmethod
     def grid(self) -> Ints:
-        """The attribute of each combination of the parts' attributes."""
+        """The attribute number for each combination of the parts' attribute numbers.
+
+        It has an axis of length `part.size + 1` for each part, whose last place is for that
+        part's unseen values. A combination that no attribute holds has the number `size`.
+        """
 
     def assign(self, frame: pd.DataFrame) -> Ints:
         return self.grid[tuple(part.assign(frame) for part in self.parts)]
@@ -80,10 +98,21 @@ class _SavedCross(SavedBins, kw_only=True):
 
 @dataclass(frozen=True, kw_only=True)
 class CrossedBins(CombinedBins):
-    """Groups of cells. A cell is an attribute number of `first` and one of `second`.
+    """Groups of cells, where a cell is one attribute of each of two columns.
 
-    In a segmented card the groups lie in the one attribute `only` of `first`, and a last attribute
-    holds all other rows. With `or_unseen`, values that `first` lacks count as in `only`.
+    Parameters
+    ----------
+    name : str
+        The characteristic's name.
+    first, second : Bins
+        The bins of the two columns.
+    groups : tuple of tuple of (int, int)
+        The cells of each attribute. A cell is an attribute number of `first` and one of `second`.
+    only : int, optional
+        In a segmented card, the one attribute of `first` in which all the groups lie. A last
+        attribute then holds the rows of all other segments.
+    or_unseen : bool, default False
+        Whether values that `first` has never seen count as being in the segment `only`.
     """
 
     kind = "crossed"
@@ -116,16 +145,18 @@ class CrossedBins(CombinedBins):
 
     @cached_property
     def other(self) -> int | None:
+        """In a segmented card, the attribute of the segment's unlisted categories, if any."""
         alone = ((self.only, self.second.other),)
         return next((code for code, group in enumerate(self.groups) if group == alone), None)
 
     @cached_property
     def parts(self) -> tuple[ColumnBins, ...]:
+        """The bins of the two columns."""
         return self.first.parts + self.second.parts
 
     @cached_property
     def grid(self) -> Ints:
-        """The attribute of each cell, with a last row and column for unseen values."""
+        """The attribute number of each cell, with a last row and column for unseen values."""
         shape = self.first.size + 1, self.second.size + 1
         grid = np.full(shape, self.size, np.min_scalar_type(self.size))
         if self.only is not None:

@@ -25,9 +25,24 @@ _PASSES, _FAILS, _UNKNOWN = 0, 1, 2
 
 @dataclass(frozen=True)
 class KnockOut:
-    """Decline, whatever the score, when `column` compares so with `value`.
+    """A rule of a `Policy` that declines an application whatever its score.
 
-    `comparison` is <, <=, > or >= with a number, or "in" or "not in" with a list of categories.
+    Parameters
+    ----------
+    name : str
+        The wording that a decision gives as its cause.
+    column : str
+        The column to test. It need not be on the card.
+    comparison : {"<", "<=", ">", ">=", "in", "not in"}
+        The application is declined if its value compares in this way with `value`.
+    value : float or list
+        A number, or for "in" and "not in" a list of categories, which may hold `MISSING`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> minor = lp.KnockOut("under age", "age", "<", 18)
+    >>> abroad = lp.KnockOut("not resident", "country", "not in", ["UK", "IE"])
     """
 
     name: str
@@ -42,7 +57,7 @@ class KnockOut:
 
     @cached_property
     def test(self) -> tuple[Bins, np.ndarray]:
-        """Bins that read the column as a card would, and the verdict for each attribute."""
+        """The bins that read the column as a card would, and the verdict for each attribute."""
         if compare := _COMPARISONS.get(self.comparison):
             limit, is_flag = (float(self.value),), 0 <= self.value <= 1
             bins = NumericBins(name=self.column, edges=limit, special=limit, flag=is_flag)
@@ -58,11 +73,37 @@ class KnockOut:
 
 @dataclass(frozen=True)
 class Policy:
-    """Decline under `decline_below`, accept from `accept_from`, and refer in between.
+    """The rules that turn a score into a decision: accept, refer to a person, or decline.
 
-    The first knock-out that applies declines. Otherwise an application with a value that the card
-    has never seen, or has seen too seldom to judge, is referred whatever its score. So is one that
-    would have been accepted, if a knock-out's column is missing.
+    The first knock-out that applies declines the application. Otherwise an application is
+    referred, whatever its score, if it has a value that the card has never seen or has seen too
+    seldom to judge. One that would be accepted is also referred if a knock-out cannot be checked
+    because its value is missing.
+
+    Parameters
+    ----------
+    card : Scorecard or fitted estimator
+        The card that gives the scores.
+    decline_below : float
+        A score under this is declined.
+    accept_from : float, optional
+        A score of at least this is accepted, and one between the two cutoffs is referred. The
+        default is `decline_below`, so that no application is referred for its score.
+    knock_outs : sequence of KnockOut, optional
+        The rules that decline whatever the score, in the order in which they are tried.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> card = lp.Scorecard(500, [lp.Characteristic.numeric("age", [25, 40], [-20, 0, 15])])
+    >>> minor = lp.KnockOut("under age", "age", "<", 18)
+    >>> policy = lp.Policy(card, decline_below=490, accept_from=510, knock_outs=[minor])
+    >>> policy.decide({"age": [17, 22, 30, 50]})[["score", "decision", "decided_by"]]
+       score decision                    decided_by
+    0    480  decline                     under age
+    1    480  decline               score under 490
+    2    500    refer  score from 490 and under 510
+    3    515   accept                score from 510
     """
 
     card: Scorecard
@@ -108,12 +149,24 @@ class Policy:
 
     @cached_property
     def columns(self) -> list[str]:
-        """The columns that a decision needs."""
+        """The names of the columns that a decision needs: the card's and the knock-outs'."""
         return list(dict.fromkeys([*self.card.columns, *(rule.column for rule in self.knock_outs)]))
 
     @over_partitions
     def decide(self, X: Table) -> pd.DataFrame:
-        """Each row's `score`, `decision`, what it was `decided_by`, and what is `unseen` in it."""
+        """Decide on each row.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, in any form that `Scorecard.score` takes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each row's `score`, its `decision` ("accept", "refer" or "decline"), the cause that
+            it was `decided_by`, and the characteristics in which its value is `unseen`.
+        """
         frame, card = as_frame(X), self.card
         codes = card.attributes(frame)
         scores = card.total(codes, len(frame))
@@ -133,7 +186,18 @@ class Policy:
         return pd.DataFrame(columns, index=frame.index)
 
     def decide_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        """The same for one application."""
+        """Decide on one application. This is much faster than `decide` on a table of one row.
+
+        Parameters
+        ----------
+        row : mapping
+            The application's values, by column name.
+
+        Returns
+        -------
+        dict
+            The `score`, `decision`, `decided_by` and `unseen`, as `decide` gives them.
+        """
         named = row if all(name in row for name in self.columns) else by_name(row, self.columns)
         score = self.card.score_one(named)
         found = [(c.bins, c.bins.assign_one(named)) for c in self.card.characteristics]

@@ -36,10 +36,47 @@ _COUNT_COLUMNS = ["count", "share", "goods", "bads", "bad_rate", "woe", "iv"]
 
 @dataclass(frozen=True, repr=False)
 class Scorecard:
-    """An applicant's score is `base` plus the points of their attributes. Higher is safer.
+    """A table of points that scores applicants. A higher score is safer.
 
-    `bad_label` is the outcome that the card was fitted to call bad, and `record` is its
-    `history` as JSON. `file` has the encoding and the separator of its training file.
+    An applicant falls in one attribute of each characteristic. Their score is `base` plus the
+    points of those attributes. A fitted estimator holds its card in `card_`, and a card can also
+    be typed in or loaded from a file. A card never changes: each edit gives a new one.
+
+    Parameters
+    ----------
+    base : float
+        The points that every applicant starts with.
+    characteristics : sequence of Characteristic
+        The blocks of the card, each with a name of its own.
+    scale : Scale, optional
+        The link between scores and odds. Without it the card gives no probabilities.
+    bad_label : str, optional
+        The outcome that the card was fitted to call bad.
+    record : str, optional
+        The card's `history` as JSON. A fit sets it.
+    file : Reading, optional
+        The encoding and the separator of the training file. A fit sets it.
+
+    Raises
+    ------
+    DataError
+        If the base is not finite, or two characteristics have the same name.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> age = lp.Characteristic.numeric("age", [25, 40], [-20, 0, 15])
+    >>> housing = lp.Characteristic.categorical("housing", {"rent": -10, "own": 12})
+    >>> card = lp.Scorecard(500, [age, housing])
+    >>> card.table()[["characteristic", "attribute", "points"]]
+      characteristic   attribute  points
+    0            age  [-inf, 25)     -20
+    1            age    [25, 40)       0
+    2            age   [40, inf)      15
+    3        housing        rent     -10
+    4        housing         own      12
+    >>> card.score_one({"age": 45, "housing": "rent"})
+    505
     """
 
     base: float
@@ -66,7 +103,7 @@ class Scorecard:
 
     @property
     def names(self) -> list[str]:
-        """The characteristics' names."""
+        """The names of the characteristics, in the card's order."""
         return [characteristic.name for characteristic in self.characteristics]
 
     @property
@@ -76,29 +113,29 @@ class Scorecard:
 
     @cached_property
     def parts(self) -> tuple[ColumnBins, ...]:
-        """The distinct ways in which the card cuts its columns."""
+        """The bins of each column that is read. A column that is cut in two ways has two."""
         return tuple(dict.fromkeys(part for c in self.characteristics for part in c.bins.parts))
 
     @property
     def columns(self) -> list[str]:
-        """The columns that scoring needs."""
+        """The names of the columns that scoring needs."""
         return list(dict.fromkeys(part.name for part in self.parts))
 
     @property
     def text_columns(self) -> list[str]:
-        """The columns that hold categories."""
+        """The names of the columns that are read as categories."""
         return list(dict.fromkeys(part.name for part in self.parts if part.reads == "text"))
 
     @property
     def reading(self) -> Reading:
-        """How a file's columns are to be read for this card."""
+        """How a file is to be read for this card, as `read_table(path, card=card)` does it."""
         text, numeric = self.text_columns, (part for part in self.parts if part.reads == "number")
         numbers = {part.name: part.notation for part in numeric if part.name not in text}
         return replace(self.file, text=text, numbers=numbers)
 
     @property
     def n_attributes(self) -> int:
-        """How many rows of points the card has."""
+        """The number of attributes on the card, which is its number of lines of points."""
         return sum(characteristic.bins.size for characteristic in self.characteristics)
 
     def __getitem__(self, name: str) -> Characteristic:
@@ -106,7 +143,15 @@ class Scorecard:
         return self.characteristics[self.names.index(found)]
 
     def table(self) -> pd.DataFrame:
-        """One row for each attribute: its points and its training counts."""
+        """List every attribute with its points and its training counts.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each attribute, with its `characteristic`, `attribute`, `points`, `count`,
+            `share`, `goods`, `bads`, `bad_rate`, weight of evidence `woe` and information value
+            `iv`. A card that was typed in has no counts, so the last seven are missing.
+        """
         columns: dict[str, list[Any]] = {name: [] for name in _TABLE_COLUMNS + _COUNT_COLUMNS}
         for c in self.characteristics:
             columns["characteristic"] += [c.name] * c.bins.size
@@ -119,7 +164,18 @@ class Scorecard:
 
     @over_partitions
     def points(self, X: Table) -> pd.DataFrame:
-        """Each row's points, a column for each characteristic."""
+        """Give the points that each row earns from each characteristic.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, in any form that `score` takes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each characteristic. A row's sum plus `base` is its score.
+        """
         frame = as_frame(X)
         scored = zip(self.names, self._lookups, self.attributes(frame), strict=True)
         columns = {name: lookup.take(codes) for name, lookup, codes in scored}
@@ -127,14 +183,60 @@ class Scorecard:
 
     @over_partitions
     def score(self, X: Table) -> pd.Series[Any]:
-        """Each row's score."""
+        """Score each row.
+
+        A value that the card has no attribute for earns its characteristic's `unseen` points,
+        and one `UnseenValueWarning` counts all such values.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, as a pandas, Polars, Arrow or Dask table, or a dict of columns.
+            Columns are found by name, whatever their letter case, and others are ignored.
+
+        Returns
+        -------
+        pandas.Series
+            The scores, with the index of `X`. They are integers if all points are whole. A Dask
+            frame gives a Dask series that is not yet computed.
+
+        Raises
+        ------
+        DataError
+            If a column is absent, a numeric column holds other text, or the card refuses an
+            unseen value. Also if so much of a column is unseen that its coding seems to have
+            changed; see `allow_unseen`.
+
+        Examples
+        --------
+        >>> import lpscore as lp
+        >>> age = lp.Characteristic.numeric("age", [25, 40], [-20, 0, 15], missing=-5)
+        >>> lp.Scorecard(500, [age]).score({"age": [19, 25, 60, None]}).tolist()
+        [480, 500, 515, 495]
+        """
         frame = as_frame(X)
         scores = self.total(self.attributes(frame), len(frame))
         return pd.Series(scores, index=frame.index, name="score", copy=False)
 
     @over_partitions
     def probability(self, X: Table) -> pd.Series[float]:
-        """Each row's probability of bad."""
+        """Give each row's probability of being bad, from its score and the card's scale.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, in any form that `score` takes.
+
+        Returns
+        -------
+        pandas.Series
+            The probabilities, with the index of `X`.
+
+        Raises
+        ------
+        DataError
+            If the card has no scale.
+        """
         if self.scale is None:
             raise DataError("This card has no scale, so it gives no probability. Give it a scale=.")
         scores = self.score(X)
@@ -143,17 +245,38 @@ class Scorecard:
 
     @over_partitions
     def unseen(self, X: Table) -> pd.Series[str]:
-        """For each row, the characteristics in which its value was never seen, or "" if none.
+        """Name the characteristics in which each row has a value that the card has never seen.
 
-        That is a new category, a first-ever gap, a number outside `valid`, or true or false among
-        numbers. Such a row's score is a guess.
+        That is a new category, a first missing value, a number outside the valid range, or true
+        or false among numbers. The score of such a row is a guess.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, in any form that `score` takes.
+
+        Returns
+        -------
+        pandas.Series
+            The names joined by "; ", or "" for a row whose values are all known.
         """
         frame = as_frame(X)
         names = unseen_names(self.characteristics, self.assigned(frame), len(frame))
         return pd.Series(names, index=frame.index, name="unseen").astype(str)
 
     def score_one(self, row: Mapping[str, Any]) -> float:
-        """One application's score, quickly."""
+        """Score one application. This is much faster than `score` on a table of one row.
+
+        Parameters
+        ----------
+        row : mapping
+            The application's values, by column name.
+
+        Returns
+        -------
+        int or float
+            The same score that `score` gives.
+        """
         total = 0.0
         try:
             for c in self.characteristics:
@@ -171,27 +294,93 @@ class Scorecard:
     def reasons(
         self, X: Table, top: int = 4, *, against: str = "average", codes: bool = False
     ) -> pd.DataFrame:
-        """The characteristics that cost each row most, against the "average" or "best" points.
+        """Give the characteristics that cost each row the most points, as reasons for a decline.
 
-        Each is given by its wording, or with `codes` by its code, or else by its name. Those that
-        share a code are one reason, with their losses summed. An unseen value is never a reason.
+        Characteristics that share a reason code count as one reason, and their losses are added
+        up. An unseen value is never a reason.
+
+        Parameters
+        ----------
+        X : Table
+            The applicants, in any form that `score` takes.
+        top : int, default 4
+            The number of reasons to give for each row.
+        against : {"average", "best"}, default "average"
+            Whether a loss is measured from the characteristic's average points in training, or
+            from its highest points. On a typed card the average weighs all attributes alike.
+        codes : bool, default False
+            Whether to give each reason's code in place of its wording. `with_reasons` sets both,
+            and a characteristic without them is given by its name.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `reason_1` onwards, with the largest loss first. A cell is missing where
+            fewer characteristics cost points.
+
+        Examples
+        --------
+        >>> import lpscore as lp
+        >>> age = lp.Characteristic.numeric("age", [25], [-20, 20])
+        >>> housing = lp.Characteristic.categorical("housing", {"rent": -10, "own": 10})
+        >>> card = lp.Scorecard(500, [age, housing]).with_reasons({"housing": "Not an owner"})
+        >>> card.reasons({"age": [22, 50], "housing": ["rent", "rent"]}, top=2)
+               reason_1      reason_2
+        0           age  Not an owner
+        1  Not an owner           NaN
         """
         frame = as_frame(X)
         found = self.attributes(frame)
         return top_reasons(self.characteristics, found, frame.index, top, against, codes)
 
     def assigned(self, frame: pd.DataFrame) -> list[Ints]:
-        """Each row's attribute number, by characteristic."""
+        """Find the attribute of each row in each characteristic, with no check of unseen values.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            The applicants.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            For each characteristic, the rows' attribute numbers, counted from 0. An unseen value
+            has the number after the last attribute.
+        """
         return in_threads(lambda c: c.bins.assign(frame), self.characteristics, len(frame))
 
     def attributes(self, frame: pd.DataFrame) -> list[Ints]:
-        """The same, with unseen values counted in a warning, or refused."""
+        """Find the attributes as `assigned` does, and warn of or refuse unseen values.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            The applicants.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            For each characteristic, the rows' attribute numbers.
+        """
         codes = self.assigned(frame)
         check_unseen(self.characteristics, count_unseen(self.characteristics, frame, codes), 4)
         return codes
 
     def total(self, codes: list[Ints], rows: int) -> Floats:
-        """The scores of rows whose attribute numbers are known."""
+        """Add up the scores of rows whose attributes are already known.
+
+        Parameters
+        ----------
+        codes : list of numpy.ndarray
+            The attribute numbers, as `assigned` gives them.
+        rows : int
+            The number of rows.
+
+        Returns
+        -------
+        numpy.ndarray
+            The scores.
+        """
         scores: Floats = np.zeros(rows, dtype=self._dtype)
         lookups = self._lookups
 
@@ -219,33 +408,125 @@ class Scorecard:
         return [c.lookup.astype(self._dtype) for c in self.characteristics]
 
     def with_points(self, name: str, value: Any, points: float, note: str = "") -> Scorecard:
-        """A new card in which the attribute that holds `value` has these points."""
+        """Change the points of one attribute.
+
+        Parameters
+        ----------
+        name : str
+            The characteristic.
+        value : object
+            Any value that the attribute holds, or `MISSING` or `OTHER`. For a characteristic of
+            several columns, give a tuple with a value for each.
+        points : float
+            The new points.
+        note : str, optional
+            The reason for the change, which is kept in the card's history.
+
+        Returns
+        -------
+        Scorecard
+            A new card.
+
+        Raises
+        ------
+        DataError
+            If the card has no such characteristic, or no attribute holds the value.
+        """
         return edits.with_points(self, name, value, points, note)
 
     def with_reasons(self, reasons: Mapping[str, Any]) -> Scorecard:
-        """A new card with a wording, or a (code, wording) pair, for these characteristics."""
+        """Set the wording, and optionally the code, by which `reasons` names characteristics.
+
+        Parameters
+        ----------
+        reasons : mapping
+            For each characteristic's name, a wording or a (code, wording) pair.
+
+        Returns
+        -------
+        Scorecard
+            A new card.
+        """
         return edits.with_reasons(self, reasons)
 
     def shifted_to_zero(self) -> Scorecard:
-        """A new card with the same scores, in which each characteristic's lowest points are 0."""
+        """Move points to or from the base, so that each characteristic's lowest points are 0.
+
+        Returns
+        -------
+        Scorecard
+            A new card that gives the same scores.
+        """
         return edits.shifted_to_zero(self)
 
     def rescaled(self, scale: Scale, step: float | None = 1) -> Scorecard:
-        """A new card on another scale, rounded to `step`."""
+        """Move the card to another scale, keeping its probabilities but for rounding.
+
+        Parameters
+        ----------
+        scale : Scale
+            The new scale.
+        step : float or None, default 1
+            All points are rounded to multiples of this. None leaves them unrounded.
+
+        Returns
+        -------
+        Scorecard
+            A new card.
+
+        Raises
+        ------
+        DataError
+            If the card has no scale to move from.
+        """
         return edits.rescaled(self, scale, step)
 
     def test_rows(self) -> pd.DataFrame:
-        """Rows that hit every edge, code, category, gap and unseen value, with `expected_score`."""
+        """Make rows with which to test another implementation of this card.
+
+        Between them, the rows have every edge, special code and category, missing values, and
+        values that the card has never seen.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The card's columns, and the `expected_score` of each row.
+        """
         return probes.probe_rows(self)
 
     def to_sql(self, table: str, dialect: str = "postgres") -> str:
-        """A SELECT that adds `unseen` and `score`, for postgres, sqlite, duckdb, spark or tsql."""
+        """Write the card as one SQL query.
+
+        Parameters
+        ----------
+        table : str
+            The table of applicants. Dots separate its name from its schema and its database.
+        dialect : {"postgres", "sqlite", "duckdb", "spark", "tsql"}, default "postgres"
+            The engine that is to run the query.
+
+        Returns
+        -------
+        str
+            A SELECT that gives every column of the table, then `unseen` and `score`. The score is
+            NULL for a row that `score` would refuse.
+
+        Raises
+        ------
+        DataError
+            If the card reads a column called "score" or "unseen".
+        """
         from lpscore.export.sql import to_sql
 
         return to_sql(self, table, dialect)
 
     def to_python(self) -> str:
-        """The source of two stand-alone functions, `score(row)` and `unseen(row)`."""
+        """Write the card as Python source code that imports nothing.
+
+        Returns
+        -------
+        str
+            A module with the functions `score(row)` and `unseen(row)`, which each take a dict.
+        """
         from lpscore.export.python_source import to_python
 
         return to_python(self)
@@ -253,32 +534,85 @@ class Scorecard:
     def to_pmml(
         self, path: str | os.PathLike[str], reasons: int = 4, against: str = "average"
     ) -> None:
-        """Write a PMML 4.4 Scorecard, with the outputs `score`, `unseen` and `reason_1` onwards."""
+        """Write the card as a PMML 4.4 Scorecard, which many decision engines can run.
+
+        Its outputs are `score`, `unseen`, and `reason_1` onwards, which hold reason codes.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        reasons : int, default 4
+            The number of reasons to give for each row.
+        against : {"average", "best"}, default "average"
+            The points from which a loss is measured, as in the method `reasons`.
+
+        Raises
+        ------
+        DataError
+            If the card refuses unseen values, which PMML cannot do.
+        """
         from lpscore.export.pmml import to_pmml
 
         to_pmml(self, path, reasons, against)
 
     def to_excel(self, path: str | os.PathLike[str], X: Table = None) -> None:
-        """Write the card and a live calculator, filled with X or else with the test rows."""
+        """Write a workbook with the card and a calculator whose formulas read the card's cells.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        X : Table, optional
+            The applicants with which to fill the calculator. The default is `test_rows()`.
+        """
         from lpscore.export.excel import to_excel
 
         to_excel(self, path, self.test_rows() if X is None else as_frame(X))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the card as JSON. An interrupted write leaves an existing file whole."""
+        """Write the card as JSON. An interrupted write leaves an existing file whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. `Scorecard.load` reads it back.
+        """
         from lpscore.card.file_format import save
 
         save(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Scorecard:
-        """Read a saved card."""
+        """Read a card that this or an earlier version of lpscore saved. Loading runs no code.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to read.
+
+        Returns
+        -------
+        Scorecard
+            The card.
+
+        Raises
+        ------
+        DataError
+            If the file is not a sound card. The message names the file and the faulty field.
+        """
         from lpscore.card.file_format import load
 
         return load(path)
 
     def heading(self) -> str:
-        """The card in one line."""
+        """Describe the card in one line.
+
+        Returns
+        -------
+        str
+            The base, the numbers of characteristics and attributes, and the scale.
+        """
         scale = f"; {self.scale}" if self.scale else ""
         return (
             f"Scorecard: base {self.base:g}, {len(self.characteristics)} characteristics, "

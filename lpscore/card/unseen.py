@@ -32,14 +32,30 @@ _is_allowed = ContextVar("allow_unseen", default=False)
 
 @contextmanager
 def allow_unseen(allowed: bool = True) -> Iterator[None]:
-    """Inside this block, score a batch even if much of a column is unknown to the card.
+    """Inside a `with` block, score a batch even if much of a column is unknown to the card.
 
-    Such rows are still marked, and a `Policy` still refers them.
+    Scoring normally refuses such a batch, because the usual cause is that the column's coding
+    has changed. Inside the block the rows are still marked as unseen, and a `Policy` still
+    refers them.
+
+    Parameters
+    ----------
+    allowed : bool, default True
+        With False the block changes nothing, which lets you pass on a setting of your own.
+
+    Returns
+    -------
+    context manager
+        The block's effect ends when it is left.
 
     Examples
     --------
-    >>> with lp.allow_unseen():  # doctest: +SKIP
-    ...     scores = card.score(applications)
+    >>> import lpscore as lp
+    >>> card = lp.Scorecard(500, [lp.Characteristic.categorical("housing", {"own": 12})])
+    >>> with lp.allow_unseen():
+    ...     marks = card.unseen({"housing": ["boat"] * 100})
+    >>> marks[0]
+    'housing'
     """
     token = _is_allowed.set(allowed or _is_allowed.get())
     try:

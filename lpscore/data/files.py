@@ -60,42 +60,52 @@ def read_table(
     footer: int | None = None,
     multiline: bool = False,
 ) -> pd.DataFrame:
-    """Read a table as people save it.
+    """Read a table from a file as people save it, with titles, totals and formatted numbers.
 
-    Where the file could be read in two ways, the error names the argument that settles it. A card
-    that is fitted on the frame remembers how its numbers were written.
+    Most files need only their path. Where a file could be read in two ways, the error names the
+    argument that settles it. A card that is fitted on the result remembers how its numbers were
+    written.
 
     Parameters
     ----------
-    path : path
-        Delimited text (gzipped too), Excel, Parquet, SAS, Stata or SPSS, or a zip of one of these.
-    text : list of str
-        Columns to keep as typed, even if they hold numbers.
-    numeric : list of str
-        Columns to read as numbers, through leading zeros, units and currency words.
+    path : str or path-like
+        A file of delimited text (which may be gzipped), an Excel, Parquet, SAS, Stata or SPSS
+        file, or a zip that holds one of these.
+    text : list of str, optional
+        The columns to keep as they were typed, even if they hold numbers.
+    numeric : list of str, optional
+        The columns to read as numbers, even if they have leading zeros, units or currency words.
     card : Scorecard, optional
-        Read this card's columns as those of its training file were read.
+        A card whose columns are to be read as those of its training file were.
     encoding : str, optional
-        Needed unless the file is UTF-8 or UTF-16.
+        The text's encoding, such as "cp1252". It is needed unless that is UTF-8 or UTF-16.
     separator : str, optional
         The character between cells. A space stands for any run of spaces.
     decimal : {".", ","}, optional
         The decimal mark.
     percent : {"fraction", "number"}, optional
-        Whether 12% is 0.12 or 12.
+        Whether 12% is read as 0.12 or as 12.
     sheet : str, optional
-        The sheet of a workbook that has several.
+        The sheet to read, in a workbook that has several.
     header : int, (int, int) or False, optional
-        The header's line, counted from 1; its first and last line, which are joined; or False if
-        there is none, and the columns are x0, x1 and so on.
+        The header's line, counted from 1. A pair gives the first and the last line of a header
+        whose lines are to be joined. With False there is no header, and the columns are called
+        x0, x1 and so on.
     footer : int, optional
-        How many lines at the end, blank ones aside, are not a part of the table.
-    multiline : bool
-        Allow quoted cells of several lines even where they look like rows lost to a stray quote.
+        The number of lines at the end, blank ones aside, that are not a part of the table.
+    multiline : bool, default False
+        Whether to allow quoted cells of several lines even where they look like rows that were
+        lost to a stray quote.
 
     Returns
     -------
     pandas.DataFrame
+        The table, with numbers in the columns that hold them.
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, or could be read in more than one way.
     """
     options = FileOptions(
         encoding=encoding,

@@ -51,11 +51,9 @@ class Sample(Remembers):
         if weights is None:
             return cls(frame, bad, None, *rest)
         given, variances = on_grid(weights.given, total), weights.variances
+        sample = replace(cls(frame, bad, given, *rest), applicants=weights.applicants)
         plain = given is None and np.allclose(variances, 1, 0, 1e-10)
-        sample = cls(frame, bad, given, *rest)
-        return replace(
-            sample, variances=None if plain else variances, applicants=weights.applicants
-        )
+        return sample if plain else replace(sample, variances=variances)
 
     @property
     def columns(self) -> "pd.Index[str]":

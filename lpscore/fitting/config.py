@@ -41,7 +41,28 @@ _OBJECTIVES = {
 
 
 def load_config(path: str | os.PathLike[str]) -> LPScorecard:
-    """The estimator that a TOML file describes."""
+    """Make the estimator that a TOML file describes.
+
+    The file's top-level keys are the arguments of `LPScorecard`. The tables `[binner]`, `[scale]`
+    and `[objective]` hold the arguments of those objects, and each `[[rules]]` table names a
+    function of `lpscore.rules` in its key `rule`, beside that function's arguments.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    LPScorecard
+        An estimator that is not yet fitted.
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, or a setting is unknown, absent or out of range. The message
+        names the file and the setting.
+    """
     try:
         content = io.BytesIO(read_at_most(path, MOST_CONFIG_BYTES))
         text = io.TextIOWrapper(content, "utf-8-sig").read()

@@ -51,7 +51,11 @@ class CombinedBins(Bins):
         return self.grid[tuple(part.assign(frame) for part in self.parts)]
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
-        return int(self.grid.item(*[part.assign_one(row) for part in self.parts]))
+        # A comprehension here would slow the scoring of one row measurably.
+        cell: tuple[int, ...] = ()
+        for part in self.parts:
+            cell += (part.assign_one(row),)
+        return self.grid.item(cell)
 
     def branches(self, speller: Speller) -> list[Branch]:
         return _nested(self.grid, *(part.branches(speller) for part in self.parts))

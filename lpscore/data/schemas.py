@@ -54,8 +54,9 @@ def _in_plain_words(message: str, value: Any, schema: Any, where: str) -> DataEr
         hint = f" Did you mean {found[1]!r} by {misspelt!r}?" if misspelt else ""
         return DataError(f"{where} lacks {found[1]!r}.{hint}")
     if found := re.match(r"Expected `(.*?)`( of length \d+)?", problem):
-        types = " or ".join(_TYPE_NAMES.get(own, own) for own in found[1].split(" | "))
-        return DataError(f"{where} must be {types}{found[2] or ''}; got {repr(value)[:40]}.")
+        types = " or ".join(words for own, words in _TYPE_NAMES.items() if own in found[1])
+        wanted = (types or found[1]) + (found[2] or "")
+        return DataError(f"{where} must be {wanted}; got {repr(value)[:40]}.")
     return DataError(f"In {where}: {problem}")
 
 

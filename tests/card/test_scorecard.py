@@ -165,7 +165,7 @@ def test_saved_bins_of_version_1_still_load():
         ('"type": "numeric"', '"tpye": "numeric"', "characteristic 1 lacks 'type'.* 'tpye'"),
         ('"type": "numeric"', '"type": "numerc"', "'age' .* Did you mean 'numeric'"),
         ('"points": 4', '"pionts": 4', "entry 2 of 'attributes' in 'age' .* mean 'points'"),
-        ('"points": 4', '"points": "4"', "'points' in entry 2 .* must be a number.*; got '4'"),
+        ('"points": 4', '"points": "4"', "'points' in entry 2 .* must be a number; got '4'"),
         ('"points": 4', '"points": null', "attribute 2 of 'age' lacks 'points'"),
         ('"special": -1', '"special": null', "entry 3 .* must hold values"),
         ('"below": 25', '"below": null', "attribute 1 of 'age' leaves a gap"),

@@ -5,26 +5,41 @@ then missing if it stands alone.
 The number after the last is for values that no attribute holds.
 """
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.card.conditions import Branch, Condition, Speller, among
+from lpscore.card.json_files import short
 from lpscore.card.matching import Spellings
+from lpscore.card.saved import SavedBins, SavedCategories, SavedNumeric
 from lpscore.checks import check_number
 from lpscore.data.columns import STRAY_TRUTH, Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.frames import find_column
 from lpscore.data.notation import Notation
-from lpscore.data.values import OTHER, is_gap, key_of, label_of, number_of, number_text, stand_in
+from lpscore.data.values import (
+    OTHER,
+    TRUTH_VALUES,
+    is_gap,
+    key_of,
+    label_of,
+    number_of,
+    number_text,
+    stand_in,
+)
 from lpscore.errors import DataError, listing, unknown_name
 from lpscore.threads import blocks
 
@@ -33,15 +48,47 @@ _FEW_EDGES = 64
 _NAMING_RARE_VALUES = "Rare values are not listed; lpscore.OTHER names their attribute."
 # Which of a column's values too few applicants have for a card to list them.
 RareTest: TypeAlias = Callable[[Categories], Flags]
+# What one kind of bins writes to a file: its own fields, and those of each attribute in order.
+SavedFields: TypeAlias = tuple[dict[str, Any], list[dict[str, Any]]]
+# Each class of bins by its `kind`. A class enters itself when it is defined.
+KINDS: dict[str, type[Bins]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bins(ABC):
-    """A characteristic's attributes. `missing` is the one that takes gaps, if any does."""
+    """The attributes of one characteristic, and the rule that puts each row in one of them.
+
+    Attributes are numbered from 0: first the regular ones, then the special codes, and then
+    missing if it stands alone. The number after the last, `size`, is for unseen values, which no
+    attribute holds. Bins have no points; a `Characteristic` adds those.
+
+    Parameters
+    ----------
+    name : str
+        The characteristic's name.
+    special : tuple, optional
+        Values that are each an attribute of their own.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+
+    Attributes
+    ----------
+    kind : str
+        The class's name in a saved file, where it is the field `type`.
+    Saved : type
+        The schema against which the class's entry in a saved file is checked.
+    """
+
+    kind: ClassVar[str]
+    Saved: ClassVar[type[SavedBins]] = SavedBins
 
     name: str
     special: tuple[Any, ...] = ()
     missing: int | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
 
     def __post_init__(self) -> None:
         if self.missing is not None and not 0 <= self.missing <= self.regular + len(self.special):
@@ -50,19 +97,107 @@ class Bins(ABC):
     @property
     @abstractmethod
     def regular(self) -> int:
-        """How many attributes hold ordinary values."""
+        """The number of attributes that hold ordinary values."""
 
     @abstractmethod
     def assign(self, frame: pd.DataFrame) -> Ints:
-        """Each row's attribute."""
+        """Find the attribute of each row.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            The rows, with the columns that these bins read.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each row's attribute number, which is `size` for an unseen value.
+        """
 
     @abstractmethod
     def assign_one(self, row: Mapping[str, Any]) -> int:
-        """One row's attribute, without the cost of a frame."""
+        """Find the attribute of one row, without the cost of making a frame.
+
+        Parameters
+        ----------
+        row : mapping
+            The row's values, by column name.
+
+        Returns
+        -------
+        int
+            The attribute's number, which is `size` for an unseen value.
+        """
+
+    @abstractmethod
+    def branches(self, speller: Speller) -> list[Branch]:
+        """State the conditions that decide a row's attribute. The exports are written from these.
+
+        Parameters
+        ----------
+        speller : callable
+            Gives the spellings under which the target engine looks up a column's categories.
+
+        Returns
+        -------
+        list of (tuple of Condition, int)
+            Conditions and an attribute number. A row is in the attribute of the first entry
+            whose conditions all hold, and the last entry has none.
+        """
+
+    @abstractmethod
+    def to_saved(self) -> SavedFields:
+        """Give the fields that this kind of bins writes to a file.
+
+        The name, the type, the parts, the mark of missing and the points are added by the caller.
+
+        Returns
+        -------
+        details : dict
+            The fields of the bins as a whole.
+        attributes : list of dict
+            The fields of each attribute, in order. Last attributes that have none may be left out.
+        """
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, saved: Any, *parts: Bins) -> Self:
+        """Make the bins that a file describes.
+
+        Parameters
+        ----------
+        saved : SavedBins
+            The fields from the file, already checked against the class's `Saved`.
+        *parts : Bins
+            The bins of each column, for a kind that combines columns.
+
+        Returns
+        -------
+        Bins
+            Bins equal to those that were saved.
+        """
 
     @abstractmethod
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
-        """These bins with further attributes for rows that none holds."""
+        """Add attributes for rows that these bins do not hold yet.
+
+        Parameters
+        ----------
+        strangers : pandas.DataFrame
+            The rows whose values are unseen.
+        is_rare : callable
+            Says which of a column's categories too few applicants have for a card to list them.
+
+        Returns
+        -------
+        Bins
+            New bins that hold those rows too.
+
+        Raises
+        ------
+        DataError
+            If this kind of bins cannot hold them.
+        """
 
     def _grown(self, gaps: bool, **changes: Any) -> Self:
         """With `changes` that add attributes, and with one for `gaps`."""
@@ -82,13 +217,18 @@ class Bins(ABC):
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]: ...
 
     @property
-    def parts(self) -> "tuple[Bins, ...]":
-        """The bins of each column that is read."""
-        return (self,)
+    @abstractmethod
+    def parts(self) -> tuple[ColumnBins, ...]:
+        """The bins of each column that is read. The bins of one column are their own only part."""
+
+    @property
+    def grid(self) -> Ints:
+        """The attribute number for each combination of the parts' attribute numbers."""
+        return np.arange(self.size + 1)
 
     @property
     def size(self) -> int:
-        """How many attributes there are."""
+        """The number of attributes, which is also the number that stands for an unseen value."""
         named = self.regular + len(self.special)
         return named + (self.missing == named)
 
@@ -110,11 +250,17 @@ class Bins(ABC):
 
     @property
     def gap_code(self) -> int:
-        """Where a missing value goes."""
+        """The number of the attribute that takes missing values, or `size` if none does."""
         return self.size if self.missing is None else self.missing
 
     def labels(self) -> list[str]:
-        """Each attribute as it is printed."""
+        """Word each attribute as a card prints it.
+
+        Returns
+        -------
+        list of str
+            The labels, in the order of the attributes' numbers.
+        """
         codes = [OTHER.value if c is OTHER else f"special {label_of(c)}" for c in self.special]
         labels = self._regular_labels() + codes
         if self.missing == len(labels):
@@ -124,7 +270,24 @@ class Bins(ABC):
         return labels
 
     def locate(self, value: object) -> int:
-        """The attribute that holds a value; an error if none does."""
+        """Find the attribute that holds a value.
+
+        Parameters
+        ----------
+        value : object
+            A value of the column, `MISSING` or `OTHER`. For bins that combine columns, give a
+            tuple with a value for each.
+
+        Returns
+        -------
+        int
+            The attribute's number.
+
+        Raises
+        ------
+        DataError
+            If no attribute holds the value.
+        """
         if not is_gap(value):
             return self._locate(value)
         if self.missing is None:
@@ -132,7 +295,20 @@ class Bins(ABC):
         return self.missing
 
     def regrouped(self, members: Sequence[Sequence[int]]) -> tuple[Self, Ints]:
-        """Join regular attributes as listed. Also gives the new number of each old attribute."""
+        """Merge regular attributes.
+
+        Parameters
+        ----------
+        members : sequence of sequence of int
+            For each new regular attribute, the numbers of the old ones that it takes in.
+
+        Returns
+        -------
+        bins : Bins
+            The merged bins.
+        renumbered : numpy.ndarray
+            The new number of each old attribute.
+        """
         renumbered = np.arange(self.size) - (self.regular - len(members))
         for new, old in enumerate(members):
             renumbered[list(old)] = new
@@ -142,11 +318,29 @@ class Bins(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class NumericBins(Bins):
-    """Intervals `[low, high)` between `edges`. With `edges` None there are no intervals.
+    """The intervals of a numeric column. Each holds its lower end and not its upper end.
 
-    Special codes may be words. No attribute holds a number outside `valid`, whose ends are inside
-    it, nor true and false unless the column is a `flag`. Text is read by the `notation`.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    special : tuple of float or str, optional
+        Codes that are not amounts, such as -1 or "No Hit". Each is an attribute of its own.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+    edges : tuple of float or None
+        The rising values at which a new interval starts. With None there are no intervals.
+    valid : (float, float), optional
+        The lowest and the highest possible value. A number outside them is unseen.
+    flag : bool, default False
+        Whether true and false are read as 1 and 0. Otherwise they are unseen.
+    notation : Notation, optional
+        How the column's numbers were written in the training file. Text is read in that way.
     """
+
+    kind = "numeric"
+    Saved = SavedNumeric
+    reads: ClassVar[Literal["number"]] = "number"
 
     edges: tuple[float, ...] | None
     valid: tuple[float, float] = (-math.inf, math.inf)
@@ -176,14 +370,25 @@ class NumericBins(Bins):
     def regular(self) -> int:
         return 0 if self.edges is None else len(self.edges) + 1
 
+    @property
+    def parts(self) -> tuple[Self]:
+        return (self,)
+
     @cached_property
     def codes(self) -> tuple[float, ...]:
-        """The special codes, each word as its stand-in."""
+        """The special codes as numbers. A word is given a number that no real value has."""
         return tuple(map(stand_in, self.special))
 
     @property
     def words(self) -> list[str]:
+        """The special codes that are words."""
         return [code for code in self.special if isinstance(code, str)]
+
+    @property
+    def word_attributes(self) -> dict[str, int]:
+        """The attribute number of true, of false and of each special word, in lower case."""
+        words = [*TRUTH_VALUES, *(word.lower() for word in self.words)]
+        return {word: self.assign_one({self.name: word}) for word in words}
 
     @property
     def has_decimal_comma(self) -> bool:
@@ -192,6 +397,7 @@ class NumericBins(Bins):
 
     @cached_property
     def has_limits(self) -> bool:
+        """Whether the valid range has a lower or an upper end."""
         return self.valid != (-math.inf, math.inf)
 
     def assign(self, frame: pd.DataFrame) -> Ints:
@@ -216,11 +422,8 @@ class NumericBins(Bins):
                 return self.gap_code
             # Only a whole column knows its precision, its notation and how to word an error.
             is_written = self.notation is not None and isinstance(value, str)
-            if (
-                is_written
-                or isinstance(value, np.float32)
-                or (value := number_of(label_of(value))) is None
-            ):
+            needs_column = is_written or isinstance(value, np.float32)
+            if needs_column or (value := number_of(label_of(value))) is None:
                 return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
         if value != value:
             return self.gap_code
@@ -231,7 +434,18 @@ class NumericBins(Bins):
         return bisect_right(self.edges, value)
 
     def assign_numbers(self, values: Floats) -> Ints:
-        """Each number's attribute, comparing in the precision that the numbers came in."""
+        """Find the attribute of each number, comparing in the precision that the numbers have.
+
+        Parameters
+        ----------
+        values : numpy.ndarray
+            Floats of 32 or 64 bits, with NaN for a missing value.
+
+        Returns
+        -------
+        numpy.ndarray
+            The attribute numbers.
+        """
         with np.errstate(over="ignore"):
             edges, special, (low, high) = (
                 np.array(own, values.dtype) for own in (self.edges or (), self.codes, self.valid)
@@ -251,6 +465,39 @@ class NumericBins(Bins):
                 found[np.flatnonzero(part == special[at])] = self.regular + at
             found[np.flatnonzero(np.isnan(part))] = self.gap_code
         return codes
+
+    def branches(self, speller: Speller) -> list[Branch]:
+        listed = [
+            ((Condition(self, "missing"),), self.gap_code),
+            *among(self, self.word_attributes),
+        ]
+        for code, value in enumerate(self.special, self.regular):
+            if not isinstance(value, str):
+                listed.append(((Condition(self, "=", value),), code))
+        for outside in (Condition(self, "<", self.valid[0]), Condition(self, ">", self.valid[1])):
+            if math.isfinite(outside.value):
+                listed.append(((outside,), self.size))
+        for code, edge in enumerate(self.edges or ()):
+            listed.append(((Condition(self, "<", edge),), code))
+        return [*listed, ((), self.size if self.edges is None else len(self.edges))]
+
+    def to_saved(self) -> SavedFields:
+        details: dict[str, Any] = {}
+        if self.has_limits:
+            details["valid"] = [None if math.isinf(end) else short(end) for end in self.valid]
+        if self.flag:
+            details["flag"] = True
+        if self.notation is not None:
+            details["notation"] = {k: v for k, v in asdict(self.notation).items() if v is not None}
+        ends = [] if self.edges is None else [None, *map(short, self.edges), None]
+        intervals = [{"from": low, "below": high} for low, high in pairwise(ends)]
+        return details, intervals + [{"special": short(code)} for code in self.special]
+
+    @classmethod
+    def from_saved(cls, saved: SavedNumeric, *parts: Bins) -> Self:
+        notation = None if saved.notation is None else Notation(**structs.asdict(saved.notation))
+        valid, flag = valid_range(saved.name, saved.valid), bool(saved.flag)
+        return cls(edges=saved.edges(), valid=valid, flag=flag, notation=notation, **saved.common())
 
     def _regular_labels(self) -> list[str]:
         if self.edges is None:
@@ -276,11 +523,27 @@ class NumericBins(Bins):
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryBins(Bins):
-    """Groups of categories. Letter case and padding do not tell categories apart.
+    """Groups of a column's categories. Letter case and padding do not tell categories apart.
 
-    The special code `OTHER` holds every category that is not listed. It is `thin` if too few
-    training rows were in it to say what such a value means.
+    Parameters
+    ----------
+    name : str
+        The column's name.
+    special : tuple, optional
+        Categories that are each an attribute of their own and are never merged. `OTHER` among
+        them holds every category that is not listed.
+    missing : int, optional
+        The number of the attribute that takes missing values. Without it they are unseen.
+    groups : tuple of tuple of str
+        The categories of each regular attribute.
+    thin : bool, default False
+        Whether too few training rows were in `OTHER` to say what such a value means. A `Policy`
+        then refers those rows, and they are given no reason.
     """
+
+    kind = "categorical"
+    Saved = SavedCategories
+    reads: ClassVar[Literal["text"]] = "text"
 
     groups: tuple[tuple[str, ...], ...]
     thin: bool = False
@@ -303,17 +566,23 @@ class CategoryBins(Bins):
     def regular(self) -> int:
         return len(self.groups)
 
+    @property
+    def parts(self) -> tuple[Self]:
+        return (self,)
+
     @cached_property
     def other(self) -> int | None:
+        """The attribute of every category that is not listed, if there is one."""
         return self.regular + self.special.index(OTHER) if OTHER in self.special else None
 
     @property
     def unlisted_code(self) -> int:
-        """Where a category goes that is not listed."""
+        """The attribute number of a category that is not listed: that of `OTHER`, or `size`."""
         return self.size if self.other is None else self.other
 
     @cached_property
     def spellings(self) -> Spellings:
+        """The tables in which the text of a category is looked up."""
         return Spellings.of(self._members())
 
     def _code_of(self, label: str) -> int:
@@ -339,9 +608,36 @@ class CategoryBins(Bins):
         return self.gap_code if is_gap(value) else self._code_of(label_of(value))
 
     def assign_categories(self, column: Categories) -> Ints:
-        """Each category's attribute."""
+        """Find the attribute of each row of a column that is already read as categories.
+
+        Parameters
+        ----------
+        column : Categories
+            The column's distinct values, and each row's place among them.
+
+        Returns
+        -------
+        numpy.ndarray
+            The attribute numbers.
+        """
         codes = [*map(self._code_of, column.labels), self.gap_code]
         return np.array(codes, dtype=np.min_scalar_type(self.size)).take(column.codes)
+
+    def branches(self, speller: Speller) -> list[Branch]:
+        listed = among(self, {"": self.gap_code})
+        for form, table in speller(self.spellings).items():
+            listed += among(self, table, form)
+        return [*listed, ((), self.unlisted_code)]
+
+    def to_saved(self) -> SavedFields:
+        attributes: list[dict[str, Any]] = [{"categories": list(group)} for group in self.groups]
+        attributes += [{"other": True} if c is OTHER else {"special": c} for c in self.special]
+        return {"thin": True} if self.thin else {}, attributes
+
+    @classmethod
+    def from_saved(cls, saved: SavedCategories, *parts: Bins) -> Self:
+        groups = tuple(own.categories for own in saved.attributes if own.categories is not None)
+        return cls(groups=groups, thin=bool(saved.thin), **saved.common())
 
     def _regular_labels(self) -> list[str]:
         return [", ".join(map(_quoted_if_unclear, group)) for group in self.groups]
@@ -351,15 +647,18 @@ class CategoryBins(Bins):
             return self.other
         # A misspelt name must not pass for one more rare value.
         if (code := self._code_of(label_of(value))) in (self.size, self.other):
-            error = unknown_name(
-                f"{self.name!r} has no category", label_of(value), self.spellings.labels
-            )
+            known = self.spellings.labels
+            error = unknown_name(f"{self.name!r} has no category", label_of(value), known)
             raise error if self.other is None else DataError(f"{error} {_NAMING_RARE_VALUES}")
         return code
 
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
         joined = (sorted(label for old in run for label in self.groups[old]) for run in members)
         return {"groups": tuple(map(tuple, joined))}
+
+
+# The two ways to read a column, which `reads` tells apart. The exports know only these.
+ColumnBins: TypeAlias = NumericBins | CategoryBins
 
 
 def _quoted_if_unclear(category: str) -> str:

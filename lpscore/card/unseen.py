@@ -1,5 +1,7 @@
 """Values that a card has no attribute for: which rows have them, and when there are too many."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.data.dask_frames import warn_user
 from lpscore.data.frames import find_column
@@ -31,14 +32,30 @@ _is_allowed = ContextVar("allow_unseen", default=False)
 
 @contextmanager
 def allow_unseen(allowed: bool = True) -> Iterator[None]:
-    """Inside this block, score a batch even if much of a column is unknown to the card.
+    """Inside a `with` block, score a batch even if much of a column is unknown to the card.
 
-    Such rows are still marked, and a `Policy` still refers them.
+    Scoring normally refuses such a batch, because the usual cause is that the column's coding
+    has changed. Inside the block the rows are still marked as unseen, and a `Policy` still
+    refers them.
+
+    Parameters
+    ----------
+    allowed : bool, default True
+        With False the block changes nothing, which lets you pass on a setting of your own.
+
+    Returns
+    -------
+    context manager
+        The block's effect ends when it is left.
 
     Examples
     --------
-    >>> with lp.allow_unseen():  # doctest: +SKIP
-    ...     scores = card.score(applications)
+    >>> import lpscore as lp
+    >>> card = lp.Scorecard(500, [lp.Characteristic.categorical("housing", {"own": 12})])
+    >>> with lp.allow_unseen():
+    ...     marks = card.unseen({"housing": ["boat"] * 100})
+    >>> marks[0]
+    'housing'
     """
     token = _is_allowed.set(allowed or _is_allowed.get())
     try:
@@ -65,14 +82,14 @@ def count_unseen(
                 f"{c.name!r} has no attribute for {listing(values, 3)}, "
                 "and this card refuses unseen values."
             )
-        idle, other = (
-            0 if code is None else int(np.count_nonzero(found == code))
-            for code in (c.bins.idle, c.bins.other)
-        )
-        unseen = int(np.count_nonzero(strangers))
-        counts = {"rows": len(found) - idle, "unseen": unseen, "other": other}
-        tally.update({(c.name, kind): count for kind, count in counts.items()})
+        tally[c.name, "rows"] = len(found) - _count(found, c.bins.idle)
+        tally[c.name, "unseen"] = int(np.count_nonzero(strangers))
+        tally[c.name, "other"] = _count(found, c.bins.other)
     return tally
+
+
+def _count(codes: Ints, attribute: int | None) -> int:
+    return 0 if attribute is None else int(np.count_nonzero(codes == attribute))
 
 
 def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stacklevel: int) -> None:
@@ -95,14 +112,11 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
             unseen.append(f"{c.name}: {strangers:,} at {c.unseen:g} points")
         if is_real and others > (3 * usual + 0.02) * rows:
             risen.append(f"{c.name}: {others / rows:.1%} against {usual:.1%}")
-    notes = [
-        f"{opening} ({SEPARATOR.join(parts)})."
-        for opening, parts in (
-            ("Some values, or gaps, were never seen in training", unseen),
-            ("Far more values score as 'any other' than in training", risen),
-        )
-        if parts
-    ]
+    notes = []
+    if unseen:
+        notes.append(f"Some values, or gaps, were never seen in training ({'; '.join(unseen)}).")
+    if risen:
+        notes.append(f"Far more values score as 'any other' than in training ({'; '.join(risen)}).")
     if notes:
         warn_user(" ".join(notes), UnseenValueWarning, stacklevel=stacklevel + 1)
 
@@ -112,7 +126,7 @@ def _is_recoded(c: Characteristic, rows: int, strangers: int, others: int, usual
     column = c.bins.parts[-1]
     if strangers > rows / 3:
         return True
-    if isinstance(column, CategoryBins) and len(column.spellings.labels) > MOST_NUMBERED_CATEGORIES:
+    if column.reads == "text" and len(column.spellings.labels) > MOST_NUMBERED_CATEGORIES:
         # Of many categories, such as postal areas, one region's batch may have only rare ones.
         return rows >= 500 and others > 0.99 * rows and usual < 0.9
     # Rows that score as "any other" are not marked, so fewer of them are too many.

@@ -1,24 +1,55 @@
 """Synthetic data to try things on."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Floats
 
 
-def make_loans(n: int = 20_000, seed: int = 0) -> "tuple[pd.DataFrame, pd.Series[int]]":
-    """A book of personal loans and its outcome, 1 for bad. About one in nine is bad.
+def make_loans(n: int = 20_000, seed: int = 0) -> tuple[pd.DataFrame, pd.Series[int]]:
+    """Make a synthetic book of personal loans, with known outcomes.
 
-    `months_since_arrears` has two special codes: -7 for never and -8 for no credit file.
-    `income`, `years_at_address` and `employment` have gaps, `region` has no bearing on risk,
-    and `applied_on` is a date.
+    About one loan in seven is bad. The columns have the flaws of real ones.
+    `months_since_arrears` has two special codes, -7 for never and -8 for no credit file.
+    `income`, `years_at_address` and `employment` have missing values, `region` has no bearing
+    on risk, and `applied_on` is a date.
+
+    Parameters
+    ----------
+    n : int, default 20000
+        The number of loans.
+    seed : int, default 0
+        The seed of the random numbers. The same `n` and `seed` give the same book.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+        A row for each loan, with 15 columns that were known when it was applied for.
+    y : pandas.Series
+        Each loan's outcome: 1 for bad and 0 for good.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> X.shape
+    (3000, 15)
+    >>> X[["age", "housing", "utilisation"]].head(3)
+       age housing  utilisation
+    0   27    rent        0.208
+    1   37    rent        0.093
+    2   65     own        0.103
+    >>> int(y.sum())
+    455
     """
     rng = np.random.default_rng(seed)
 
     def noise(size: float = 1) -> Floats:
         return size * rng.standard_normal(n)
 
-    def by_band(latent: Floats, edges: list[float], labels: list[str]) -> "pd.Series[str]":
+    def by_band(latent: Floats, edges: list[float], labels: list[str]) -> pd.Series[str]:
         return pd.Series(labels).take(np.digitize(latent, edges)).reset_index(drop=True)
 
     # Two traits that no column shows directly make the columns correlated.

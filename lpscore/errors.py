@@ -1,19 +1,43 @@
 """The errors and warnings that lpscore raises."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class DataError(ValueError):
-    """A column, outcome, weight, file or name cannot be used as given."""
+    """A column, outcome, weight, file or name cannot be used as given.
+
+    The message says which one, and usually how to correct it. This is a `ValueError`.
+    """
 
 
 class DegenerateCardError(ValueError):
-    """The best card for the objective gives everyone the same score."""
+    """The best card for the objective gives everyone the same score.
+
+    Such a card ranks nobody, so the fit raises this `ValueError` in place of returning it.
+    """
 
 
 class InfeasibleError(ValueError):
-    """No card obeys all the rules. `rules` names a set of them that cannot hold together."""
+    """No card obeys all the rules, or the search found none that does.
+
+    This is a `ValueError`. Where it can, its message names the rules that conflict and the
+    limit at which each could be met.
+
+    Parameters
+    ----------
+    message : str
+        The explanation.
+    rules : iterable of str, default ()
+        The names of the rules that conflict.
+
+    Attributes
+    ----------
+    rules : list of str
+        The names of a set of rules that cannot hold together.
+    """
 
     def __init__(self, message: str, rules: Iterable[str] = ()) -> None:
         super().__init__(message)
@@ -21,7 +45,11 @@ class InfeasibleError(ValueError):
 
 
 class SolverError(RuntimeError, ValueError):
-    """A solver broke down."""
+    """A solver broke down, as numbers of very unlike sizes can make it do.
+
+    Check that the step, the scale and the numbers in the rules are of like sizes. This is both
+    a `RuntimeError` and a `ValueError`.
+    """
 
     def __str__(self) -> str:
         return (
@@ -31,7 +59,12 @@ class SolverError(RuntimeError, ValueError):
 
 
 class UnseenValueWarning(UserWarning):
-    """Some rows hold values that the card has no attribute for."""
+    """Some rows hold values that the card has no attribute for.
+
+    Examples are a new category, or a missing value in a column that had none in training. The
+    rows are still scored, but their scores are guesses. `Scorecard.unseen` says which rows and
+    characteristics they are.
+    """
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

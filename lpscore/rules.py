@@ -1,4 +1,15 @@
-"""Rules that a fitted card obeys. Each takes `name=`, or can be renamed with `.named(...)`."""
+"""Rules that a fitted card obeys.
+
+Pass a list of them to an estimator, as in `LPScorecard(rules=[rules.increasing("age")])`. The
+fit then looks only among the cards that obey them all, and raises `InfeasibleError` if it finds
+none. Each rule takes `name=`, or can be renamed with `.named(...)`.
+
+Two things hold without being asked for. Of two neighbouring bins, the riskier never has more
+points; a rule on a column's shape replaces this default order. And each characteristic's mean
+points are within half a step of zero, unless `reference` or `points_range` moves its zero.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from math import inf
@@ -47,57 +58,248 @@ __all__ = [
 
 
 def points(column: str, value: Any) -> Expression:
-    """The points of the attribute that holds `value`, for use with + - * <= >= ==."""
+    """Stand for an attribute's points in a linear rule of your own.
+
+    Add and subtract such terms, multiply them by numbers, and compare the result with `<=`,
+    `>=` or `==` to make a rule.
+
+    Parameters
+    ----------
+    column : str
+        The characteristic's name.
+    value : object
+        Any value inside the attribute, or `MISSING`, or `OTHER` for the rare categories. For a
+        crossed characteristic it is a pair of values.
+
+    Returns
+    -------
+    Expression
+        A term that becomes a rule when it is compared with a number or another term.
+
+    Examples
+    --------
+    Withholding an income must earn no points.
+
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> rule = rules.points("income", lp.MISSING) <= 0
+    >>> rule
+    <points('income', MISSING) <= 0>
+    >>> card = lp.LPScorecard(rules=[rule]).fit(X, y).card_
+    >>> lp.check_rules(card, [rule], X, y).holds.tolist()
+    [True]
+    """
     return Expression(((1.0, _column(column), value),))
 
 
 def base() -> Expression:
-    """The base points, for use with + - * <= >= ==."""
+    """Stand for the card's base points in a linear rule of your own, as `points` does.
+
+    Returns
+    -------
+    Expression
+        A term that becomes a rule when it is compared, as in `base() == 500`.
+    """
     return Expression(((1.0, None, None),))
 
 
 def reference(column: str, value: Any, *, name: str | None = None) -> Rule:
-    """The attribute that holds `value` scores zero, in place of the average applicant."""
+    """Make one attribute score zero, so that the others are read against it.
+
+    By default it is the average applicant who scores about zero in each characteristic.
+
+    Parameters
+    ----------
+    column : str
+        The characteristic's name.
+    value : object
+        Any value inside the attribute, or `MISSING` or `OTHER`.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return relations.Reference(_column(column), value, name=name)
 
 
 def increasing(column: str, *, name: str | None = None) -> Rule:
-    """Points never fall as the value rises."""
+    """Require that points never fall as a column's value rises.
+
+    The column is also binned so that its bad rate falls. Like every rule on shape, it leaves
+    the points of missing values and special codes free.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard(rules=[rules.increasing("age")]).fit(X, y).card_
+    >>> points = list(card["age"].points)
+    >>> points == sorted(points)
+    True
+    """
     return shapes.Shape(_column(column), "increasing", name=name)
 
 
 def decreasing(column: str, *, name: str | None = None) -> Rule:
-    """Points never rise as the value rises."""
+    """Require that points never rise as a column's value rises.
+
+    The column is also binned so that its bad rate rises.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "decreasing", name=name)
 
 
 def peak(column: str, *, name: str | None = None) -> Rule:
-    """Points rise up to the safest bin, and then fall."""
+    """Require that points rise up to a column's safest bin, and fall after it.
+
+    The column is also binned so that its bad rate falls and then rises.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "peak", name=name)
 
 
 def valley(column: str, *, name: str | None = None) -> Rule:
-    """Points fall down to the riskiest bin, and then rise."""
+    """Require that points fall down to a column's riskiest bin, and rise after it.
+
+    The column is also binned so that its bad rate rises and then falls.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "valley", name=name)
 
 
 def convex(column: str, *, name: str | None = None) -> Rule:
-    """From bin to bin, the change in points never falls."""
+    """Require that the change in points from one bin to the next never falls.
+
+    Changes are counted from bin to bin, whatever the widths of the bins. The column is binned
+    as for `valley`.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "convex", name=name)
 
 
 def concave(column: str, *, name: str | None = None) -> Rule:
-    """From bin to bin, the change in points never rises."""
+    """Require that the change in points from one bin to the next never rises.
+
+    Use it for diminishing returns. Changes are counted from bin to bin, whatever the widths of
+    the bins. The column is binned as for `peak`.
+
+    Parameters
+    ----------
+    column : str
+        A column of numbers, or of categories that the binner's `order` puts in order.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "concave", name=name)
 
 
 def free(column: str, *, name: str | None = None) -> Rule:
-    """Points need not keep the order of the bins' risk."""
+    """Lift the default order from a column, so that a riskier bin may have more points.
+
+    A numeric column is also binned with no trend imposed on its bad rate.
+
+    Parameters
+    ----------
+    column : str
+        The column's name.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.Shape(_column(column), "free", name=name)
 
 
 def order(column: str, values: Iterable[Any], gap: float = 0, *, name: str | None = None) -> Rule:
-    """Each of `values` scores at least `gap` more than the one before: worst first."""
+    """Require that the points of some values rise in the order in which you list them.
+
+    This replaces the column's default order. Each listed category is an attribute of its own.
+
+    Parameters
+    ----------
+    column : str
+        The column's name.
+    values : list
+        Two or more values, from the worst to the best.
+    gap : float, default 0
+        The least by which each value must outscore the one before it.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     listed = () if isinstance(values, str) else tuple(values)
     if len(listed) < 2:
         raise ValueError(f"order needs a list of two or more values; got {values!r}.")
@@ -105,79 +307,334 @@ def order(column: str, values: Iterable[Any], gap: float = 0, *, name: str | Non
 
 
 def min_gap(column: str, gap: float, *, name: str | None = None) -> Rule:
-    """Of two neighbouring bins, the safer scores at least `gap` more."""
+    """Require that the safer of two neighbouring bins scores clearly more than the other.
+
+    Use it to keep every bin of a column distinct on the printed card.
+
+    Parameters
+    ----------
+    column : str
+        The column's name.
+    gap : float
+        The least difference in points between neighbours.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return shapes.LeastGap(_column(column), _number("gap", gap), name=name)
 
 
 def span(limit: float, column: str | None = None, *, name: str | None = None) -> Rule:
-    """A characteristic's best and worst points, or every one's, are at most `limit` apart."""
+    """Limit the difference between a characteristic's best and worst points.
+
+    Use it so that no single answer can decide an application.
+
+    Parameters
+    ----------
+    limit : float
+        The largest difference, in points.
+    column : str, optional
+        The characteristic to limit. By default the limit holds for each one.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard(rules=[rules.span(30)]).fit(X, y).card_
+    >>> all(max(c.points) - min(c.points) <= 30 for c in card.characteristics)
+    True
+    """
     return ranges.Span(column, _number("span's limit", limit), name=name)
 
 
 def points_range(
     low: float, high: float, column: str | None = None, *, name: str | None = None
 ) -> Rule:
-    """Every attribute's points, in one characteristic or all, are from `low` to `high`."""
+    """Keep the points of every attribute within a range.
+
+    A range that starts at 0 or above also moves the characteristic's zero: its riskiest
+    attribute then scores `low`.
+
+    Parameters
+    ----------
+    low : float
+        The fewest points that an attribute may have.
+    high : float
+        The most points that an attribute may have.
+    column : str, optional
+        The characteristic to limit. By default the limit holds for each one.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return ranges.PointsRange(
         column, _number("low", low, -inf), _number("high", high, low), name=name
     )
 
 
 def score_range(low: float, high: float, *, name: str | None = None) -> Rule:
-    """Every score that the card can give is from `low` to `high`."""
+    """Keep every score that the card can give within a range.
+
+    The rule covers the best and the worst possible applicant, and not only the training rows. A
+    range far from the estimator's `scale` pulls the card off that scale, so use `scale="fit"`
+    with it.
+
+    Parameters
+    ----------
+    low : float
+        The lowest score allowed.
+    high : float
+        The highest score allowed.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return ranges.ScoreRange(_number("low", low, -inf), _number("high", high, low), name=name)
 
 
 def max_share(share: float, column: str | None = None, *, name: str | None = None) -> Rule:
-    """A characteristic's span, or every one's, is at most this share of the score's range."""
+    """Limit the share of the score's range that one characteristic accounts for.
+
+    A characteristic's share is its span, the best points less the worst, over the sum of all
+    the spans.
+
+    Parameters
+    ----------
+    share : float
+        The largest share, from 0 to 1.
+    column : str, optional
+        The characteristic to limit. By default the limit holds for each one.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return ranges.RangeShare(column, _number("share", share, 0, 1), name=name)
 
 
 def max_characteristics(limit: int, *, name: str | None = None) -> Rule:
-    """At most `limit` characteristics have points."""
+    """Limit the number of characteristics on the card, and let the fit choose them.
+
+    A characteristic counts only if its attributes' points differ.
+
+    Parameters
+    ----------
+    limit : int
+        The most characteristics.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard(rules=[rules.max_characteristics(4)]).fit(X, y).card_
+    >>> len(card.names)
+    4
+    """
     return selection.AtMost(_count(limit), None, name=name)
 
 
 def max_attributes(limit: int, column: str | None = None, *, name: str | None = None) -> Rule:
-    """One characteristic, or each, has at most `limit` attributes, missing and special too."""
+    """Limit the number of attributes that a characteristic prints.
+
+    Neighbouring bins with equal points print as one attribute, unless you fixed the edge between
+    them. The attributes for missing values and special codes count too.
+
+    Parameters
+    ----------
+    limit : int
+        The most attributes.
+    column : str, optional
+        The characteristic to limit. By default the limit holds for each one.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return selection.AttributeCap(
         _count(limit), None if column is None else (column,), False, name=name
     )
 
 
 def max_total_attributes(limit: int, *, name: str | None = None) -> Rule:
-    """The card has at most `limit` attributes."""
+    """Limit the number of attributes that the whole card prints.
+
+    The fit meets the limit by joining neighbouring bins and by leaving characteristics out. The
+    attributes for missing values and special codes count too.
+
+    Parameters
+    ----------
+    limit : int
+        The most attributes.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return selection.AttributeCap(_count(limit), None, True, name=name)
 
 
 def require(*columns: str | Iterable[str], name: str | None = None) -> Rule:
-    """These columns have points."""
+    """Require that some columns are on the card, with points that differ between attributes.
+
+    Parameters
+    ----------
+    *columns : str or list of str
+        The columns' names, one by one or in a list.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     listed = _columns(columns)
     return selection.AtLeast(len(listed), listed, name=name)
 
 
 def forbid(*columns: str | Iterable[str], name: str | None = None) -> Rule:
-    """These columns have no points."""
+    """Keep some columns off the card, along with any crossed characteristic that reads them.
+
+    Parameters
+    ----------
+    *columns : str or list of str
+        The columns' names, one by one or in a list.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard(rules=[rules.forbid("age", "region")]).fit(X, y).card_
+    >>> "age" in card.names
+    False
+    """
     return selection.Forbid(_columns(columns), name=name)
 
 
 def at_least(limit: int, columns: Iterable[str], *, name: str | None = None) -> Rule:
-    """At least `limit` of these columns have points."""
+    """Require that at least so many of a group of columns are on the card.
+
+    Parameters
+    ----------
+    limit : int
+        The fewest of them that must have points.
+    columns : list of str
+        The names of the columns in the group.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return selection.AtLeast(_count(limit), _columns([columns]), name=name)
 
 
 def at_most(limit: int, columns: Iterable[str], *, name: str | None = None) -> Rule:
-    """At most `limit` of these columns have points."""
+    """Allow at most so many of a group of columns on the card.
+
+    Use it to let the fit choose among columns that say much the same thing.
+
+    Parameters
+    ----------
+    limit : int
+        The most of them that may have points.
+    columns : list of str
+        The names of the columns in the group.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return selection.AtMost(_count(limit), _columns([columns]), name=name)
 
 
 def needs(column: str, other: str, *, name: str | None = None) -> Rule:
-    """`column` has points only if `other` has."""
+    """Allow one column on the card only if another is on it too.
+
+    Parameters
+    ----------
+    column : str
+        The column that may not appear alone.
+    other : str
+        The column that it needs.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return selection.Needs(_column(column), _column(other), name=name)
 
 
 def budget(costs: Mapping[str, float], limit: float, *, name: str | None = None) -> Rule:
-    """The columns with points cost at most `limit` together. Columns not in `costs` are free."""
+    """Limit the total cost of the columns on the card, such as the price of bureau data.
+
+    Parameters
+    ----------
+    costs : dict of {str: float}
+        What each column costs if it has points. Columns that are not listed are free.
+    limit : float
+        The most that they may cost together.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     priced = tuple(
         (column, _number(f"The cost of {column!r}", cost)) for column, cost in dict(costs).items()
     )
@@ -185,26 +642,104 @@ def budget(costs: Mapping[str, float], limit: float, *, name: str | None = None)
 
 
 def catch_bads(share: float, cutoff: float, *, name: str | None = None) -> Rule:
-    """At least this share of the training bads score under the cutoff."""
+    """Require that a cutoff declines at least a given share of the bads.
+
+    Like every rule on outcomes, it holds exactly on the training rows, and on new rows only
+    approximately.
+
+    Parameters
+    ----------
+    share : float
+        The least share of the bads that must score under the cutoff, from 0 to 1.
+    cutoff : float
+        The lowest score that is approved.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return outcomes.CatchBads(*_at_cutoff("share", share, cutoff), name=name)
 
 
 def approve(share: float, cutoff: float, *, name: str | None = None) -> Rule:
-    """At least this share of the training rows reach the cutoff."""
+    """Require that a cutoff approves at least a given share of the training rows.
+
+    Parameters
+    ----------
+    share : float
+        The least approval rate, from 0 to 1.
+    cutoff : float
+        The lowest score that is approved.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> from lpscore import rules
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard(rules=[rules.approve(0.8, cutoff=525)]).fit(X, y).card_
+    >>> bool((card.score(X) >= 525).mean() >= 0.8)
+    True
+    """
     return outcomes.Approve(*_at_cutoff("share", share, cutoff), name=name)
 
 
 def accepted_bad_rate(rate: float, cutoff: float, *, name: str | None = None) -> Rule:
-    """At most this share of the training rows that reach the cutoff are bad."""
+    """Limit the bad rate among the training rows that a cutoff approves.
+
+    The card cannot meet the rule by approving nobody.
+
+    Parameters
+    ----------
+    rate : float
+        The highest bad rate, from 0 to 1.
+    cutoff : float
+        The lowest score that is approved.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     return outcomes.AcceptedBadRate(*_at_cutoff("rate", rate, cutoff), name=name)
 
 
 def approval_ratio(
     column: str, first: Any, second: Any, ratio: float, cutoff: float, *, name: str | None = None
 ) -> Rule:
-    """Each of two groups is approved at least `ratio` times as often as the other.
+    """Require that two groups of applicants are approved at similar rates.
 
-    The group column gets no points unless a rule requires it.
+    On the training rows, each group's approval rate must be at least `ratio` times the other's.
+    The column that marks the groups gets no points unless `require` names it.
+
+    Parameters
+    ----------
+    column : str
+        The column of `X` that marks the groups.
+    first, second : object
+        The column's value in each of the two groups.
+    ratio : float
+        The least ratio of the two approval rates, from 0 to 1, such as 0.8.
+    cutoff : float
+        The lowest score that is approved.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
     """
     return outcomes.ApprovalRatio(
         *_at_cutoff("ratio", ratio, cutoff), _column(column), first, second, name=name
@@ -214,15 +749,51 @@ def approval_ratio(
 def mean_score_gap(
     column: str, first: Any, second: Any, limit: float, *, name: str | None = None
 ) -> Rule:
-    """Two groups' mean scores are within `limit` points.
+    """Limit the difference between the mean scores of two groups of applicants.
 
-    The group column gets no points unless a rule requires it.
+    The means are those of the training rows. The column that marks the groups gets no points
+    unless `require` names it.
+
+    Parameters
+    ----------
+    column : str
+        The column of `X` that marks the groups.
+    first, second : object
+        The column's value in each of the two groups.
+    limit : float
+        The largest difference either way, in points.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
     """
     return outcomes.MeanGap(_column(column), first, second, _number("limit", limit), name=name)
 
 
 def near(card: Scorecard, limit: float, *, name: str | None = None) -> Rule:
-    """The base and all points stay within `limit` of an incumbent card, on its bins."""
+    """Keep the new card close to an incumbent card.
+
+    Use it to refresh a card in production without upsetting its users. The new card is fitted
+    on the incumbent's bins, and the points of neighbouring bins keep their order. A column that
+    the incumbent lacks is taken to have had 0 points.
+
+    Parameters
+    ----------
+    card : Scorecard
+        The incumbent.
+    limit : float
+        The most by which the base, or any attribute's points, may move.
+    name : str, optional
+        What results and error messages call the rule. By default it describes itself.
+
+    Returns
+    -------
+    Rule
+        A rule for an estimator's `rules`.
+    """
     if not isinstance(card, Scorecard):
         raise ValueError(f"near needs a Scorecard; got {type(card).__name__}.")
     return relations.NearIncumbent(card, _number("limit", limit), name=name)

@@ -1,5 +1,7 @@
 """What all binners share: reading columns, special codes, fixed bins, tables and WoE."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
@@ -63,13 +65,32 @@ class Binner(TransformerMixin, TableEstimator):
     _for_all: ClassVar[Mapping[str, Any]] = {}
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Find the bins of every column."""
+        """Find the bins of every column.
+
+        Parameters
+        ----------
+        X : table
+            The applicants, one row each: a pandas, Polars, Arrow or Dask table, a dict of
+            columns, or an array.
+        y : array-like
+            Each row's outcome, good or bad.
+        sample_weight : array-like, optional
+            Each row's weight. By default every row weighs 1.
+
+        Returns
+        -------
+        self
+            The fitted binner.
+        """
         sample = self._read(X, y, sample_weight, self.bad_label, self.weights)
         self.bin(self.evidence(sample), with_codes=False)
         return self
 
     def evidence(self, sample: SomeSample, steering: Steering | None = None) -> SomeSample:
-        """The sample as it is binned and fitted: its valid rows, weighted by what they prove."""
+        """The sample as it is binned and fitted: its valid rows, weighted by what they prove.
+
+        :meta private:
+        """
         if self.valid or self.given or any("given" in own for own in (steering or {}).values()):
             sample = within_limits(sample, self.plans(sample, steering or {}))
         return cast("SomeSample", sample.evidence)
@@ -84,6 +105,8 @@ class Binner(TransformerMixin, TableEstimator):
         """Fit on a checked sample, and give each row's attributes too if they are in memory.
 
         It stops with an error as soon as there are more than `most` attributes.
+
+        :meta private:
         """
         jobs = self._jobs(sample, steering or {})
         with_codes &= isinstance(sample, Sample)
@@ -145,7 +168,10 @@ class Binner(TransformerMixin, TableEstimator):
         return []
 
     def fine_column(self, sample: Sample, plan: ColumnPlan) -> FineColumn:
-        """The column cut as finely as this binner considers."""
+        """The column cut as finely as this binner considers.
+
+        :meta private:
+        """
         if plan.crossed is not None:
             return FineColumn(
                 crossed_cells(sample, plan.name, plan.crossed, RARE_ROWS), sample.frame
@@ -187,7 +213,10 @@ class Binner(TransformerMixin, TableEstimator):
         return by_risk(cells, min(RARE_ROWS, sample.total / 50))
 
     def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
-        """The final bins."""
+        """The final bins.
+
+        :meta private:
+        """
         return fine.cells
 
     def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
@@ -205,7 +234,10 @@ class Binner(TransformerMixin, TableEstimator):
         }
 
     def plans(self, sample: AnySample, steering: Steering) -> list[ColumnPlan]:
-        """What to do with each column, and then with each crossed pair."""
+        """What to do with each column, and then with each crossed pair.
+
+        :meta private:
+        """
         check_width(len(sample.columns))
         settings, columns = self._by_column(sample), sample.columns
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
@@ -238,12 +270,30 @@ class Binner(TransformerMixin, TableEstimator):
         return list(plans.values())
 
     def plan(self, sample: Sample, name: str) -> ColumnPlan:
-        """What to do with one column."""
+        """What to do with one column.
+
+        :meta private:
+        """
         plans = {plan.name: plan for plan in self.plans(sample, {})}
         return plans[find_name(name, list(plans), "The data has no column")]
 
     def transform(self, X: Table) -> Table:
-        """The WoE of each kept column. A value never seen in training has 0."""
+        """Replace each value by the weight of evidence (WoE) of its attribute.
+
+        WoE is ln(share of goods / share of bads), so it is positive where an attribute is safer
+        than average. A value that was never seen in training gets 0.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns that were binned. It may be a Dask frame.
+
+        Returns
+        -------
+        numpy.ndarray or Dask frame
+            A row for each row of `X`, and a column for each name in `get_feature_names_out`.
+            Call scikit-learn's `set_output(transform="pandas")` first to get a DataFrame.
+        """
         check_is_fitted(self)
         columns = list(self.columns_.values())
         if not is_dask(X):
@@ -255,7 +305,19 @@ class Binner(TransformerMixin, TableEstimator):
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """The names of the kept columns."""
+        """Name the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Names for the input columns. They are used only if `fit` was given a table without
+            names.
+
+        Returns
+        -------
+        numpy.ndarray of str
+            The characteristics that were kept, crossed ones included.
+        """
         check_is_fitted(self)
         names = list(self.columns_)
         if input_features is not None and not hasattr(self, "feature_names_in_"):
@@ -270,19 +332,51 @@ class Binner(TransformerMixin, TableEstimator):
         return self.columns_[find_name(name, list(self.columns_), "There are no bins for")]
 
     def table(self, name: str | None = None) -> pd.DataFrame:
-        """Counts, bad rate, WoE and IV for each attribute of one column, or of all."""
+        """Tabulate the attributes of one characteristic, or of all.
+
+        Parameters
+        ----------
+        name : str, optional
+            The characteristic. By default all are listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each attribute: its `characteristic` and `attribute` label, its `count`
+            and `share` of the training rows, its `goods`, `bads` and `bad_rate`, its `woe`, and
+            its part of the information value, `iv`.
+        """
         check_is_fitted(self)
         tables = [self[each].table() for each in (self.columns_ if name is None else [name])]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """Counts, bad rate and WoE for one column, or for all."""
+    def plot(self, name: str | None = None) -> Figure:
+        """Plot each attribute's goods and bads, bad rate and WoE.
+
+        Parameters
+        ----------
+        name : str, optional
+            The characteristic. By default all are drawn, which works for up to 60.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Three panels for each characteristic.
+        """
         from lpscore.reporting.bin_plots import plot_bins
 
         return plot_bins(self.table(name))
 
     def summary(self) -> pd.DataFrame:
-        """Each column's IV, attributes and trend, or why it was left out; most IV first."""
+        """List the columns by their information value, highest first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each column or crossed pair, indexed by name: its `iv`, its number of
+            `attributes`, the `trend` of its bad rate ("by risk" for categories sorted by it),
+            and in `left_out` the reason if it was dropped.
+        """
         check_is_fitted(self)
         rows = {name: (c.iv, c.bins.size, c.trend, "") for name, c in self.columns_.items()}
         rows |= {name: (0.0, 0, "", reason) for name, reason in self.dropped_.items()}

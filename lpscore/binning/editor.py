@@ -1,5 +1,7 @@
 """Look at bins, compare alternatives and correct them by hand."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -27,9 +29,45 @@ if TYPE_CHECKING:
 
 
 class BinEditor:
-    """Bins a sample, then lets you change the bins. Each edit gives the column's new table.
+    """Bin a sample, and then correct the bins by hand.
 
-    Pass `editor.binner` to an estimator: it keeps the edited columns exactly.
+    Use it where you know better than the data, or where the edges must be ones that the
+    business already uses. Each edit returns the column's new table. When you are done, pass
+    `editor.binner` to an estimator, which keeps the edited bins exactly and finds the others
+    afresh.
+
+    Parameters
+    ----------
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    binner : binner, optional
+        The binner that finds the bins to start from; a copy of it is fitted. The default is
+        `OptimalBinner()`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the binner's own setting.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> editor = lp.BinEditor(X, y)
+    >>> editor.set_edges("age", [25, 35, 50])[["attribute", "count", "bads"]]
+        attribute   count   bads
+    0  [-inf, 25)   156.0   40.0
+    1    [25, 35)   868.0  175.0
+    2    [35, 50)  1338.0  177.0
+    3   [50, inf)   638.0   63.0
+    >>> editor.merge("age", 20, 30).attribute.tolist()
+    ['[-inf, 35)', '[35, 50)', '[50, inf)']
+    >>> card = lp.LPScorecard(binner=editor.binner).fit(X, y).card_
+    >>> card["age"].bins.edges
+    (35.0, 50.0)
     """
 
     def __init__(
@@ -48,25 +86,80 @@ class BinEditor:
 
     @property
     def binner(self) -> Binner:
-        """An unfitted binner with the first one's settings and the edited bins."""
+        """An unfitted binner with the original settings, which keeps the edited bins exactly."""
         copy: Binner = clone(self._fitted)
         copy.given = list(self._edited.values())
         return copy
 
     def table(self, column: str | None = None) -> pd.DataFrame:
-        """Counts, bad rate, WoE and IV for one column or all."""
+        """Tabulate the current attributes of one column, or of all.
+
+        Parameters
+        ----------
+        column : str, optional
+            The column's name. By default all are listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each attribute: its `characteristic` and `attribute` label, its `count`
+            and `share` of the rows, its `goods`, `bads` and `bad_rate`, its `woe`, and its part
+            of the information value, `iv`.
+        """
         return self._fitted.table(column)
 
     def bins(self, column: str) -> Bins:
-        """A column's bins as they are now."""
+        """Give a column's bins as they are now.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+
+        Returns
+        -------
+        Bins
+            The bins, which can go in a binner's `given`. Those of a numeric column have
+            `edges`, and those of categories have `groups`.
+        """
         return self._fitted[column].bins
 
-    def plot(self, column: str | None = None) -> "Figure":
-        """Counts, bad rate and WoE for one column or all."""
+    def plot(self, column: str | None = None) -> Figure:
+        """Plot each attribute's goods and bads, bad rate and WoE.
+
+        Parameters
+        ----------
+        column : str, optional
+            The column's name. By default all are drawn, which works for up to 60.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Three panels for each column.
+        """
         return self._fitted.plot(column)
 
     def alternatives(self, column: str, folds: int = 5) -> pd.DataFrame:
-        """The best bins by shape and number, with their IV in and out of sample."""
+        """List a column's best bins for each shape and each number of bins.
+
+        More bins and more turns raise the information value (IV) on the rows that they were
+        chosen on. Compare `iv_out` to see whether the gain is real. Nothing is changed until
+        you pass a row's edges to `set_edges`.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        folds : int, default 5
+            The number of cross-validation folds behind `iv_out`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `shape` ("monotone", "one turn", "two turns" or "free") and number of
+            `bins`. `iv` is measured on all rows, and `iv_out` on rows that had no part in
+            choosing the bins or their WoE. `edges` has the edges, or the groups of categories.
+        """
         binner = (
             self._fitted
             if isinstance(self._fitted, OptimalBinner)
@@ -77,7 +170,20 @@ class BinEditor:
         return alternatives(binner, self._sample, column, folds)
 
     def set_edges(self, column: str, edges: Sequence[float]) -> pd.DataFrame:
-        """Use these edges, such as those of an alternative."""
+        """Replace all the edges of a numeric column.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        edges : list of float
+            The new edges, in rising order. A value equal to an edge is in the bin above it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column's new table, as `table` gives it.
+        """
         bins = self._numeric(column)
         new = replace(bins, edges=tuple(map(float, edges)), missing=None)
         missing = bins.missing
@@ -89,11 +195,39 @@ class BinEditor:
         return self._use(replace(new, missing=missing))
 
     def split(self, column: str, at: float) -> pd.DataFrame:
-        """Add an edge."""
+        """Split a bin of a numeric column in two.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        at : float
+            The edge to add.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column's new table, as `table` gives it.
+        """
         return self.set_edges(column, sorted([*(self._numeric(column).edges or ()), float(at)]))
 
     def move_edge(self, column: str, old: float, new: float) -> pd.DataFrame:
-        """Move an edge."""
+        """Move one edge of a numeric column.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        old : float
+            One of the current edges.
+        new : float
+            The edge that replaces it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column's new table, as `table` gives it.
+        """
         edges = self._numeric(column).edges or ()
         if old not in edges:
             raise DataError(
@@ -102,7 +236,21 @@ class BinEditor:
         return self.set_edges(column, sorted(new if edge == old else edge for edge in edges))
 
     def merge(self, column: str, first: Any, second: Any) -> pd.DataFrame:
-        """Join the attributes of two values, and any intervals between. One may be MISSING."""
+        """Join the attributes that hold two values, and any intervals between them.
+
+        Parameters
+        ----------
+        column : str
+            The column's name.
+        first, second : object
+            A value inside each of the attributes. If one is `MISSING`, the missing values join
+            the other's attribute. A special code cannot be merged with an ordinary value.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column's new table, as `table` gives it.
+        """
         binned = self._column(column)
         bins = binned.bins
         if MISSING in (first, second):
@@ -119,7 +267,20 @@ class BinEditor:
         return self._use(joined(binned, members).bins)
 
     def regroup(self, column: str, categories: Iterable[Any]) -> pd.DataFrame:
-        """Take these categories out of their groups, and make them one."""
+        """Take some categories out of their groups, and make them one new group.
+
+        Parameters
+        ----------
+        column : str
+            The name of a column of categories.
+        categories : list
+            The members of the new group. `MISSING` may be one of them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column's new table, as `table` gives it.
+        """
         bins = self._column(column).bins
         if not isinstance(bins, CategoryBins):
             raise DataError(f"{column!r} does not hold categories. Use split, merge or move_edge.")
@@ -147,7 +308,16 @@ class BinEditor:
         return self._use(replace(bins, groups=groups, missing=missing))
 
     def save(self, path: str | os.PathLike[str], all_columns: bool = False) -> None:
-        """Save the edited bins, or all. Use them with `OptimalBinner(given=load_bins(path))`."""
+        """Save the bins as JSON, to be used later as `OptimalBinner(given=load_bins(path))`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        all_columns : bool, default False
+            Whether to save every binned column. By default only the edited ones are saved, with
+            any that the binner had as `given`.
+        """
         names = self._fitted.columns_ if all_columns else self._edited
         save_bins([self.bins(name) for name in names], path)
 

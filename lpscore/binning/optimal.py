@@ -1,5 +1,7 @@
 """Bins of maximum information value."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -46,41 +48,114 @@ _SETTINGS: dict[str, tuple[Any, Any]] = {
 
 
 class OptimalBinner(Binner):
-    """Finds each column's bins of greatest IV, exactly, and transforms it to their WoE.
+    """Bin each column for the greatest information value (IV) that your limits allow.
 
-    The settings up to `merge_missing` take one value for all columns, or a dict by column. Limits
-    bear on ordinary values: missing values and special codes are attributes of their own.
+    This is the default binner of every estimator, and also a scikit-learn transformer to weight
+    of evidence. Among the candidate edges its answer is exact. Intervals hold their lower edge
+    and not their upper one. Categories are sorted by bad rate, and neighbours in that order are
+    grouped. Dates, identifiers and constant columns are left out.
 
-    Args:
-        trend: Of the bad rate as the value rises: "rising", "falling", "monotone", "peak",
-            "valley", "two_turns" or "free". "auto" takes each turn that gains more than noise,
-            and "one_turn" at most one.
-        min_bins: The fewest bins.
-        max_bins: The most bins, or None.
-        min_rows: The fewest rows in a bin. With neither this nor `min_share`: 0.3% of the rows,
-            but from 30 to 500, and never more than a tenth.
-        min_share: The smallest share of all rows in a bin.
-        max_share: The largest share of all rows in a bin.
-        max_spread: The most that the largest and the smallest bin's shares may differ.
-        min_bads: The fewest bads in a bin.
-        min_rate_gap: The least difference in bad rate between neighbours.
-        significance: Neighbours' bad rates must differ at this level, by a two-sided test.
-        candidates: How many quantiles the edges are chosen from.
-        grid: Edges are multiples of this.
-        merge_missing: Put missing values in the bin with the nearest bad rate.
-        keep: For each column, edges that must be among its edges.
-        order: For each column, all its categories in their natural order.
-        period: A column of time periods. The trend must hold in each, and it is not binned itself.
-        total_bins: The most bins that all columns may have together.
-        special: For each column, the codes or words that are attributes of their own.
-        fixed: For each column, its edges or its groups of categories, which are kept exactly.
-        given: Whole bins that are kept exactly, from `BinEditor` or `load_bins`.
-        crosses: Pairs of columns, each of which also makes one characteristic.
-        categorical: Columns whose numbers are codes.
-        numeric: Columns to read as numbers, through leading zeros, units and currency words.
-        valid: For each column, its lowest and highest possible value. One outside is never seen.
-        bad_label: The outcome that is bad, unless it is 1 or True.
-        weights: What `sample_weight` means: "sampling" or "frequency".
+    Each setting from `trend` to `merge_missing` takes one value for all columns, or a dict by
+    column. The limits apply to the bins of ordinary values: missing values, special codes and
+    rare categories get attributes of their own.
+
+    Parameters
+    ----------
+    trend : str or dict, default "auto"
+        How the bad rate must move as the value rises: "rising", "falling", "monotone" (either
+        of those), "peak", "valley", "two_turns" or "free". "auto" allows each turn that gains
+        more IV than noise would, and "one_turn" allows at most one such turn.
+    min_bins : int or dict, default 1
+        The fewest bins.
+    max_bins : int, None or dict, default 16
+        The most bins. None sets no limit.
+    min_rows : float or dict, optional
+        The fewest rows in a bin. If neither this nor `min_share` is given, it is 0.3% of the
+        rows, kept between 30 and 500 and never above a tenth of the rows; a column with two
+        values then has no minimum.
+    min_share : float or dict, optional
+        The smallest share of all rows that a bin may hold, from 0 to 1.
+    max_share : float or dict, optional
+        The largest share of all rows that a bin may hold, from 0 to 1.
+    max_spread : float or dict, optional
+        The most by which the shares of the largest and the smallest bin may differ. This needs
+        a mixed-integer program that can take seconds for a column, so lower `candidates` if you
+        set it for many.
+    min_bads : float or dict, default 0
+        The fewest bads in a bin.
+    min_rate_gap : float or dict, default 0
+        The least difference in bad rate between neighbouring bins; 0.01 is one percentage
+        point.
+    significance : float or dict, optional
+        The level, such as 0.05, at which the bad rates of neighbouring bins must differ in a
+        two-sided test.
+    candidates : int or dict, default 50
+        How many quantiles the edges are chosen from, at most 500. Each is moved to a short
+        number nearby, and the tails get a few more.
+    grid : float or dict, optional
+        A number of which every edge must be a multiple.
+    merge_missing : bool or dict, default False
+        Whether missing values join the bin with the nearest bad rate, once the edges are
+        chosen.
+    keep : dict of {str: list of float}, optional
+        For each column, edges that must be among its edges, such as a legal age.
+    order : dict of {str: list}, optional
+        For each column, all its categories in their natural order. It is then binned like a
+        number.
+    period : str, optional
+        A column of time periods, with at most 120 distinct values. The trend must hold within
+        each period. The column is not binned itself.
+    total_bins : int, optional
+        The most bins that all columns may have together. They go where they add most IV.
+    special : dict of {str: list}, optional
+        For each column, codes that are each an attribute of their own, such as -7 for "never in
+        arrears". Among numbers, a code may also be a word.
+    fixed : dict of {str: list}, optional
+        For each column, the edges or the groups of categories to use exactly, such as
+        `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
+    given : list of Bins, optional
+        Whole bins to use exactly, from `load_bins` or `BinEditor.bins`.
+    crosses : list of (str, str), optional
+        Pairs of columns. Each pair also makes one characteristic, named like "age x housing".
+    categorical : list of str, optional
+        Columns whose numbers are codes and not amounts.
+    numeric : list of str, optional
+        Columns to read as numbers in spite of leading zeros, units or currency words.
+    valid : dict of {str: (float, float)}, optional
+        For each column, its lowest and highest possible value; None leaves an end open.
+        Training rows outside the range are left out, and later ones count as unseen.
+    bad_label : object, optional
+        The value of `y` that means bad. It is needed unless that is 1 or True.
+    weights : {"sampling", "frequency"}, default "sampling"
+        What `sample_weight` means. Sampling weights restore the population, and each row stays
+        one observation. A frequency weight of 3 is three copies of the row.
+
+    Attributes
+    ----------
+    columns_ : dict
+        For each characteristic that was kept, its bins with their counts. Read them with
+        `table`.
+    dropped_ : dict of {str: str}
+        Why each of the other columns was left out.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : numpy.ndarray
+        Their names, if the table had names.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> binner = lp.OptimalBinner(max_bins=4, special={"months_since_arrears": [-7, -8]})
+    >>> table = binner.fit(X, y).table("utilisation")
+    >>> table[["attribute", "count", "bad_rate", "woe"]].round(2)
+          attribute   count  bad_rate   woe
+    0  [-inf, 0.29)  1100.0      0.06  1.00
+    1  [0.29, 0.61)  1110.0      0.12  0.24
+    2  [0.61, 0.95)   673.0      0.27 -0.74
+    3   [0.95, inf)   117.0      0.56 -1.98
+    >>> list(binner.dropped_)
+    ['applied_on']
     """
 
     def __init__(
@@ -183,7 +258,10 @@ class OptimalBinner(Binner):
     def problem(
         self, fine: FineColumn, sample: Sample, plan: ColumnPlan
     ) -> tuple[Cells, Limits, str]:
-        """What to partition, within which limits and under which trend."""
+        """What to partition, within which limits and under which trend.
+
+        :meta private:
+        """
         column, size = fine.cells, fine.cells.bins.regular
         keep: tuple[int, ...] = ()
         if "keep" in plan.extra:

@@ -1,5 +1,7 @@
 """Which columns are worth a place on a card."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any, Self
 
@@ -40,10 +42,47 @@ def screen(
     binner: Binner | None = None,
     weights: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each column, most IV first.
+    """Measure how much each column says about the outcome, before fitting a card.
 
-    `noise_iv` is what the same binning finds when the outcome is random. Correlation and VIF are
-    those of the columns' WoE. `note` says why a column was left out, or that it may be a leak.
+    Use it to find columns that are too weak to matter, that repeat one another, or that are so
+    strong that they probably leak the outcome.
+
+    Parameters
+    ----------
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    binner : binner, optional
+        How to bin the columns; a copy of it is fitted. The default is `OptimalBinner()`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the binner's own setting.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each column, indexed by name, highest information value first. `iv` is that
+        value, and `label` grades it: "useless" under 0.02, "weak" under 0.1, "medium" under
+        0.3, "strong" under 0.5 and "suspicious" from there. `noise_iv` is what the same binning
+        finds in a random outcome, and `missing` is the share of missing values. `correlation`
+        is the strongest correlation of the column's WoE with another's, `correlated_with` names
+        that other, and `vif` is the variance inflation factor. `note` says why a column was
+        left out, or that it is a likely leak.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> table = lp.screen(X, y)
+    >>> table.loc[["utilisation", "income", "region"], ["iv", "label", "missing"]].round(2)
+                   iv       label  missing
+    utilisation  0.78  suspicious     0.00
+    income       0.25      medium     0.06
+    region       0.00     useless     0.00
     """
     fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight, weights)
     names, plans = list(fitted.columns_), {plan.name: plan for plan in fitted.plans(sample, {})}
@@ -132,7 +171,33 @@ def _leak(column: BinnedColumn) -> str:
 
 
 class IVSelector(TransformerMixin, TableEstimator):
-    """Keeps the columns whose IV is from `low` to `high`, as they are."""
+    """Keep the columns whose information value (IV) lies in a range.
+
+    This is a scikit-learn transformer. Put it before an estimator in a `Pipeline` to thin out a
+    wide table. The columns that it keeps are passed on as they are, and not binned.
+
+    Parameters
+    ----------
+    low : float, default 0.02
+        The lowest IV to keep.
+    high : float, optional
+        The highest IV to keep, as a guard against leaks. By default there is no limit.
+    binner : binner, optional
+        How to bin the columns to measure their IV. Its `bad_label` says which outcome is bad.
+        The default is `OptimalBinner()`.
+    weights : {"sampling", "frequency"}, default "sampling"
+        What `sample_weight` means. Sampling weights restore the population, and each row stays
+        one observation. A frequency weight of 3 is three copies of the row.
+
+    Attributes
+    ----------
+    iv_ : pandas.Series
+        Each column's IV, indexed by name. It is 0 for a column that the binner left out.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : numpy.ndarray
+        Their names, if the table had names.
+    """
 
     def __init__(
         self,
@@ -148,7 +213,23 @@ class IVSelector(TransformerMixin, TableEstimator):
         self.weights = weights
 
     def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Bin the columns and note their IV in `iv_`."""
+        """Bin the columns and measure their IV.
+
+        Parameters
+        ----------
+        X : table
+            The applicants, one row each: a pandas, Polars, Arrow or Dask table, a dict of
+            columns, or an array.
+        y : array-like
+            Each row's outcome, good or bad.
+        sample_weight : array-like, optional
+            Each row's weight. By default every row weighs 1.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         check_number("low", self.low, 0)
         if self.high is not None:
             check_number("high", self.high, self.low)
@@ -160,17 +241,46 @@ class IVSelector(TransformerMixin, TableEstimator):
         return self
 
     def get_support(self) -> Flags:
-        """Which columns are kept."""
+        """Say which columns are kept.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            One flag for each column seen in `fit`, in the same order.
+        """
         check_is_fitted(self)
         return np.asarray(self.iv_.between(self.low, np.inf if self.high is None else self.high))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """The names of the kept columns."""
+        """Name the columns that are kept.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Names for all the input columns, to use in place of those seen in `fit`.
+
+        Returns
+        -------
+        numpy.ndarray of str
+            The names of the kept columns.
+        """
         kept = self.get_support()
         return np.array(self.iv_.index if input_features is None else input_features, object)[kept]
 
     def transform(self, X: Table) -> Table:
-        """The kept columns: a frame from a frame, an array from an array."""
+        """Drop the columns whose IV is out of range.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns seen in `fit`. It may be a Dask frame.
+
+        Returns
+        -------
+        pandas.DataFrame, numpy.ndarray or Dask frame
+            The kept columns: a DataFrame from a table with names, an array from an array, and a
+            Dask frame from a Dask frame.
+        """
         if is_dask(X):
             return only_columns(X, list(self.get_feature_names_out()))
         frame = self._frame(X)

@@ -1,5 +1,7 @@
 """The customary binners: ChiMerge, equal size and equal width."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -21,9 +23,57 @@ _MOST_BINS = 500
 
 
 class ChiMergeBinner(Binner):
-    """Joins the most alike neighbours until all differ at `significance` and the limits hold.
+    """Bin each column by joining the most alike neighbours, as the ChiMerge method does.
 
-    It starts from `candidates` quantiles. The other arguments are as for `OptimalBinner`.
+    It starts from fine bins and joins the pair with the smallest chi-square statistic, until
+    all neighbours differ significantly and the limits hold. It imposes no trend on the bad
+    rate. Use it to reproduce a customary binning, or as a baseline for `OptimalBinner`.
+
+    Parameters
+    ----------
+    significance : float, default 0.05
+        The level at which the bad rates of neighbouring bins must differ.
+    max_bins : int, default 8
+        The most bins, not counting the attributes for missing values, special codes and rare
+        categories.
+    min_share : float, default 0.02
+        The smallest share of all rows that a bin may hold.
+    candidates : int, default 50
+        How many quantiles a numeric column starts from, at most 500.
+    special : dict of {str: list}, optional
+        For each column, codes that are each an attribute of their own, such as -7 for "never in
+        arrears". Among numbers, a code may also be a word.
+    fixed : dict of {str: list}, optional
+        For each column, the edges or the groups of categories to use exactly, such as
+        `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
+    given : list of Bins, optional
+        Whole bins to use exactly, from `load_bins` or `BinEditor.bins`.
+    crosses : list of (str, str), optional
+        Pairs of columns. Each pair also makes one characteristic, named like "age x housing".
+    categorical : list of str, optional
+        Columns whose numbers are codes and not amounts.
+    numeric : list of str, optional
+        Columns to read as numbers in spite of leading zeros, units or currency words.
+    valid : dict of {str: (float, float)}, optional
+        For each column, its lowest and highest possible value; None leaves an end open.
+        Training rows outside the range are left out, and later ones count as unseen.
+    bad_label : object, optional
+        The value of `y` that means bad. It is needed unless that is 1 or True.
+    weights : {"sampling", "frequency"}, default "sampling"
+        What `sample_weight` means. Sampling weights restore the population, and each row stays
+        one observation. A frequency weight of 3 is three copies of the row.
+
+    Attributes
+    ----------
+    columns_ : dict
+        For each characteristic that was kept, its bins with their counts. Read them with
+        `table`.
+    dropped_ : dict of {str: str}
+        Why each of the other columns was left out.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : numpy.ndarray
+        Their names, if the table had names.
     """
 
     def __init__(
@@ -123,7 +173,50 @@ class _CountedBinner(Binner):
 
 
 class EqualSizeBinner(_CountedBinner):
-    """Cuts numbers into `bins` of about equal weight. Each category that is not rare is a bin."""
+    """Cut each numeric column into bins that hold about the same share of the rows.
+
+    The edges take no account of the outcome. Equal values stay together, so a column with many
+    ties gets fewer bins. Each category that is not rare is a bin of its own.
+
+    Parameters
+    ----------
+    bins : int, default 10
+        The number of bins to aim for, from 2 to 500.
+    special : dict of {str: list}, optional
+        For each column, codes that are each an attribute of their own, such as -7 for "never in
+        arrears". Among numbers, a code may also be a word.
+    fixed : dict of {str: list}, optional
+        For each column, the edges or the groups of categories to use exactly, such as
+        `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
+    given : list of Bins, optional
+        Whole bins to use exactly, from `load_bins` or `BinEditor.bins`.
+    crosses : list of (str, str), optional
+        Pairs of columns. Each pair also makes one characteristic, named like "age x housing".
+    categorical : list of str, optional
+        Columns whose numbers are codes and not amounts.
+    numeric : list of str, optional
+        Columns to read as numbers in spite of leading zeros, units or currency words.
+    valid : dict of {str: (float, float)}, optional
+        For each column, its lowest and highest possible value; None leaves an end open.
+        Training rows outside the range are left out, and later ones count as unseen.
+    bad_label : object, optional
+        The value of `y` that means bad. It is needed unless that is 1 or True.
+    weights : {"sampling", "frequency"}, default "sampling"
+        What `sample_weight` means. Sampling weights restore the population, and each row stays
+        one observation. A frequency weight of 3 is three copies of the row.
+
+    Attributes
+    ----------
+    columns_ : dict
+        For each characteristic that was kept, its bins with their counts. Read them with
+        `table`.
+    dropped_ : dict of {str: str}
+        Why each of the other columns was left out.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : numpy.ndarray
+        Their names, if the table had names.
+    """
 
     _for_all: ClassVar[Mapping[str, Any]] = {"by_population": True}
 
@@ -132,7 +225,50 @@ class EqualSizeBinner(_CountedBinner):
 
 
 class EqualWidthBinner(_CountedBinner):
-    """Cuts numbers into `bins` of equal width. Each category that is not rare is a bin."""
+    """Cut the range of each numeric column into bins of about the same width.
+
+    The edges take no account of the outcome, and each is moved slightly to a short number. Each
+    category that is not rare is a bin of its own.
+
+    Parameters
+    ----------
+    bins : int, default 10
+        The number of bins to aim for, from 2 to 500.
+    special : dict of {str: list}, optional
+        For each column, codes that are each an attribute of their own, such as -7 for "never in
+        arrears". Among numbers, a code may also be a word.
+    fixed : dict of {str: list}, optional
+        For each column, the edges or the groups of categories to use exactly, such as
+        `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
+    given : list of Bins, optional
+        Whole bins to use exactly, from `load_bins` or `BinEditor.bins`.
+    crosses : list of (str, str), optional
+        Pairs of columns. Each pair also makes one characteristic, named like "age x housing".
+    categorical : list of str, optional
+        Columns whose numbers are codes and not amounts.
+    numeric : list of str, optional
+        Columns to read as numbers in spite of leading zeros, units or currency words.
+    valid : dict of {str: (float, float)}, optional
+        For each column, its lowest and highest possible value; None leaves an end open.
+        Training rows outside the range are left out, and later ones count as unseen.
+    bad_label : object, optional
+        The value of `y` that means bad. It is needed unless that is 1 or True.
+    weights : {"sampling", "frequency"}, default "sampling"
+        What `sample_weight` means. Sampling weights restore the population, and each row stays
+        one observation. A frequency weight of 3 is three copies of the row.
+
+    Attributes
+    ----------
+    columns_ : dict
+        For each characteristic that was kept, its bins with their counts. Read them with
+        `table`.
+    dropped_ : dict of {str: str}
+        Why each of the other columns was left out.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : numpy.ndarray
+        Their names, if the table had names.
+    """
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         finite = column.values[np.isfinite(column.values)].astype(np.float64)

@@ -1,5 +1,7 @@
 """What differs between two cards, and what that does to ranking and to the rules."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -28,17 +30,36 @@ from lpscore.fitting.rules.space import TOLERANCE
 
 @dataclass(frozen=True, repr=False)
 class Difference:
-    """`table` pairs the two cards' attributes wherever they overlap, on the old card's scale.
+    """How a new card differs from an old one.
 
-    With data, `gini` holds the old Gini, the new, and the change with its paired 95% interval.
-    `broken` lists what the new card breaks.
+    `diff` returns this. Printing it shows only the attributes that changed.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for the base, and one for each old and new attribute that overlap. The columns are
+        `characteristic`, `old_attribute`, `new_attribute`, the `old` and `new` points, and
+        their `change`. If both cards have a scale, the new points are put on the old one.
+    gini : pandas.Series or None
+        The `old` and `new` Gini, and the `change` with the `low` and `high` ends of its paired
+        95% interval. It is None if no data was given.
+    broken : list of str
+        The rules that the new card breaks, and each characteristic whose points newly go
+        against the order of its training bad rates.
     """
 
     table: pd.DataFrame
-    gini: "pd.Series[float] | None"
+    gini: pd.Series[float] | None
     broken: list[str]
 
     def summary(self) -> pd.DataFrame:
+        """Give the table that a section of `report` shows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same as `table`.
+        """
         return self.table
 
     def __repr__(self) -> str:
@@ -66,7 +87,34 @@ def diff(
     rules: Sequence[Any] | None = None,
     weights: str | None = None,
 ) -> Difference:
-    """Two cards side by side. With data, also the change in Gini and the `rules` now broken."""
+    """Set two cards side by side, even if their bins differ.
+
+    Use it to review a refit or a change made by hand. With data, it also measures what the
+    change does to the ranking, and checks rules on the new card.
+
+    Parameters
+    ----------
+    old : Scorecard or estimator
+        The earlier card, or a fitted estimator that has it.
+    new : Scorecard or estimator
+        The later card, or a fitted estimator that has it.
+    X : table, optional
+        Rows on which to compare the two cards' Gini.
+    y : array-like, optional
+        Their outcomes.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    rules : list of Rule, optional
+        Rules to check on the new card. They need `X` and `y`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. The default is the
+        setting of `new` if that is an estimator, or else "sampling".
+
+    Returns
+    -------
+    Difference
+        The paired points, the change in Gini, and what the new card breaks.
+    """
     weights = meaning_of(weights, new)
     old, new = needed_card(old), needed_card(new)
     shown = new
@@ -155,7 +203,32 @@ def check_rules(
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """Each rule's slack on any card, and whether it holds: in every segment, if it has them."""
+    """Check any card against a list of rules, without fitting.
+
+    Use it on a card that was edited by hand or made elsewhere, or to see whether a rule on
+    outcomes still holds on new rows.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    rules : list of Rule
+        The rules, from `lpscore.rules`.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each rule, indexed by its name. `slack` is the room left in the rule's own
+        units, and is negative if the rule is broken. `holds` says whether it is obeyed. A
+        segmented card gets the least slack of its segments.
+    """
     card = needed_card(card)
     sample, listed = read_sample(X, y, sample_weight, card.bad_label), checked_rules(rules)
     if segments := segment_cards(card):

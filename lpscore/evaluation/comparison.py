@@ -1,5 +1,7 @@
 """Several models on the same rows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,12 +31,59 @@ def compare(
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
-    """A row for each model, best first, with a paired 95% interval for its Gini less the best's.
+    """Measure several models on the same rows, and say whether their Ginis really differ.
 
-    A model is a card, a score column's name, scores (higher is safer), or any scikit-learn
-    classifier. With `cv`, estimators are refitted in each fold, without the score columns; without
-    it they must be fitted already. The `champion` is the smallest card that is not clearly behind
-    the best model, or that model if all are.
+    The differences are paired row by row, so their intervals are usually much narrower than
+    those of the Ginis themselves.
+
+    Parameters
+    ----------
+    models : dict
+        The models by name. Each is a card, an lpscore estimator, any scikit-learn classifier,
+        the name of a score column in `X`, or the scores themselves. Higher scores must be
+        safer.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    cv : int, str or splitter, optional
+        A number of folds, or a method or splitter as for `validate`, except "out_of_time".
+        Estimators are then refitted in each fold, without the score columns. By default nothing
+        is refitted, so estimators must be fitted already.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is that of the first model that has one,
+        or else 1 or True.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. The default is
+        "frequency" if any of the estimators says so, or else "sampling".
+    seed : int, default 0
+        The seed of the random splits.
+    verbose : bool, default False
+        Whether to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model, indexed by name, best first. `gini` has a 95% interval from `low`
+        to `high`. `difference` is the Gini less the best model's, with a paired interval from
+        `difference_low` to `difference_high`. Then come `ks`, `log_loss` and a card's number of
+        `attributes`. `champion` marks the card with the fewest attributes that is not clearly
+        behind the best model, or that model if there is no such card.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard().fit(X[:2000], y[:2000]).card_
+    >>> X_test, y_test = X[2000:], y[2000:]
+    >>> table = lp.compare({"card": card, "one column": -X_test.utilisation}, X_test, y_test)
+    >>> table[["gini", "difference", "champion"]].round(1)
+                gini  difference  champion
+    card         0.6         0.0      True
+    one column   0.4        -0.2     False
     """
     if not models:
         raise ValueError("compare needs at least one model.")

@@ -1,5 +1,7 @@
 """Which pairs of columns would gain most from being crossed."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from itertools import combinations
 
@@ -37,10 +39,35 @@ def rank_interactions(
     model: CardClassifier | None = None,
     weights: str | None = None,
 ) -> pd.DataFrame:
-    """Pairs by `gain`: the log-likelihood that crossing would add to the model's card, less chance.
+    """Find the pairs of columns that would gain most from being crossed.
 
-    It is a score test on the pair's cells, beyond what each column explains alone. `p_value`
-    allows for the number of pairs. Of a wide table, the 60 columns of most IV are tried.
+    A card adds up its characteristics, so it misses an effect of one column that depends on
+    another. This fits the card, and then applies a score test to the cells of each pair, beyond
+    what either column explains alone. Pass the best pairs to a binner's `crosses`. In a wide
+    table, only the 60 columns with the highest information value are tried.
+
+    Parameters
+    ----------
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    model : estimator, optional
+        The lpscore estimator whose card is to be improved; a copy of it is fitted. The default
+        is `LPScorecard()`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair, `first` and `second`, best first. `gain` estimates the
+        log-likelihood that crossing them would add, less what chance would add. `p_value`
+        allows for the number of pairs by Bonferroni's method.
     """
     fitted = clone(model or LPScorecard())
     prepared = fitted.prepare(

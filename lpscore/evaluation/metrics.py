@@ -1,5 +1,7 @@
 """How well a card ranks, and how true its probabilities are."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -27,19 +29,30 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Performance on one sample. Intervals are 95%."""
+    """How well a score ranks one sample, and how true its probabilities are.
+
+    `evaluate` returns this. All intervals are 95%. The measures of probability (`log_loss`,
+    `brier` and `hosmer_lemeshow`) raise `DataError` for scores that have no scale.
+
+    Attributes
+    ----------
+    counts : ScoreCounts
+        The distinct `scores`, lowest first, with the `goods` and `bads` at each.
+    scale : Scale or None
+        The scale that turns the scores into probabilities, if they have one.
+    """
 
     counts: ScoreCounts
     scale: Scale | None
 
     @property
     def auc(self) -> float:
-        """The chance that a good outscores a bad, a tie counting half."""
+        """The area under the ROC curve: how often a good outscores a bad, a tie counting half."""
         return self.counts.auc
 
     @property
     def gini(self) -> float:
-        """2 * AUC - 1."""
+        """The Gini coefficient, `2 * auc - 1`: 0 for a random ranking and 1 for a perfect one."""
         return 2 * self.auc - 1
 
     @cached_property
@@ -49,12 +62,12 @@ class Evaluation:
 
     @property
     def ks(self) -> float:
-        """The widest gap between the goods' and the bads' distributions of score."""
+        """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""
         return abs(self._widest[0] - self._widest[1])
 
     @cached_property
     def auc_interval(self) -> tuple[float, float]:
-        """By DeLong's variance, on the logit scale."""
+        """The low and high ends for `auc`, from DeLong's variance on the logit scale."""
         if not 1e-12 < self.auc < 1 - 1e-12:
             return self.auc, self.auc
         reach = Z_95 * np.sqrt(self.counts.auc_variance) / (self.auc * (1 - self.auc))
@@ -63,11 +76,12 @@ class Evaluation:
 
     @property
     def gini_interval(self) -> tuple[float, float]:
+        """The low and high ends for `gini`, which follow from `auc_interval`."""
         return 2 * self.auc_interval[0] - 1, 2 * self.auc_interval[1] - 1
 
     @cached_property
     def ks_interval(self) -> tuple[float, float]:
-        """By the binomial variances at the widest gap, less the bias of taking the widest."""
+        """The low and high ends for `ks`, corrected for the bias of taking the widest gap."""
         (bads, goods), every, counts = self._widest, self.counts, self.counts.coarsened(300)
         is_under = (
             np.arange(len(every.scores)) <= np.abs(every.bads_up_to - every.goods_up_to).argmax()
@@ -109,30 +123,44 @@ class Evaluation:
 
     @cached_property
     def log_loss(self) -> float:
-        """The mean negative log-likelihood."""
+        """The mean negative log-likelihood of the outcomes. Lower is better."""
         counts, p = self.counts, self._predicted
         return -float(counts.bads @ np.log(p) + counts.goods @ np.log1p(-p)) / counts.total
 
     @cached_property
     def brier(self) -> float:
-        """The mean squared error of the probabilities."""
+        """The Brier score: the mean squared error of the probabilities. Lower is better."""
         counts, p = self.counts, self._predicted
         return float(counts.bads @ (1 - p) ** 2 + counts.goods @ p**2) / counts.total
 
     @cached_property
     def fitted_scale(self) -> Scale:
-        """The scale that these outcomes bear out."""
+        """The scale that these outcomes bear out, whatever scale the card states."""
         counts = self.counts.coarsened(2000)
         effect = rate_effect(self.counts.design_effects, counts.all_bads / counts.total)
         return calibrated_scale(counts.scores, counts.rows / effect, counts.bads / effect)
 
     @property
     def pdo(self) -> float:
-        """The points that double the odds in this sample; infinite if more points do not."""
+        """The points that double the odds in this sample; infinite if higher is not safer."""
         return self.fitted_scale.pdo if self.auc > 0.5 else np.inf
 
-    def at(self, cutoff: float) -> "pd.Series[float]":
-        """The confusion matrix and its rates, when scores under the cutoff are declined."""
+    def at(self, cutoff: float) -> pd.Series[float]:
+        """Count the right and wrong decisions that a cutoff would make.
+
+        Parameters
+        ----------
+        cutoff : float
+            The lowest score that is approved.
+
+        Returns
+        -------
+        pandas.Series
+            The confusion matrix as `bads_declined`, `goods_declined`, `bads_approved` and
+            `goods_approved`. Then come `recall` (the share of the bads that are declined),
+            `precision` (the share of the declined that are bad), `approval_rate` and
+            `accepted_bad_rate`.
+        """
         check_number("cutoff", cutoff, -np.inf)
         counts, under = self.counts, self.counts.scores < cutoff
         caught, alarms = float(counts.bads[under].sum()), float(counts.goods[under].sum())
@@ -151,7 +179,22 @@ class Evaluation:
         )
 
     def bands(self, count: int = 10) -> pd.DataFrame:
-        """Gains, lift and calibration in bands of about equal size. Ties stay together."""
+        """Tabulate gains, lift and calibration in score bands of about equal size.
+
+        Parameters
+        ----------
+        count : int, default 10
+            The most bands. Equal scores stay in one band, so there may be fewer.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each band, lowest scores first: its `lowest` and `highest` score, `count`,
+            `bads`, `bad_rate`, `good_odds`, and `lift` (its bad rate over the sample's).
+            `share_up_to` and `bads_up_to` are the shares of all rows and of all bads in this
+            band and those under it. Scores with a scale also get the `predicted` bad rate, and
+            the `p_value` of a two-sided binomial test of it.
+        """
         counts = self.counts
         starts = counts.band_starts(count)
         goods, bads = np.add.reduceat(counts.goods, starts), np.add.reduceat(counts.bads, starts)
@@ -191,11 +234,37 @@ class Evaluation:
         )
 
     def odds_rise(self, bands: int = 10) -> bool:
-        """Whether no band is riskier than the one under it."""
+        """Check that the odds of good never fall from one score band to the next.
+
+        Parameters
+        ----------
+        bands : int, default 10
+            The most bands of about equal size.
+
+        Returns
+        -------
+        bool
+            True if no band has a higher bad rate than the one under it.
+        """
         return self.bands(bands).bad_rate.is_monotonic_decreasing
 
     def hosmer_lemeshow(self, bands: int = 10, in_sample: bool = False) -> tuple[float, float]:
-        """The statistic and its p-value. `in_sample` takes away two degrees of freedom."""
+        """Test whether the predicted bad rates agree with the observed ones, band by band.
+
+        Parameters
+        ----------
+        bands : int, default 10
+            The most bands of about equal size.
+        in_sample : bool, default False
+            Whether the card was fitted on these rows, which takes away two degrees of freedom.
+
+        Returns
+        -------
+        statistic : float
+            The Hosmer-Lemeshow chi-square statistic.
+        p_value : float
+            A small value says that the probabilities are off.
+        """
         _ = self._predicted
         table = self.bands(bands)
         expected = table["count"] * table.predicted
@@ -205,7 +274,15 @@ class Evaluation:
         return statistic, float(special.chdtrc(max(len(table) - 2 * in_sample, 1), statistic))
 
     def summary(self) -> pd.DataFrame:
-        """Every single-number metric, with its interval where it has one."""
+        """Tabulate the main measures.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows are `auc`, `gini`, `ks`, `divergence` and `pdo`, and for scores with a
+            scale `log_loss` and `brier`. Each has its `value`, and the first three have the
+            `low` and `high` ends of their interval.
+        """
         rows: dict[str, Any] = {
             name: (getattr(self, name), *getattr(self, f"{name}_interval"))
             for name in ("auc", "gini", "ks")
@@ -214,8 +291,20 @@ class Evaluation:
         rows |= {name: (getattr(self, name), np.nan, np.nan) for name in others}
         return pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
 
-    def plot(self, *kinds: str) -> "Figure":
-        """Any of "roc", "cap", "ks", "scores" and "calibration"; all of them by default."""
+    def plot(self, *kinds: str) -> Figure:
+        """Plot the ranking and the calibration.
+
+        Parameters
+        ----------
+        *kinds : {"roc", "cap", "ks", "scores", "calibration"}
+            The panels to draw. By default all are drawn, "calibration" only if the scores have
+            a scale.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A panel of each kind.
+        """
         from lpscore.reporting.performance_plots import plot_performance
 
         return plot_performance({"": self}, kinds)
@@ -236,10 +325,47 @@ def evaluate(
     bad_label: object = None,
     weights: str | None = None,
 ) -> Evaluation:
-    """Measure a card on rows with known outcomes.
+    """Measure a card, or any other score, on rows with known outcomes.
 
-    `card` may also be a fitted estimator, the name of a score column, or the scores themselves.
-    Intervals and tests take the size of `sample_weight` for evidence only if `weights="frequency"`.
+    Use rows that the card was not fitted on, because its own training rows flatter it. If you
+    have none to spare, use `validate`.
+
+    Parameters
+    ----------
+    card : Scorecard, estimator, str or array-like
+        A card, a fitted estimator, the name of a score column in `X`, or the scores themselves.
+        Higher scores must be safer.
+    X : table
+        The applicants, one row each: a pandas, Polars, Arrow or Dask table, a dict of columns,
+        or an array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is the card's own, or else 1 or True.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Returns
+    -------
+    Evaluation
+        The AUC, Gini, KS and other measures, with intervals, tables and plots.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard().fit(X[:2000], y[:2000]).card_
+    >>> result = lp.evaluate(card, X[2000:], y[2000:])
+    >>> round(result.gini, 1)
+    0.6
+
+    Any score can be measured. High utilisation is risky, so its sign is turned.
+
+    >>> lp.evaluate(-X.utilisation, X, y)
+    AUC 0.7183, Gini 0.4366 (0.3819 to 0.4884), KS 0.3510
     """
     return Evaluation(
         *counted_scores(card, X, y, sample_weight, bad_label, meaning_of(weights, card))

@@ -1,5 +1,7 @@
 """How a model does on rows that it was not fitted to, and how firm its points are."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +26,21 @@ from lpscore.progress import reporting
 
 @dataclass(frozen=True, repr=False)
 class Validation:
-    """The mean test Gini with its 95% interval, and a row for each fold."""
+    """How a model did on rows that it was not fitted on.
+
+    `validate` returns this.
+
+    Attributes
+    ----------
+    gini : float
+        The mean Gini over the test sets.
+    interval : tuple of (float, float)
+        Its 95% interval. This covers the chance in the test rows but not the chance in the fit,
+        which matters on small samples.
+    folds : pandas.DataFrame
+        A row for each split: its numbers of `train_rows` and `test_rows`, the `train_gini`, and
+        the test set's `gini`, `ks` and `log_loss`.
+    """
 
     gini: float
     interval: tuple[float, float]
@@ -74,16 +90,62 @@ def validate(
     seed: int = 0,
     verbose: bool = False,
 ) -> Validation:
-    """Refit a model, binning and all, on each training set, and measure it on the test set.
+    """Estimate how well a model will rank new applicants.
 
-    Args:
-        cv: "kfold", "holdout", "out_of_time", "bootstrap" (tested on the rows not drawn) or
-            "jackknife" (each group left out in turn); a number of folds; or a splitter.
-        times: For "out_of_time": a column name or values. The latest rows are the test set.
-        groups: A column name or values. A group is never on both sides of a split.
-        test_share: For "holdout" and "out_of_time".
-        repeats: For "bootstrap".
-        weights: "sampling" or "frequency"; by default, as the model has it.
+    The model is refitted on each training set, binning included, and measured on the matching
+    test set. So the test rows have no part in choosing the bins or the points.
+
+    Parameters
+    ----------
+    model : estimator
+        An estimator such as `LPScorecard()`, or any scikit-learn classifier or pipeline that
+        gives probabilities. Copies of it are fitted, and it is left as it is.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    cv : str, int or splitter, default "kfold"
+        How to split the rows. "kfold" makes five stratified folds, and a number makes that
+        many. "holdout" makes one random split, and "out_of_time" tests on the latest rows.
+        "bootstrap" fits on resamples and tests on the rows not drawn. "jackknife" leaves out
+        each of the `groups` in turn, or without them makes ten folds. A scikit-learn splitter
+        is used as it is.
+    times : str or array-like, optional
+        Each row's date or period, which "out_of_time" needs: a column's name, or the values. A
+        column named here is not used as a predictor.
+    groups : str or array-like, optional
+        Each row's group, such as its customer, in the same forms. A group is kept on one side
+        of each split, except under "out_of_time" or a splitter that ignores groups. A column
+        named here is not used as a predictor.
+    test_share : float, default 0.3
+        The share of the rows to test on, for "holdout" and "out_of_time".
+    repeats : int, default 20
+        The number of resamples, for "bootstrap".
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+    seed : int, default 0
+        The seed of the random splits.
+    verbose : bool, default False
+        Whether to show progress.
+
+    Returns
+    -------
+    Validation
+        The mean test Gini with its interval, and the figures of each split.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> result = lp.validate(lp.LPScorecard(), X, y, cv=3)
+    >>> round(result.gini, 1)
+    0.6
+    >>> result.folds.test_rows.tolist()
+    [1000, 1000, 1000]
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     splits = split(
@@ -126,10 +188,39 @@ def bootstrap_points(
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
-    """The model's card, with a 95% percentile interval for each attribute's points.
+    """Show how firm a card's points are, by refitting it on resamples of the rows.
 
-    Every resample is binned and fitted afresh, so an attribute's points there are the mean points
-    of its rows. `used` is the share of resamples in which the characteristic had points.
+    Every resample is binned afresh, so its attributes may differ from the card's. An
+    attribute's points in a resample are therefore the mean points that its rows get there.
+
+    Parameters
+    ----------
+    model : estimator
+        An lpscore estimator, such as `LPScorecard()`. Copies of it are fitted, once on all the
+        rows and once on each resample.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    repeats : int, default 200
+        The number of resamples, at least 2.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+    seed : int, default 0
+        The seed of the resampling.
+    verbose : bool, default False
+        Whether to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each attribute of the card fitted on all the rows: its `characteristic`,
+        `attribute` and `points`, and the `low` and `high` ends of a 95% percentile interval.
+        `used` is the share of the resamples in which the characteristic had points.
     """
     check_number("repeats", repeats, 2, whole=True)
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))

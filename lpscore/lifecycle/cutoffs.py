@@ -1,5 +1,7 @@
 """Where to cut: scores at or above the cutoff are approved."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -20,20 +22,47 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class CutoffChoice:
-    """The chosen row of the strategy table, and the whole table."""
+    """A chosen cutoff, and what every other cutoff would give.
 
-    chosen: "pd.Series[float]"
+    `choose_cutoff` returns this.
+
+    Attributes
+    ----------
+    chosen : pandas.Series
+        The row of `table` that was chosen.
+    table : pandas.DataFrame
+        The strategy table, with a row for each distinct score taken as the `cutoff`, lowest
+        first. It has the numbers `approved` and `bads_approved`, the `approval_rate`, the
+        `bad_rate` of the approved, and the `recall` (the share of the bads that are declined).
+        If a gain and a loss were given, it also has the total `profit`.
+    """
+
+    chosen: pd.Series[float]
     table: pd.DataFrame
 
     @property
     def cutoff(self) -> float:
+        """The chosen cutoff, which is the lowest score that is approved."""
         return float(self.chosen["cutoff"])
 
     def summary(self) -> pd.DataFrame:
+        """Give the table that a section of `report` shows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The chosen row of `table`, alone.
+        """
         return pd.DataFrame([self.chosen.to_dict()])
 
-    def plot(self) -> "Figure":
-        """The strategy curve."""
+    def plot(self) -> Figure:
+        """Plot the strategy curve, with the chosen cutoff marked.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The accepted bad rate, and any profit, against the approval rate.
+        """
         from lpscore.reporting.lifecycle_plots import plot_strategy
 
         return plot_strategy(self.table, self.chosen)
@@ -73,15 +102,64 @@ def choose_cutoff(
     recall: float | None = None,
     bad_label: object = None,
 ) -> CutoffChoice:
-    """The most profitable cutoff that meets the targets, or without profit the one that just does.
+    """Choose the score from which applicants are approved.
 
-    Args:
-        card: A card, a score column's name, or scores.
-        gain: What an approved good earns: a number, a column's name, or a value for each row.
-        loss: What an approved bad costs, in the same forms.
-        approval_rate: Approve at least this share.
-        bad_rate: At most this share of the approved are bad.
-        recall: Decline at least this share of the bads.
+    Give `gain` and `loss`, or one or more targets, or both. With `gain` and `loss`, the most
+    profitable cutoff that meets the targets is chosen. With `approval_rate` alone, it is the
+    highest cutoff that approves so many. With other targets, it is the lowest cutoff that meets
+    them all.
+
+    Parameters
+    ----------
+    card : Scorecard, estimator, str or array-like
+        A card, a fitted estimator, the name of a score column in `X`, or the scores themselves.
+        Higher scores must be safer.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    gain : float, str or array-like, optional
+        What an approved good earns: one number, a column's name, or a value for each row.
+    loss : float, str or array-like, optional
+        What an approved bad costs, as a positive amount, in the same forms.
+    approval_rate : float, optional
+        The least share of the rows to approve.
+    bad_rate : float, optional
+        The highest bad rate among the approved.
+    recall : float, optional
+        The least share of the bads to decline.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is the card's own, or else 1 or True.
+
+    Returns
+    -------
+    CutoffChoice
+        The cutoff, what it gives, and the whole strategy table.
+
+    Raises
+    ------
+    DataError
+        If no cutoff meets the targets, in which case the message gives the nearest value, or if
+        there are no targets and every cutoff makes a loss.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard().fit(X[:2000], y[:2000]).card_
+    >>> choice = lp.choose_cutoff(card, X[2000:], y[2000:], approval_rate=0.8)
+    >>> print(choice.chosen.approval_rate.round(1))
+    0.8
+
+    If a bad costs five times what a good earns, the best cutoff is near odds of 5 to 1, which
+    is 534 points on the default scale.
+
+    >>> choice = lp.choose_cutoff(card, X[2000:], y[2000:], gain=100, loss=500)
+    >>> 510 < choice.cutoff < 560
+    True
     """
     targets = {
         name: v

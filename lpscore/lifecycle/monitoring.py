@@ -1,5 +1,7 @@
 """Whether the applicants, and then the outcomes, are still like those the card was built on."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
@@ -51,14 +53,58 @@ def _psi_terms(expected_counts: ArrayLike, actual_counts: ArrayLike) -> Floats:
 
 
 def psi(expected_counts: ArrayLike, actual_counts: ArrayLike) -> float:
-    """The population stability index of two sets of counts."""
+    """Compute the population stability index (PSI) of two sets of counts.
+
+    The index is the sum over the bands of (a - e) ln(a / e), where e and a are a band's
+    expected and actual shares. It is 0 if the shares agree, and by custom a value over 0.1
+    calls for a look. An empty band counts as at most half a row, so the index stays finite. To
+    monitor a card, use `stability`, which does the counting too.
+
+    Parameters
+    ----------
+    expected_counts : array-like
+        The count or share in each band of the reference sample.
+    actual_counts : array-like
+        The same for the recent sample. Two Series are matched by their labels, and anything
+        else by position.
+
+    Returns
+    -------
+    float
+        The index.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> round(lp.psi([500, 300, 200], [400, 300, 300]), 3)
+    0.063
+    """
     return float(_psi_terms(expected_counts, actual_counts).sum())
 
 
 def psi_threshold(
     expected_counts: ArrayLike, actual_counts: ArrayLike, significance: float = 0.05
 ) -> float:
-    """The index that samples of these sizes from one population pass this seldom."""
+    """Compute how high the PSI can be from chance alone.
+
+    Small samples differ by chance, so a fixed limit such as 0.1 raises false alarms on them.
+    This is the index that two samples of the given sizes from one population seldom pass, by a
+    chi-square approximation.
+
+    Parameters
+    ----------
+    expected_counts : array-like
+        The number of rows in each band of the reference sample. Shares will not do.
+    actual_counts : array-like
+        The same for the recent sample.
+    significance : float, default 0.05
+        How often chance may pass the threshold.
+
+    Returns
+    -------
+    float
+        The threshold, to set beside `psi` of the same counts.
+    """
     freedom = max(np.count_nonzero(np.add(*_aligned(expected_counts, actual_counts))) - 1, 1)
     return float(
         chdtri(freedom, significance) * (1 / np.sum(expected_counts) + 1 / np.sum(actual_counts))
@@ -77,12 +123,53 @@ def stability(
     limit: float = 0.1,
     weights: str | None = None,
 ) -> pd.DataFrame:
-    """The PSI of the score and of each characteristic. It needs no outcomes.
+    """Check whether recent applicants are still like those that a card was built on.
 
-    `points` is the move in mean points, and `moved_most` the attribute that adds most to the index.
-    `alert` is set where the index passes both `limit` and the `threshold` that chance alone passes
-    one time in twenty. With `period`, a column of `recent`, the index has a level for it. The
-    score's `bands` are frozen on the reference.
+    It gives the population stability index (PSI) of the score and of each characteristic. It
+    needs no outcomes, so it can warn of a change long before the bads are known.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    reference : table
+        The applicants to compare with, usually the development sample. It may be a Dask frame.
+    recent : table
+        The recent applicants. It may be a Dask frame.
+    reference_weight : array-like, optional
+        The weight of each row of `reference`. By default every row weighs 1.
+    recent_weight : array-like, optional
+        The weight of each row of `recent`. By default every row weighs 1.
+    period : str or array-like, optional
+        Each recent row's date or period: a column's name, or the values. Each period is then
+        compared with the reference separately. Dates are grouped by month.
+    bands : int, default 10
+        The most bands to cut the score into. They are of about equal size in `reference`, and
+        the same edges are used for `recent`.
+    limit : float, default 0.1
+        The index above which a change is large enough to matter.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for "score" and for each characteristic, indexed by `name`, or by `period` and
+        `name`. `psi` is the index, and `threshold` is what chance alone passes one time in
+        twenty. `alert` is True where the index is above both that and `limit`. `points` is the
+        change in mean points, and `moved_most` is the attribute or band that adds most to the
+        index.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> card = lp.LPScorecard().fit(X[:2000], y[:2000]).card_
+    >>> recent = X[2000:].assign(utilisation=X.utilisation + 0.3)
+    >>> table = lp.stability(card, X[:2000], recent)
+    >>> table.index[table.alert].tolist()
+    ['score', 'utilisation']
     """
     check_number("limit", limit, 0)
     rows = []
@@ -122,7 +209,35 @@ def attribute_shifts(
     bands: int = 10,
     weights: str | None = None,
 ) -> pd.DataFrame:
-    """Each attribute's two shares, its part of the PSI, and the mean points that it moved."""
+    """Show which attributes lie behind a change that `stability` has found.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    reference : table
+        The applicants to compare with, usually the development sample. It may be a Dask frame.
+    recent : table
+        The recent applicants. It may be a Dask frame.
+    reference_weight : array-like, optional
+        The weight of each row of `reference`. By default every row weighs 1.
+    recent_weight : array-like, optional
+        The weight of each row of `recent`. By default every row weighs 1.
+    bands : int, default 10
+        The most bands to cut the score into. They are of about equal size in `reference`, and
+        the same edges are used for `recent`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each score band and attribute that has rows in either sample, named by
+        `characteristic` and `attribute`. Unseen values count as an attribute of their own.
+        `reference` and `recent` are its two shares, `psi` is its part of the index, and
+        `points` is its part of the change in mean points.
+    """
     tables = [
         pd.DataFrame(
             {
@@ -157,9 +272,40 @@ def performance_by_period(
     bad_label: object = None,
     weights: str | None = None,
 ) -> pd.DataFrame:
-    """Gini and calibration in each period, over the rows whose outcome is in.
+    """Track a card's ranking and calibration over time.
 
-    A period without both goods and bads gets a note in place of its figures.
+    Rows whose outcome is still missing are left out, so the latest accounts may stay in the
+    data.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : str or array-like
+        Each row's outcome, or a missing value if it is not yet known: a column's name, or the
+        values.
+    period : str or array-like, optional
+        Each row's date or period, in the same forms. Dates are grouped by month. By default all
+        rows make one period, "all".
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is the card's own, or else 1 or True.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each period, in order of time. It has the `count` of known outcomes, the
+        `gini` with a 95% interval from `low` to `high`, the observed `bad_rate` and the
+        `predicted` one, the Hosmer-Lemeshow p-value `calibration_p`, and `pdo`, the points that
+        doubled the odds. A period that lacks goods or bads has a `note` in place of most
+        figures.
     """
     weights = meaning_of(weights, card)
     card, frame = needed_card(card), as_frame(X)
@@ -222,7 +368,38 @@ def recalibrate(
     bad_label: object = None,
     weights: str | None = None,
 ) -> Scorecard:
-    """The same points, with the scale that these outcomes bear out."""
+    """Refit a card's scale to new outcomes, and keep its points.
+
+    Use it when a card still ranks well but its probabilities have drifted. Every score stays
+    the same, and only the odds that it stands for change.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    X : table
+        The applicants, one row each: a pandas, Polars, Arrow or Dask table, a dict of columns,
+        or an array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is the card's own, or else 1 or True.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Returns
+    -------
+    Scorecard
+        A copy of the card with the new scale, and a line in its history that says so.
+
+    Raises
+    ------
+    DataError
+        If higher scores are not safer on these rows.
+    """
     result = evaluate(
         needed_card(card),
         X,

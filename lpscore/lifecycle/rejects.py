@@ -1,5 +1,7 @@
 """Reject inference: a card for everyone who applies, from the outcomes of those accepted."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,21 +29,56 @@ METHODS = ("fuzzy", "hard_cutoff", "parcelling", "reweighting")
 
 @dataclass(frozen=True, repr=False)
 class RejectInference:
-    """The final card, the augmented sample behind it, and the through-the-door table."""
+    """A card fitted to accepts and rejects together, and the sample behind it.
+
+    `infer_rejects` returns this.
+
+    Attributes
+    ----------
+    card : Scorecard
+        The final card. Its history says that outcomes were inferred.
+    X : pandas.DataFrame
+        The rows that it was fitted on: the accepts, and then the rejects. A reject that is part
+        bad and part good has two rows. Under "reweighting" there are only the accepts.
+    y : pandas.Series
+        The observed or inferred outcome of each of those rows.
+    weights : numpy.ndarray
+        The weight of each of those rows.
+    inferred : numpy.ndarray of bool
+        Whether each row's outcome was inferred.
+    table : pandas.DataFrame
+        The through-the-door table. Its rows are "accepts", "rejects" and "all", and its columns
+        are `count`, `bads`, `goods` and `bad_rate`.
+    note : str
+        A sentence that says how the outcomes were inferred.
+    """
 
     card: Scorecard
     X: pd.DataFrame
-    y: "pd.Series[Any]"
+    y: pd.Series[Any]
     weights: Floats
     inferred: np.ndarray
     table: pd.DataFrame
     note: str
 
     def summary(self) -> pd.DataFrame:
+        """Give the table that a section of `report` shows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same as `table`.
+        """
         return self.table
 
-    def plot(self) -> "Figure":
-        """Goods and bads among accepts and rejects."""
+    def plot(self) -> Figure:
+        """Plot the goods and bads among the accepts and the rejects.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A bar for each row of `table`, labelled with its bad rate.
+        """
         from lpscore.reporting.lifecycle_plots import plot_groups
 
         return plot_groups(self.table, "Through the door")
@@ -66,19 +103,54 @@ def infer_rejects(
     inferring: Any = None,
     weights: str | None = None,
 ) -> RejectInference:
-    """Fit `model` to the accepts (X, y) together with the rejects.
+    """Fit a card for everyone who applies, though only the accepted have outcomes.
 
-    Args:
-        method: "fuzzy" counts each reject as part bad and part good. "hard_cutoff" calls the
-            riskiest bad. "parcelling" gives rejects their band's bad rate among accepts.
-            "reweighting" lets the accepts stand for the rejects in their band.
-        factor: Multiplies the rejects' odds of bad. One number, or one a band, riskiest first.
-        bands: Bands of about equal weight among the accepts, by the inferring model's score.
-        bad_from: For "hard_cutoff", the probability from which a reject is bad. By default, as
-            many are bad as the probabilities add up to.
-        later: Columns known only after the application. Only the inferring model sees them.
-        inferring: The classifier that judges the rejects; by default, `model`.
-        weights: "sampling" or "frequency"; by default, as the model has it.
+    A first model is fitted to the accepts and judges the rejects. The final card is then fitted
+    to both. Inference adds no information of its own: that must come from your judgement in
+    `factor`, or from further data in `later`.
+
+    Parameters
+    ----------
+    model : estimator
+        The lpscore estimator for the final card, such as `LPScorecard()`. Copies of it are
+        fitted.
+    X : table
+        The accepted applicants, one row each.
+    y : array-like
+        Their outcomes, good or bad.
+    rejects : table
+        The rejected applicants, with every column that `X` has.
+    sample_weight : array-like, optional
+        Each accept's weight. By default it is 1.
+    reject_weight : array-like, optional
+        Each reject's weight. By default it is 1.
+    method : {"fuzzy", "hard_cutoff", "parcelling", "reweighting"}, default "fuzzy"
+        "fuzzy" counts each reject as part bad and part good, by its probability. "hard_cutoff"
+        calls the riskiest rejects bad and the others good. "parcelling" counts each reject as
+        part bad by the accepts' bad rate in its score band. "reweighting" infers no outcomes,
+        and weights up the accepts to stand for the rejects in their band.
+    factor : float or list of float, default 1
+        What the rejects' odds of bad are multiplied by: one number, or one for each band,
+        riskiest first. "reweighting" takes none.
+    bands : int, default 10
+        The most score bands. They are of about equal weight among the accepts.
+    bad_from : float, optional
+        For "hard_cutoff", the probability from which a reject is bad. By default, about as many
+        are bad as their probabilities add up to.
+    later : list of str, default ()
+        Columns that became known only after the application, such as conduct with other
+        lenders. The first model sees them, and the final card does not.
+    inferring : estimator, optional
+        The first model, which may be any scikit-learn classifier that gives probabilities. By
+        default it is `model`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+
+    Returns
+    -------
+    RejectInference
+        The final card, the sample that it was fitted on, and the through-the-door table.
     """
     check_choice("method", method, METHODS)
     if bad_from is not None and method != "hard_cutoff":

@@ -1,5 +1,7 @@
 """The development sample: who is good or bad, who is left out, and who is drawn."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,15 +17,32 @@ from lpscore.data.weights import each_weight
 from lpscore.errors import DataError, listing
 
 
-def _worst(arrears: Any) -> "pd.Series[Any]":
+def _worst(arrears: Any) -> pd.Series[Any]:
     frame = as_frame(arrears) if np.ndim(arrears) == 2 else pd.Series(arrears).to_frame("arrears")
     return pd.Series(np.fmax.reduce([as_numbers(frame[name]) for name in frame]), frame.index)
 
 
-def define_outcome(arrears: Any, *, bad_from: float, good_up_to: float) -> "pd.Series[str]":
-    """Label rows "good", "bad" or "indeterminate" by their worst arrears, or "unknown" without any.
+def define_outcome(arrears: Any, *, bad_from: float, good_up_to: float) -> pd.Series[str]:
+    """Label each account good or bad by its worst arrears.
 
-    `arrears` holds missed payments or days past due: one column, or one for each month.
+    Accounts between the two limits are neither clearly good nor clearly bad, and are usually
+    left out of the fit. `roll_rates` helps to choose the limits.
+
+    Parameters
+    ----------
+    arrears : array-like or pandas.DataFrame
+        Missed payments or days past due, with a row for each account: one column, or a column
+        for each month of the outcome window.
+    bad_from : float
+        The least arrears that make an account bad.
+    good_up_to : float
+        The most arrears that a good account may have had. It must be under `bad_from`.
+
+    Returns
+    -------
+    pandas.Series
+        "good", "bad" or "indeterminate" for each account, or "unknown" if all its arrears are
+        missing.
     """
     check_number("good_up_to", good_up_to, -np.inf)
     check_number("bad_from", bad_from, good_up_to + 1e-9)
@@ -39,10 +58,30 @@ def define_outcome(arrears: Any, *, bad_from: float, good_up_to: float) -> "pd.S
 def roll_rates(
     before: Any, after: Any, edges: Sequence[float], sample_weight: ArrayLike | None = None
 ) -> pd.DataFrame:
-    """By band of earlier worst arrears: its rows, where they went, and the share that cured.
+    """Show where accounts go from each band of arrears.
 
-    Rows without earlier arrears are left out. Bad is usually defined
-    from the first band that seldom cures.
+    Use it to define bad, which is usually taken to start at the first band from which accounts
+    seldom recover.
+
+    Parameters
+    ----------
+    before : array-like or pandas.DataFrame
+        Each account's arrears in an earlier window. Of several columns, the worst is taken.
+        Accounts for which it is missing are left out.
+    after : array-like or pandas.DataFrame
+        The same accounts' arrears in a later window, in the same forms.
+    edges : list of float
+        The edges between the bands, in rising order, such as `[30, 60, 90]` days. A value equal
+        to an edge is in the band above it.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each earlier band that has accounts. It has their `count`, a column for each
+        later band with the share that went there, and the share that `cured`, which here means
+        that they moved to any lower band.
     """
     earlier = _worst(before)
     later, weights = (
@@ -69,9 +108,27 @@ def roll_rates(
 def exclude(
     X: Table, exclusions: Mapping[str, Any], sample_weight: ArrayLike | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows that remain, and what each exclusion matched and, taken in turn, removed.
+    """Remove the rows that should not be in a development sample, and account for them.
 
-    An exclusion is a true/false column or its name, or a function from the frame to one.
+    Parameters
+    ----------
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    exclusions : dict
+        The exclusions by name, in the order in which to apply them. Each is a flag for every
+        row, the name of a column of flags, or a function from the DataFrame to flags. True
+        removes the row.
+    sample_weight : array-like, optional
+        Each row's weight in the counts. By default every row weighs 1.
+
+    Returns
+    -------
+    remaining : pandas.DataFrame
+        The rows of `X` that no exclusion matched.
+    counts : pandas.DataFrame
+        A row for each exclusion: how many rows it `matched`, how many it `removed` that earlier
+        ones had not, and how many were `remaining` after it.
     """
     frame = as_frame(X)
     weights, left, rows = each_weight(frame, sample_weight), np.ones(len(frame), bool), []
@@ -98,14 +155,39 @@ def draw_sample(
     clusters: Any = None,
     replace: bool = False,
     seed: int = 0,
-) -> "tuple[pd.DataFrame, pd.Series[float]]":
-    """A random sample, and weights that restore the population.
+) -> tuple[pd.DataFrame, pd.Series[float]]:
+    """Draw a random sample, with weights that restore the population.
 
-    Args:
-        share: The share to draw, or with `strata` a share for each stratum.
-        strata: A column's name or values. Each stratum is sampled by itself.
-        clusters: A column's name or values. Whole clusters are drawn; each must lie in one stratum.
-        replace: Draw with replacement. A row drawn twice appears twice.
+    For example, `draw_sample(X, {0: 0.1, 1: 1}, strata=y)` keeps every bad and one good in ten.
+    A card that is fitted with the weights still predicts the population's bad rate.
+
+    Parameters
+    ----------
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    share : float or dict
+        The share to draw, or a dict with a share for every stratum. It may pass 1 only with
+        `replace`.
+    sample_weight : array-like, optional
+        Weights that the rows already have, which the new weights include. They do not change a
+        row's chance of being drawn.
+    strata : str or array-like, optional
+        Each row's stratum: a column's name, or the values. Each stratum is sampled separately.
+    clusters : str or array-like, optional
+        Each row's cluster, such as its customer, in the same forms. Whole clusters are drawn,
+        and each must lie in one stratum.
+    replace : bool, default False
+        Whether to draw with replacement. A row that is drawn twice then appears twice.
+    seed : int, default 0
+        The seed of the draw.
+
+    Returns
+    -------
+    sample : pandas.DataFrame
+        The rows drawn, in their original order and with their original index.
+    weights : pandas.Series
+        Their sampling weights. In each stratum these add up to its total in `X`.
     """
     frame, rng = as_frame(X), np.random.default_rng(seed)
     weights = each_weight(frame, sample_weight)

@@ -1,5 +1,7 @@
 """A card for each segment, if that really beats one card for all."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -87,11 +89,42 @@ def fit_segments(
     *,
     weights: str | None = None,
 ) -> Scorecard:
-    """Fit the model in each segment, and join the cards into one on one scale.
+    """Fit a card in each segment, and join them into one card on one scale.
 
-    `by` is a column's name, for a segment for each value, or (name, edges) or (name, groups). The
-    result is an ordinary card: the split carries each segment's base, and every other
-    characteristic has points in one segment only. A value in no segment goes to the largest.
+    The result scores, saves and exports like any other card. Its first characteristic is the
+    split, which carries each segment's base. Every other one, such as "income if channel web",
+    has points in one segment only. A value that no segment holds is scored in the largest. Use
+    `find_segments` first to see whether the split pays.
+
+    Parameters
+    ----------
+    model : estimator
+        An lpscore estimator, such as `LPScorecard()`. A copy of it is fitted in each segment,
+        so its rules hold within each. The cards cannot have crossed characteristics.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    by : str, tuple or Bins
+        The split. A column's name makes a segment of each value that is not rare, up to 20.
+        `("age", [30])` cuts a column at edges, and `("channel", [["web", "app"], ["branch"]])`
+        groups its categories. An entry in the `by` column of `find_segments` also serves.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+
+    Returns
+    -------
+    Scorecard
+        The segmented card.
+
+    Raises
+    ------
+    DataError
+        If a segment does not have more than 10 goods and 10 bads.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     return _fit(model, rows, _segment_bins(model, rows, by), np.arange(len(rows.bad)))
@@ -223,11 +256,45 @@ def find_segments(
     seed: int = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
-    """Cross-validate a card for each segment against one for all, for each candidate split.
+    """Test whether a card for each segment would rank better than one card for all.
 
-    `candidates` are as `by` in `fit_segments`, and `from_data` more are looked for. `gain` is in
-    Gini, with a paired 95% interval. A split is `recommended` only if it wins after allowing for
-    the number of columns searched. Pass its `by` to `fit_segments`.
+    Segments cost more to build and to monitor, and often gain nothing. Each candidate split is
+    cross-validated against the single card, on the same folds.
+
+    Parameters
+    ----------
+    model : estimator
+        An lpscore estimator, such as `LPScorecard()`. Copies of it are fitted.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    candidates : list, default ()
+        Splits to try, each in a form that `by` takes in `fit_segments`.
+    from_data : int, default 3
+        How many two-way splits to add from the data. They are those across which the columns'
+        effects differ most.
+    cv : int, str or splitter, default 5
+        A number of folds, or a method or splitter as for `validate`, except "out_of_time".
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+    seed : int, default 0
+        The seed of the random splits.
+    verbose : bool, default False
+        Whether to show progress.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each split, best first, with its `column` and `segments`. `gini` is that of
+        the segmented card, and `gain` is its lead over the single card, with a paired 95%
+        interval from `low` to `high`. `recommended` is True only if the gain stands after
+        allowing for the number of splits and columns searched. `note` says why a split could
+        not be fitted, and `by` is the split to pass to `fit_segments`.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     listed = (

@@ -4,6 +4,8 @@ An account is a row for each period that it was at risk, bad only in the period 
 The period is one more characteristic, so the card's probability is that period's hazard.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
@@ -38,11 +40,34 @@ def fit_survival(
     model: Any = None,
     weights: str | None = None,
 ) -> Scorecard:
-    """A card for the hazard of default, with "period on book" as a characteristic.
+    """Fit a card for the time until default.
 
-    `durations` counts the whole periods that each account was watched, the last included, and
-    `defaulted` says whether it ended in default. Either may be a column's name. Use the card with
-    `default_probability`.
+    Use it when accounts have been watched for different lengths of time, so that no single
+    outcome window suits them all. Each account becomes a row for every period in which it was
+    at risk, and "period on book" becomes one more characteristic. The card's probability is
+    then the hazard: the chance of default in a period, for an account that has lasted until it.
+
+    Parameters
+    ----------
+    X : table
+        The accounts, one row each.
+    durations : str or array-like
+        How many whole periods each account was watched, the last included: a column's name, or
+        the values. Each is from 1 to 400, and together they are at most 50 million.
+    defaulted : str or array-like
+        Whether each account defaulted in its last period, in the same forms.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    model : estimator, optional
+        The lpscore estimator to use; a copy of it is fitted. The default is `LPScorecard()`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default this
+        follows the model's own setting.
+
+    Returns
+    -------
+    Scorecard
+        The card of the hazard. Pass it to `default_probability`.
     """
     frame, fitted = as_frame(X), clone(model or LPScorecard())
     lengths, ends = (
@@ -93,8 +118,24 @@ def fit_survival(
     return card
 
 
-def default_probability(card: Scorecard, X: Table, horizon: int) -> "pd.Series[float]":
-    """The probability of default within `horizon` periods, from a card that `fit_survival` gave."""
+def default_probability(card: Scorecard, X: Table, horizon: int) -> pd.Series[float]:
+    """Give each account's probability of default within a number of periods.
+
+    Parameters
+    ----------
+    card : Scorecard
+        A card from `fit_survival`.
+    X : table
+        The accounts, one row each. They need no "period on book" column.
+    horizon : int
+        The number of periods from the start of the account, up to the longest duration that the
+        card was fitted on.
+
+    Returns
+    -------
+    pandas.Series
+        The probability for each row of `X`.
+    """
     by_period = card[PERIOD]
     check_number(
         "horizon, in the periods that the card has seen,",

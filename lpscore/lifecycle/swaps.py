@@ -1,5 +1,7 @@
 """Who a new card lets in and turns away, against an incumbent."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -24,7 +26,24 @@ _GROUPS = ["approved by both", "swapped in", "swapped out", "declined by both"]
 
 @dataclass(frozen=True, repr=False)
 class SwapSet:
-    """The four groups, then each card's approvals, with the cutoffs that were used."""
+    """Who is approved under an old score and under a new one.
+
+    `swap_set` returns this.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The rows are "approved by both", "swapped in" (approved by the new score only), "swapped
+        out" (by the old only) and "declined by both", and then the totals "old approvals" and
+        "new approvals". The columns are `count`, `share`, `bads` and `bad_rate`, and then any
+        `rates` and the share `inferred`.
+    old_cutoff : float
+        The lowest score that the incumbent approves.
+    new_cutoff : float
+        The lowest score that the new card approves.
+    note : str
+        How ties at the cutoffs were split, and whether any outcomes were inferred.
+    """
 
     table: pd.DataFrame
     old_cutoff: float
@@ -38,14 +57,27 @@ class SwapSet:
 
     @property
     def improvement(self) -> float:
-        """That fall as a share of the old rate, or 0 if the old approvals had no bads."""
+        """`bad_rate_fall` as a share of the old rate, or 0 if the old approvals had no bads."""
         return self.bad_rate_fall / (float(self.table.bad_rate["old approvals"]) or np.inf)
 
     def summary(self) -> pd.DataFrame:
+        """Give the table that a section of `report` shows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same as `table`.
+        """
         return self.table
 
-    def plot(self) -> "Figure":
-        """Goods and bads in each group."""
+    def plot(self) -> Figure:
+        """Plot the goods and bads in each of the four groups.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A bar for each group, labelled with its bad rate.
+        """
         from lpscore.reporting.lifecycle_plots import plot_groups
 
         return plot_groups(self.table[:4], "Swap set")
@@ -76,14 +108,47 @@ def swap_set(
     inferred: Any = None,
     bad_label: object = None,
 ) -> SwapSet:
-    """Compare approvals under two cards, score columns or sets of scores.
+    """Show who would change sides if a new score replaced the incumbent.
 
-    Args:
-        old_cutoff: The incumbent's cutoff. Or give its `approval_rate`.
-        new_cutoff: The new card's cutoff. Without it, the new card keeps the `same`
-            "approval_rate" or "bad_rate".
-        rates: Other columns to average in each group, such as {"activation": "activated"}.
-        inferred: Which rows' outcomes were inferred: a column's name or a flag for each row.
+    It turns a gain in Gini into business terms: fewer bads for the same approvals, or more
+    approvals for the same bad rate. To match a rate exactly, a share of each row that is tied
+    at the cutoff is counted as approved.
+
+    Parameters
+    ----------
+    card : Scorecard, estimator, str or array-like
+        The new score: a card, a fitted estimator, the name of a score column in `X`, or the
+        scores themselves. Higher scores must be safer.
+    incumbent : Scorecard, estimator, str or array-like
+        The old score, in the same forms.
+    X : table
+        The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
+        array.
+    y : array-like
+        Each row's outcome, good or bad.
+    sample_weight : array-like, optional
+        Each row's weight. By default every row weighs 1.
+    old_cutoff : float, optional
+        The lowest score that the incumbent approves. Give either this or `approval_rate`.
+    approval_rate : float, optional
+        The share of the rows that the incumbent approves.
+    new_cutoff : float, optional
+        The lowest score that the new card approves. By default it is set by `same`.
+    same : {"approval_rate", "bad_rate"}, default "approval_rate"
+        Which of the incumbent's figures the new card keeps, if there is no `new_cutoff`.
+    rates : dict, optional
+        Other figures to average in each group, by name, such as `{"activation": "activated"}`.
+        Each is a column's name or a value for each row.
+    inferred : str or array-like, optional
+        Which rows' outcomes were inferred and not observed: a column's name, or a flag for each
+        row.
+    bad_label : object, optional
+        The value of `y` that means bad. By default it is the card's own, or else 1 or True.
+
+    Returns
+    -------
+    SwapSet
+        The size and bad rate of each group, and the two cutoffs.
     """
     check_choice("same", same, ("approval_rate", "bad_rate"))
     if (old_cutoff is None) == (approval_rate is None):

@@ -1,5 +1,7 @@
 """Plots of strategies, swap sets, rejects and stability."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,7 +10,7 @@ from matplotlib.figure import Figure
 from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, label, panels, plain
 
 
-def plot_strategy(table: pd.DataFrame, chosen: "pd.Series[float]") -> Figure:
+def plot_strategy(table: pd.DataFrame, chosen: pd.Series[float]) -> Figure:
     """Bad rate, and profit if there is one, against approval rate."""
     measures = [name for name in ("bad_rate", "profit") if name in table]
     figure, every = panels(len(measures), 2)
@@ -45,7 +47,20 @@ def plot_groups(table: pd.DataFrame, title: str) -> Figure:
 
 
 def plot_stability(table: pd.DataFrame) -> Figure:
-    """Each index beside its threshold, or by period the score's and the five largest."""
+    """Plot population stability indices.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The result of `stability`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A bar for each index, with a mark at the level that chance can reach. For a table by
+        period, it has lines over time for the score and for the five characteristics with the
+        highest index.
+    """
     if table.index.nlevels == 1:
         figure, (axes,) = panels(1, 1, 7, 1.3 + 0.25 * len(table))
         names = [plain(name) for name in table.index]
@@ -73,7 +88,19 @@ def plot_stability(table: pd.DataFrame) -> Figure:
 
 
 def plot_periods(table: pd.DataFrame) -> Figure:
-    """Gini, and observed against predicted bad rate, from `performance_by_period`."""
+    """Plot a card's ranking and calibration over time.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The result of `performance_by_period`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One panel for the Gini with its intervals, and one for the observed and predicted bad
+        rates.
+    """
     figure, (ranking, rates) = panels(2, 2)
     periods = [plain(period, 12) for period in table.index]
     ranking.errorbar(

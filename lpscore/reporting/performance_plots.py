@@ -1,5 +1,7 @@
 """Plots of ranking, calibration and frontiers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -114,7 +116,26 @@ def plot_performance(results: Results, kinds: Sequence[str] = ()) -> Figure:
 
 
 def plot_frontier(table: pd.DataFrame, x: str = "attributes", y: str = "gini") -> Figure:
-    """A sweep's settings as points, with a line through those that no smaller `x` beats."""
+    """Plot the results of a sweep, to show what a smaller card gives up.
+
+    Each setting that could be fitted is a point. A line joins those that beat every setting
+    with a smaller `x`, and each of these is labelled with its values.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The result of `sweep`.
+    x : str, default "attributes"
+        The column for the horizontal axis, in which less is better.
+    y : str, default "gini"
+        The column for the vertical axis, in which more is better. "gini" is drawn with its
+        intervals.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One panel.
+    """
     figure, (axes,) = panels(1, 1, 6.5, 4.2)
     fitted = table[table.status == "ok"].sort_values([x, y], ascending=[True, False])
     reach = [fitted[y] - fitted.low, fitted.high - fitted[y]] if y == "gini" else None

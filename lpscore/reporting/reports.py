@@ -1,5 +1,7 @@
 """The validation report and the monitoring page."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -37,17 +39,43 @@ def report(
     sections: Mapping[str, Any] | None = None,
     weights: str | None = None,
 ) -> None:
-    """Write one self-contained HTML page for a validator.
+    """Write a card's validation report as one self-contained HTML page.
 
-    Args:
-        card: A card or a fitted estimator.
-        path: Where to write.
-        samples: {name: (X, y)} or (X, y, weights). The first should be the training sample: the
-            logistic baseline is fitted to it, on the card's bins, and it is stability's reference.
-        title: The page's heading.
-        sections: Further sections by title: frames, or results of `infer_rejects`, `choose_cutoff`,
-            `swap_set` and the like.
-        weights: What the samples' weights mean: "sampling" or "frequency".
+    The page shows the card, the rules and the solver's result, and how the card was made. With
+    samples it also shows the ranking beside a logistic regression's, the calibration, a table
+    of cutoffs and, from the second sample on, the stability.
+
+    Parameters
+    ----------
+    card : Scorecard or estimator
+        A card, or a fitted estimator that has one.
+    path : str or path-like
+        The file to write.
+    samples : dict of {str: tuple}, optional
+        The samples by name, each as `(X, y)` or `(X, y, sample_weight)`. Put the training
+        sample first: the logistic baseline is fitted to it, on the card's bins, and stability
+        is measured against it. The cutoffs are those of the last sample.
+    title : str, default "Scorecard report"
+        The page's heading.
+    sections : dict, optional
+        Further sections by title. Each is a DataFrame, a Series, or the result of `evaluate`,
+        `diff`, `choose_cutoff`, `swap_set` or `infer_rejects`.
+    weights : {"sampling", "frequency"}, optional
+        Whether the weights restore a population or count copies of rows. By default an
+        estimator's own setting is followed, and anything else means "sampling".
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> import pathlib, tempfile
+    >>> X, y = lp.datasets.make_loans(3000)
+    >>> samples = {"train": (X[:2000], y[:2000]), "test": (X[2000:], y[2000:])}
+    >>> card = lp.LPScorecard().fit(*samples["train"]).card_
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "report.html")
+    ...     lp.report(card, path, samples, title="Personal loans")
+    ...     "Personal loans" in path.read_text("utf-8")
+    True
     """
     card, weights = needed_card(card), meaning_of(weights, card)
     if not all(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,7 @@ def compare(
     every = np.arange(len(rows.bad))
     splits = [(every, every)] if cv is None else split(rows, cv, seed=seed)
     outside = [rows.column(model, "").name for model in models.values() if isinstance(model, str)]
+    predictors = replace(rows, frame=rows.frame.drop(columns=outside))
     placed: dict[str, list[Placed]] = {name: [] for name in models}
     measures = []
     with reporting(verbose) as progress, quietly_unseen(cv is not None):
@@ -106,17 +108,8 @@ def compare(
                 progress(f"Fold {number} of {len(splits)}: {name}")
                 own = frame
                 if hasattr(model, "fit") and cv is not None:
-                    training = rows.part(train)
-                    model, own = (
-                        refitted(
-                            model,
-                            training[0].drop(columns=outside),
-                            training[1],
-                            training[2],
-                            rows.bad_label,
-                        ),
-                        frame.drop(columns=outside),
-                    )
+                    model = refitted(model, *predictors.part(train), rows.bad_label)
+                    own = predictors.frame.iloc[test]
                 elif not (hasattr(model, "fit") or isinstance(model, str) or card_of(model)):
                     model = rows.column(model, name).to_numpy()[test]
                 sample, scores, scale = scored_sample(model, own, outcome, tested, rows.bad_label)

@@ -57,7 +57,7 @@ class Evaluation:
 
     @cached_property
     def _widest(self) -> tuple[float, float]:
-        at = np.abs(self.counts.bads_up_to - self.counts.goods_up_to).argmax()
+        at = self.counts.widest_gap_at
         return float(self.counts.bads_up_to[at]), float(self.counts.goods_up_to[at])
 
     @property
@@ -83,9 +83,7 @@ class Evaluation:
     def ks_interval(self) -> tuple[float, float]:
         """The low and high ends for `ks`, corrected for the bias of taking the widest gap."""
         (bads, goods), every, counts = self._widest, self.counts, self.counts.coarsened(300)
-        is_under = (
-            np.arange(len(every.scores)) <= np.abs(every.bads_up_to - every.goods_up_to).argmax()
-        )
+        is_under = np.arange(len(every.scores)) <= every.widest_gap_at
         variance = every.variance_of_means(is_under - goods, is_under - bads)
         reach = Z_95 * float(np.sqrt(max(variance, 0)))
         # The bias is what resampling adds to the widest gap of a smooth fit to the counts.

@@ -83,6 +83,11 @@ class ScoreCounts:
         return np.asarray(self.bads.cumsum() / self.all_bads)
 
     @cached_property
+    def widest_gap_at(self) -> int:
+        """The place among the scores at which KS is measured."""
+        return int(np.abs(self.bads_up_to - self.goods_up_to).argmax())
+
+    @cached_property
     def bads_outranked(self) -> Floats:
         """The share of bads that a good with each score beats, a tie counting half."""
         return self.bads_up_to - self.bads * (0.5 / self.all_bads)

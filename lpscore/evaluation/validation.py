@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -153,22 +153,20 @@ def validate(
     )
     # The columns that only say when and who are not predictors.
     apart = [rows.column(name, "").name for name in (times, groups) if isinstance(name, str)]
+    rows = replace(rows, frame=rows.frame.drop(columns=apart))
     placed, table = [], []
     with reporting(verbose) as progress, quietly_unseen():
         for number, (train, test) in enumerate(splits, start=1):
             progress(f"Fold {number} of {len(splits)}")
-            frame, outcome, own = rows.part(train)
+            training, held_out = rows.part(train), rows.part(test)
             try:
-                fitted = refitted(model, frame.drop(columns=apart), outcome, own)
-                held_out = rows.part(test)[0].drop(columns=apart), *rows.part(test)[1:]
+                fitted = refitted(model, *training)
                 sample, scores, _ = scored_sample(fitted, *held_out, rows.bad_label)
             except DataError as error:
                 raise DataError(f"In fold {number}: {error}") from None
             placed.append(Placed.of(sample, scores))
             tested = evaluate(fitted, *held_out, bad_label=rows.bad_label)
-            trained = evaluate(
-                fitted, frame.drop(columns=apart), outcome, own, bad_label=rows.bad_label
-            )
+            trained = evaluate(fitted, *training, bad_label=rows.bad_label)
             table.append(
                 (len(train), len(test), trained.gini, tested.gini, tested.ks, tested.log_loss)
             )

@@ -173,15 +173,8 @@ def stability(
     """
     check_number("limit", limit, 0)
     rows = []
-    for own in shifts(
-        needed_card(card),
-        reference,
-        recent,
-        (reference_weight, recent_weight),
-        meaning_of(weights, card),
-        period,
-        bands,
-    ):
+    both_weights = reference_weight, recent_weight
+    for own in shifts(card, reference, recent, both_weights, weights, period, bands):
         terms, threshold = (
             _psi_terms(own.expected, own.actual),
             psi_threshold(own.expected, own.actual),
@@ -238,6 +231,7 @@ def attribute_shifts(
         `reference` and `recent` are its two shares, `psi` is its part of the index, and
         `points` is its part of the change in mean points.
     """
+    both_weights = reference_weight, recent_weight
     tables = [
         pd.DataFrame(
             {
@@ -249,15 +243,7 @@ def attribute_shifts(
                 "points": own.moved,
             }
         )[own.expected + own.actual > 0]
-        for own in shifts(
-            needed_card(card),
-            reference,
-            recent,
-            (reference_weight, recent_weight),
-            meaning_of(weights, card),
-            None,
-            bands,
-        )
+        for own in shifts(card, reference, recent, both_weights, weights, None, bands)
     ]
     return pd.concat(tables, ignore_index=True)
 
@@ -400,18 +386,12 @@ def recalibrate(
     DataError
         If higher scores are not safer on these rows.
     """
-    result = evaluate(
-        needed_card(card),
-        X,
-        y,
-        sample_weight,
-        bad_label=bad_label,
-        weights=meaning_of(weights, card),
-    )
+    card, weights = needed_card(card), meaning_of(weights, card)
+    result = evaluate(card, X, y, sample_weight, bad_label=bad_label, weights=weights)
     if result.pdo == np.inf:
         raise DataError(
             f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "
             "Check which outcome is bad."
         )
     scale = result.fitted_scale
-    return edited(needed_card(card), f"scale recalibrated to {scale}", scale=scale)
+    return edited(card, f"scale recalibrated to {scale}", scale=scale)

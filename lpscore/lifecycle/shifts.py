@@ -15,9 +15,9 @@ from lpscore.data.dask_frames import only_columns, parts_of
 from lpscore.data.frames import Table, beside, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, score_histogram
 from lpscore.data.periods import in_time_order, read_times
-from lpscore.data.weights import checked_weights, design_effect
+from lpscore.data.weights import checked_weights, design_effect, meaning_of
 from lpscore.errors import DataError
-from lpscore.evaluation.scores import band_starts
+from lpscore.evaluation.scores import band_starts, needed_card
 from lpscore.threads import in_threads
 
 MOST_PERIODS = 1000
@@ -106,19 +106,18 @@ def _counted(card: Scorecard, table: Table, weights: Any, meaning: str, period: 
 
 
 def shifts(
-    card: Scorecard,
+    model: Any,
     reference: Table,
     recent: Table,
     weights: tuple[Any, Any],
-    meaning: str,
+    meaning: str | None,
     period: Any,
     bands: int,
 ) -> Iterator[Shift]:
     """The score's and then each characteristic's, for each period that has rows."""
-    old, new = (
-        _counted(card, reference, weights[0], meaning, None),
-        _counted(card, recent, weights[1], meaning, period),
-    )
+    card, meaning = needed_card(model), meaning_of(meaning, model)
+    old = _counted(card, reference, weights[0], meaning, None)
+    new = _counted(card, recent, weights[1], meaning, period)
     values, counts = old.scores[0].values, old.scores[0].counts[:, 0]
     # A reference with one score needs a band on either side of it.
     edges = (

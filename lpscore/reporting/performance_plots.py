@@ -41,7 +41,7 @@ def _ks(axes: Axes, results: Results) -> None:
     counts = result.counts.coarsened(_MOST_POINTS)
     axes.step(counts.scores, counts.bads_up_to, where="post", color=BAD, label="bads")
     axes.step(counts.scores, counts.goods_up_to, where="post", color=GOOD, label="goods")
-    at = np.abs(counts.bads_up_to - counts.goods_up_to).argmax()
+    at = counts.widest_gap_at
     axes.vlines(
         counts.scores[at],
         counts.goods_up_to[at],

@@ -244,7 +244,7 @@ class BinEditor:
             The column's name.
         first, second : object
             A value inside each of the attributes. If one is `MISSING`, the missing values join
-            the other's attribute. A special code cannot be merged with an ordinary value.
+            the other's attribute. A special code can be merged only with `MISSING`.
 
         Returns
         -------

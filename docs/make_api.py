@@ -22,7 +22,6 @@ the functions that return them. `help(lp.evaluate)` shows the same text in Pytho
 # The page's topics in order, by package. Any other package follows them under its own name.
 TOPICS = {
     "estimators": "Fitting a card",
-    "fitting": "Fitting a card",
     "model": "Objectives and building blocks",
     "rules": "The rules",
     "binning": "Binning and screening",

@@ -17,11 +17,14 @@ from typing import Any
 
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
+from lpscore.model.forms import CardinalityConstraint, LinearConstraint
 from lpscore.model.rules import outcomes, ranges, relations, selection, shapes
 from lpscore.model.rules.base import Rule
 from lpscore.model.rules.relations import Expression
 
 __all__ = [
+    "CardinalityConstraint",
+    "LinearConstraint",
     "Rule",
     "accepted_bad_rate",
     "approval_ratio",

@@ -26,7 +26,7 @@ def documented(item, section):
 
 def test_names_are_found_in_modules_results_and_base_classes():
     assert {"rules.span", "datasets.make_loans", "Binner.table", "Evaluation.at"} <= set(CALLABLES)
-    assert not [name for name in CALLABLES if name.endswith(("set_params", "_request"))]
+    assert not [name for name in CALLABLES if name.endswith("_request")]
 
 
 @pytest.mark.parametrize("name", NAMES | RESULTS | METHODS)

@@ -33,7 +33,7 @@ from lpscore.data.notation import Notation
 from lpscore.data.values import (
     OTHER,
     TRUTH_VALUES,
-    is_gap,
+    is_missing_value,
     key_of,
     label_of,
     number_of,
@@ -249,7 +249,7 @@ class Bins(ABC):
         return [self.size, self.other] if is_thin and self.other is not None else [self.size]
 
     @property
-    def gap_code(self) -> int:
+    def missing_code(self) -> int:
         """The number of the attribute that takes missing values, or `size` if none does."""
         return self.size if self.missing is None else self.missing
 
@@ -288,7 +288,7 @@ class Bins(ABC):
         DataError
             If no attribute holds the value.
         """
-        if not is_gap(value):
+        if not is_missing_value(value):
             return self._locate(value)
         if self.missing is None:
             raise DataError(f"{self.name!r} has no attribute for missing values: none was seen.")
@@ -418,15 +418,15 @@ class NumericBins(Bins):
     def assign_one(self, row: Mapping[str, Any]) -> int:
         value = row[self.name]
         if type(value) not in (float, int):
-            if is_gap(value):
-                return self.gap_code
+            if is_missing_value(value):
+                return self.missing_code
             # Only a whole column knows its precision, its notation and how to word an error.
             is_written = self.notation is not None and isinstance(value, str)
             needs_column = is_written or isinstance(value, np.float32)
             if needs_column or (value := number_of(label_of(value))) is None:
                 return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
         if value != value:
-            return self.gap_code
+            return self.missing_code
         if value in self.special:
             return self.regular + self.special.index(value)
         if self.edges is None or not self.valid[0] <= value <= self.valid[1]:
@@ -463,12 +463,12 @@ class NumericBins(Bins):
                 found[np.flatnonzero((part < low) | (part > high))] = self.size
             for at in np.flatnonzero(np.isfinite(special)):
                 found[np.flatnonzero(part == special[at])] = self.regular + at
-            found[np.flatnonzero(np.isnan(part))] = self.gap_code
+            found[np.flatnonzero(np.isnan(part))] = self.missing_code
         return codes
 
     def branches(self, speller: Speller) -> list[Branch]:
         listed = [
-            ((Condition(self, "missing"),), self.gap_code),
+            ((Condition(self, "missing"),), self.missing_code),
             *among(self, self.word_attributes),
         ]
         for code, value in enumerate(self.special, self.regular):
@@ -586,7 +586,7 @@ class CategoryBins(Bins):
         return Spellings.of(self._members())
 
     def _code_of(self, label: str) -> int:
-        code = self.spellings.find(label.lower()) if label else self.gap_code
+        code = self.spellings.find(label.lower()) if label else self.missing_code
         return self.unlisted_code if code is None else code
 
     def assign(self, frame: pd.DataFrame) -> Ints:
@@ -605,7 +605,7 @@ class CategoryBins(Bins):
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
         value = row[self.name]
-        return self.gap_code if is_gap(value) else self._code_of(label_of(value))
+        return self.missing_code if is_missing_value(value) else self._code_of(label_of(value))
 
     def assign_categories(self, column: Categories) -> Ints:
         """Find the attribute of each row of a column that is already read as categories.
@@ -620,11 +620,11 @@ class CategoryBins(Bins):
         numpy.ndarray
             The attribute numbers.
         """
-        codes = [*map(self._code_of, column.labels), self.gap_code]
+        codes = [*map(self._code_of, column.labels), self.missing_code]
         return np.array(codes, dtype=np.min_scalar_type(self.size)).take(column.codes)
 
     def branches(self, speller: Speller) -> list[Branch]:
-        listed = among(self, {"": self.gap_code})
+        listed = among(self, {"": self.missing_code})
         for form, table in speller(self.spellings).items():
             listed += among(self, table, form)
         return [*listed, ((), self.unlisted_code)]

@@ -17,7 +17,7 @@ from lpscore.card.scorecard import Scorecard, by_name
 from lpscore.card.unseen import SEPARATOR, unseen_names
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table, as_frame
-from lpscore.data.values import is_gap, label_of
+from lpscore.data.values import is_missing_value, label_of
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PASSES, _FAILS, _UNKNOWN = 0, 1, 2
@@ -63,7 +63,7 @@ class KnockOut:
             bins = NumericBins(name=self.column, edges=limit, special=limit, flag=is_flag)
             return bins, np.array([compare(0, 1), compare(1, 0), compare(0, 0), _UNKNOWN])
         listed = list(self.value) if isinstance(self.value, list | tuple | set) else [self.value]
-        categories = tuple(label_of(value) for value in listed if not is_gap(value))
+        categories = tuple(label_of(value) for value in listed if not is_missing_value(value))
         groups = (categories,) if categories else ()
         among = CategoryBins(name=self.column, groups=groups, missing=len(groups))
         inside, outside = self.comparison == "in", self.comparison != "in"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from lpscore.data.file_options import FileOptions
 from lpscore.data.frames import check_width
-from lpscore.data.values import GAP_WORDS
+from lpscore.data.values import MISSING_WORDS
 from lpscore.errors import DataError, listing
 
 Row = Sequence[str]
@@ -93,7 +93,7 @@ def _above_numbers(columns: list[list[str]], at: int, are_numbers: bool) -> list
     """A row's cells that have only numbers under them, if they all are numbers, or all are not."""
     cells = []
     for column in columns:
-        if column[at].lower() not in GAP_WORDS and _are_numbers(column[at + 1 :]):
+        if column[at].lower() not in MISSING_WORDS and _are_numbers(column[at + 1 :]):
             if bool(_NUMBER.fullmatch(column[at])) != are_numbers:
                 return None
             cells.append(column[at])
@@ -101,7 +101,7 @@ def _above_numbers(columns: list[list[str]], at: int, are_numbers: bool) -> list
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
-    values = [cell for cell in cells if cell.lower() not in GAP_WORDS]
+    values = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
     return bool(values) and all(map(_NUMBER.fullmatch, values))
 
 
@@ -137,7 +137,7 @@ def footer_size(rows: Sequence[Row], width: int, options: FileOptions) -> int:
         under_blank = is_apart and at >= len(table) - len(blocks[-1])
         is_sparse = counts[at] < min(counts[:at])
         is_note = is_sparse and (under_blank or (width > 2 and _is_note(table[at], table[:at])))
-        cells = [(own[at], own[:at]) for own in columns if own[at].lower() not in GAP_WORDS]
+        cells = [(own[at], own[:at]) for own in columns if own[at].lower() not in MISSING_WORDS]
         if is_note or _is_total(cells, under_blank, is_sparse):
             size = notes + (len(blocks[-1]) if under_blank else len(table) - at)
             raise DataError(

@@ -131,7 +131,7 @@ class NumberReader:
         if (chosen & text.is_percent).any():
             bare = spelt.filter(chosen & ~text.is_percent).cast(pa.float64()).to_pandas()
             _check_bare_numbers(name, bare, percent, "Give them all a sign")
-        is_word = np.asarray(spelt.is_null()) & ~text.is_gap
+        is_word = np.asarray(spelt.is_null()) & ~text.is_missing_value
         if not is_word.any():
             return _plain_numbers(spelt).take(coded.indices)
         if not must and pc.all(pc.equal(spelt, text.cells)).as_py():
@@ -233,12 +233,12 @@ def _is_mostly_words(cells: Any) -> bool:
     if are_plainly_words((first := _first_values(cells)).to_pylist()):
         return True
     text = NumberText(first)
-    return bool((text.in_unit(None) | text.is_gap).sum() < len(first) / 2)
+    return bool((text.in_unit(None) | text.is_missing_value).sum() < len(first) / 2)
 
 
 def _are_labels(text: NumberText, chosen: Flags) -> bool:
     """Whether cells that could be read as numbers are to stay as they were typed."""
-    numbers, words = int(chosen.sum()), int((~chosen & ~text.is_gap).sum())
+    numbers, words = int(chosen.sum()), int((~chosen & ~text.is_missing_value).sum())
     if matching(text.cells, _CODE).any() or (words and not are_few_words(words, numbers)):
         return True
     # Grades such as 1- and (2), where nothing else says that they are amounts.
@@ -249,7 +249,7 @@ def _are_labels(text: NumberText, chosen: Flags) -> bool:
 
 def _witness(text: NumberText) -> str | None:
     """The decimal mark that a column of numbers shows beyond doubt."""
-    if not (text.in_unit(None) | text.is_gap).all():
+    if not (text.in_unit(None) | text.is_missing_value).all():
         return None
     for mark, other in (".,", ",."):
         shown = text.readable[mark] & ~text.readable[other]

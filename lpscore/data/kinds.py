@@ -27,7 +27,7 @@ from lpscore.data.columns import (
 )
 from lpscore.data.file_options import Reading
 from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matching
-from lpscore.data.values import GAP_WORDS, PADDED_CODE, TRUTH_VALUES, number_of
+from lpscore.data.values import MISSING_WORDS, PADDED_CODE, TRUTH_VALUES, number_of
 from lpscore.errors import DataError, listing
 
 # With more distinct numbers than this, a stray word is a fault and not one more category.
@@ -73,7 +73,7 @@ def read_column(
     if None in numbers:
         text = unread_text(column, numbers)
         chosen = text.in_unit(text.commonest_unit()) & (numeric | (text.dress <= Dress.UNIT))
-        strays = int((~chosen & ~text.is_gap).sum())
+        strays = int((~chosen & ~text.is_missing_value).sum())
         has_few = are_few_words(strays, len(numbers) - strays)
         # A few values such as 0,5 or (2) or 1- may as well be grades.
         are_amounts = not strays and matching(text.cells, r"[^\d,()+-]|\d{3}").any()
@@ -96,7 +96,7 @@ def read_column(
 
 def are_plainly_words(labels: list[str]) -> bool:
     """Whether some are more than gaps, and none has anything of a number."""
-    words = {label.strip().lower() for label in labels} - GAP_WORDS
+    words = {label.strip().lower() for label in labels} - MISSING_WORDS
     return bool(words) and not any(map(_NUMBER_LIKE.search, words))
 
 

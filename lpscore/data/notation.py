@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lpscore.arrays import Flags
-from lpscore.data.values import GAP_WORDS
+from lpscore.data.values import MISSING_WORDS
 from lpscore.errors import DataError
 
 MARKS, PERCENTS = (".", ","), ("fraction", "number")
 
 _SPACES = " \u00a0\u202f'\u2019"
-_GAPS = pa.array(sorted(GAP_WORDS))
+_GAPS = pa.array(sorted(MISSING_WORDS))
 # Not as Unicode's classes, which take milliseconds to compile at every call.
 _LETTER, _SIGN = r"[A-Za-z\x{c0}-\x{1fff}]", r"[$\x{a2}-\x{a5}\x{20a0}-\x{20c0}]"
 _PARTS = (
@@ -118,7 +118,7 @@ class NumberText:
     def __init__(self, cells: Any) -> None:
         trimmed = pc.utf8_trim_whitespace(cells)
         self.cells = pc.if_else(pc.is_in(pc.utf8_lower(trimmed), _GAPS), None, trimmed)
-        self.is_gap = np.asarray(self.cells.is_null())
+        self.is_missing_value = np.asarray(self.cells.is_null())
         self.digits, arounds, codes = self._split()
         self.readable = {mark: matching(self.digits, _digits_under(mark)) for mark in MARKS}
         codes[~(self.readable["."] | self.readable[","])] = len(arounds)
@@ -128,7 +128,7 @@ class NumberText:
 
     def _split(self) -> tuple[Any, list[_Around], Any]:
         text = self.cells
-        if (matching(text, r"^-?[\d.,]+$") | self.is_gap).all():
+        if (matching(text, r"^-?[\d.,]+$") | self.is_missing_value).all():
             return text, [_Around(Dress.NONE)], np.zeros(len(text), np.intp)
         for idiom, plain in _IDIOMS:
             if matching(text, idiom).any():

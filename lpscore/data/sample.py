@@ -191,8 +191,10 @@ def read_outcome(
     """
     column, name = as_categories(outcome), f"The outcome {outcome.name!r}"
     labels = dict(zip(column.keys[::-1], column.values.tolist()[::-1], strict=True))
-    if (is_gap := np.array([not key for key in column.keys] + [True])[column.codes]).any():
-        gaps = int(np.sum(is_gap * rows))
+    if (
+        is_missing_value := np.array([not key for key in column.keys] + [True])[column.codes]
+    ).any():
+        gaps = int(np.sum(is_missing_value * rows))
         raise DataError(f"{name} is missing in {gaps:,} of its rows. Drop those rows or fill it.")
     found = listing(sorted(labels.values(), key=str))
     if len(labels) == 1:

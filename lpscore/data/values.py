@@ -30,12 +30,12 @@ UNCLEAR_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 PADDED_CODE = re.compile(r"0\d+", re.ASCII)
 # Among numbers these mean a gap. Among categories they are categories.
-GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", ".", "-"})
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", ".", "-"})
 TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0", re.ASCII)
 
 
-def is_gap(value: object) -> bool:
+def is_missing_value(value: object) -> bool:
     """Whether one value is missing."""
     return value is None or value is MISSING or value is pd.NA or bool(value != value)
 
@@ -73,7 +73,7 @@ def number_of(text: str) -> float | None:
     """The number in stripped text: NaN for a gap, None if it holds none."""
     if NUMBER.fullmatch(text):
         return float(text)
-    return math.nan if text.lower() in GAP_WORDS else None
+    return math.nan if text.lower() in MISSING_WORDS else None
 
 
 def stand_in(code: float | str) -> float:

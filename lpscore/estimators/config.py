@@ -141,8 +141,8 @@ def _model(settings: dict[str, Any], folder: Path) -> LPScorecard:
     def near(card: str, limit: float, name: str | None = None) -> rules.Rule:
         return rules.near(Scorecard.load(folder / card), limit, name=name)
 
-    not_rules = ("Rule", "points", "base")
-    makers = {name: getattr(rules, name) for name in rules.__all__ if name not in not_rules}
+    names = [name for name in rules.__all__ if name.islower() and name not in ("points", "base")]
+    makers = {name: getattr(rules, name) for name in names}
     makers |= {"linear": _linear, "near": near}
     if isinstance(settings.get("binner"), dict):
         settings["binner"] = _call(OptimalBinner, "[binner]", settings["binner"])

@@ -1,7 +1,7 @@
 """The way from rows to a card: read, bin, formulate, solve, assemble.
 
-`fit`, `validate`, `sweep` and `rule_costs` all come this way. It is in two halves, so that fits which
-differ only after binning can share the first.
+`fit`, `validate`, `sweep` and `rule_costs` all come this way. It is in two halves, so that fits
+which differ only after binning can share the first.
 """
 
 from __future__ import annotations

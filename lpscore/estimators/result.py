@@ -54,7 +54,7 @@ class Result:
 
     @property
     def gap(self) -> float | None:
-        """How far the objective may be above the best, as a share of itself. None without a bound."""
+        """How far the objective may be above the best, as a share of itself, or None."""
         return None if self.bound is None else relative_gap(self.objective, self.bound)
 
     def __repr__(self) -> str:

@@ -79,7 +79,7 @@ def rule_costs(
 ) -> pd.DataFrame:
     """Find what each rule costs, by fitting the model without it.
 
-    A linear rule that has room to spare and leaves the bins alone costs nothing, and is not refitted.
+    A linear rule that has room to spare and leaves the bins alone is free, and is not refitted.
 
     Parameters
     ----------
@@ -103,9 +103,9 @@ def rule_costs(
     Returns
     -------
     pandas.DataFrame
-        A row for each rule. `binds` says whether dropping it gives a better card. `loss_cost` is what
-        it adds to the training objective, and `loss_share` that as a share. `gini_cost` is what it
-        takes from the cross-validated Gini, with a paired 95% interval from `low` to `high`.
+        A row for each rule. `binds` says whether dropping it gives a better card. `loss_cost` is
+        what it adds to the training objective, and `loss_share` that as a share. `gini_cost` is
+        what it takes from the cross-validated Gini, with a paired 95% interval from `low` to `high`.
         `status` is "ok", or says why there is no card without the rule.
 
     Examples

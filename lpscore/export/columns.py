@@ -8,13 +8,13 @@ import numpy as np
 from lpscore.card.bins import NumericBins
 from lpscore.card.matching import Spellings, Tables
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.values import GAP_WORDS
+from lpscore.data.values import MISSING_WORDS
 from lpscore.errors import DataError
 
 
 def not_numbers(bins: NumericBins) -> list[str]:
     """Any other text that is no number is an error."""
-    return [*sorted(GAP_WORDS), *bins.word_attributes]
+    return [*sorted(MISSING_WORDS), *bins.word_attributes]
 
 
 def limits_of(bins: NumericBins) -> list[float]:

@@ -15,7 +15,7 @@ from lpscore.card.unseen import SEPARATOR, count_unseen, unseen_names
 from lpscore.data.atomic import replacing
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import find_column
-from lpscore.data.values import is_gap, label_of
+from lpscore.data.values import is_missing_value, label_of
 from lpscore.data.workbooks import check_size, text_safe_sheet, workbook
 from lpscore.errors import DataError
 from lpscore.export.excel_formulas import Lookups, tidied, without_spaces
@@ -94,7 +94,8 @@ def _write_input(
 ) -> str:
     series, column = find_column(rows, name), calculator.reserved(name)
     cells: list[Any] = [
-        None if is_gap(v) else v if isinstance(v, str) else label_of(v) for v in series.array
+        None if is_missing_value(v) else v if isinstance(v, str) else label_of(v)
+        for v in series.array
     ]
     style = {"bg_color": _INPUT_COLOUR} | _CENTRED
     if name in card.text_columns:

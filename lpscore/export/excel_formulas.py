@@ -8,7 +8,7 @@ from xlsxwriter.utility import xl_range_abs
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.matching import WHITESPACE
-from lpscore.data.values import GAP_WORDS, TRUTH_VALUES, number_text
+from lpscore.data.values import MISSING_WORDS, TRUTH_VALUES, number_text
 
 # Spreadsheets differ in the small letter of a dotted capital I, and of a last sigma.
 _DOTTED_I, _LAST_SIGMA, _SIGMA = "\u0130", "\u03c2", "\u03c3"
@@ -71,7 +71,7 @@ class Lookups:
         found = str(bins.unlisted_code)
         for form, table in reversed(tables.items()):
             found = self._found(f"{bins.name}: {form}", table, forms[form], found)
-        return f'IF({{0}}="",{bins.gap_code},{found})'
+        return f'IF({{0}}="",{bins.missing_code},{found})'
 
     def number(self, bins: NumericBins) -> str:
         """From the cell. Text is a number only if it is as the spreadsheet would write it."""
@@ -89,7 +89,7 @@ class Lookups:
             is_unclear = 'AND(ABS({0}*1)>=1,ABS({0}*1)<1000,LEFT(RIGHT(TRIM({0}),4),1)=".")'
             is_plain = f"AND({is_plain},NOT({is_unclear}))"
         found = f"IF(OR(ISNUMBER({{0}}),{is_plain}),{found},NA())"
-        words = dict.fromkeys(sorted(GAP_WORDS), bins.gap_code) | bins.word_attributes
+        words = dict.fromkeys(sorted(MISSING_WORDS), bins.missing_code) | bins.word_attributes
         found = self._found(f"{bins.name}: words", words, "LOWER(TRIM({0}))", found)
         false, true = (words[word] for word in TRUTH_VALUES)
         return f"IF(ISLOGICAL({{0}}),IF({{0}},{true},{false}),{found})"

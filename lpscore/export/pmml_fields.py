@@ -12,7 +12,7 @@ from lpscore.card.bins import ColumnBins, NumericBins
 from lpscore.card.conditions import Condition
 from lpscore.card.matching import WHITESPACE, Form, Spellings, Tables
 from lpscore.card.scorecard import Scorecard
-from lpscore.data.values import GAP_WORDS, UNCLEAR_POINT, number_text
+from lpscore.data.values import MISSING_WORDS, UNCLEAR_POINT, number_text
 from lpscore.data.values import NUMBER as NUMBER_TEXT
 from lpscore.export.columns import as_in_java, not_numbers, widened_singles
 
@@ -132,7 +132,7 @@ class Fields:
         """The field, the operator and the value."""
         if test.kind in _OPERATORS:
             return self._number(test.part), _OPERATORS[test.kind], test.value
-        texts = sorted(GAP_WORDS) if test.kind == "missing" else test.value
+        texts = sorted(MISSING_WORDS) if test.kind == "missing" else test.value
         return self._among(test.part.name, texts, test.form), "equal", True
 
     def predicate(self, tests: tuple[Condition, ...]) -> Element:

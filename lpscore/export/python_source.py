@@ -4,11 +4,11 @@ from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.conditions import Condition
 from lpscore.card.scorecard import DECIMALS, Scorecard
-from lpscore.data.values import GAP_WORDS, number_text
+from lpscore.data.values import MISSING_WORDS, number_text
 
 _HELPERS = f'''"""A scorecard. `score(row)` and `unseen(row)` take a dict of values."""
 
-_GAPS = {tuple(sorted(GAP_WORDS))!r}
+_GAPS = {tuple(sorted(MISSING_WORDS))!r}
 
 
 def _text(value):

@@ -11,7 +11,7 @@ from lpscore.card.matching import Spellings, Tables
 from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.card.unseen import SEPARATOR
 from lpscore.checks import check_choice
-from lpscore.data.values import GAP_WORDS, number_text
+from lpscore.data.values import MISSING_WORDS, number_text
 from lpscore.export.columns import as_in_java, check_names, limits_of, not_numbers, widened_singles
 from lpscore.export.sql_dialects import DIALECTS, Dialect
 
@@ -121,7 +121,7 @@ class _Query:
         number = f"v.{self.aliases[test.part]}"
         text = f"{number}_text"
         if test.kind == "missing":
-            return f"{number} IS NULL AND {text} IN ({self._listed(sorted(GAP_WORDS))})"
+            return f"{number} IS NULL AND {text} IN ({self._listed(sorted(MISSING_WORDS))})"
         if test.kind == "among":
             return self._among(test, text)
         limit, single = self._number(test.value), self._as_single(test.value)

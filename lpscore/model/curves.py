@@ -73,7 +73,7 @@ class Curve:
     def smoothed(
         self, scores: Floats, bandwidth: float, weights: Floats
     ) -> tuple[float, Floats, Floats]:
-        """The total loss, and each row's slope and curvature, with knots rounded over `bandwidth`."""
+        """The total loss, and each row's slope and curvature, with the knots rounded off."""
         slope, curvature = self.slopes[0] * weights, np.zeros(len(scores))
         loss = self.heights[0] * weights.sum() + slope @ (scores - self.knots[0])
         for knot, jump in zip(self.knots, self.jumps, strict=True):

@@ -68,6 +68,8 @@ class Objective:
 
         Points on a scale keep their meaning when the scale is moved. Others must have the cost of a
         bad moved.
+
+        :meta private:
         """
         if self.is_on_scale or self.bad_cost == "balanced" or factors[0] == factors[1]:
             return self
@@ -75,11 +77,17 @@ class Objective:
         return replace(self, bad_cost=cost)
 
     def own_rules(self) -> list[Rule]:
-        """Rules without which the objective means nothing."""
+        """Rules without which the objective means nothing.
+
+        :meta private:
+        """
         return []
 
     def loss(self, space: Space, scale: Scale, step: float) -> Loss:
-        """The objective on one sample, for a score that is counted in steps."""
+        """The objective on one sample, for a score that is counted in steps.
+
+        :meta private:
+        """
         good, bad = self.curves()
         if not all(curve.slopes[0] <= 0 <= curve.slopes[-1] for curve in (good, bad)):
             raise ValueError(
@@ -100,7 +108,7 @@ class Objective:
             for curve, cost in zip(self.curves(), (1, self._cost(space)), strict=True)
         )
         knots = np.union1d(good.knots, bad.knots)
-        # How hard the goods pull a constant score up, and the bads down, left and right of each knot.
+        # How hard goods pull a constant score up, and bads down, either side of each knot.
         up, down = (
             [pull * curve.slopes[np.searchsorted(curve.knots, knots, side)] for side in _SIDES]
             for curve, pull in ((good, -goods), (bad, bads))
@@ -302,7 +310,7 @@ class Misclassification(Objective):
 
 @dataclass(frozen=True)
 class Divergence(Objective):
-    """The greatest divergence: the squared distance between the classes' means, over their variance.
+    """The greatest divergence: the squared distance of the classes' means over their variance.
 
     As a quadratic program in log-odds it minimises variance / 2 - distance, times the effective
     sample size. Without rules or penalty, distance and variance then both equal the divergence.
@@ -335,7 +343,7 @@ class Logistic(Objective):
 
 @dataclass(frozen=True)
 class LeastSquares(Margin):
-    """For `LinearScorecard` under rules: half the squared distance from a target, over the margin."""
+    """For `LinearScorecard` under rules: half the squared error, over the margin."""
 
     def for_evidence(self, factors: ByClass) -> Self:
         """A regression has no costs to keep, and ranks best on the evidence as it is."""

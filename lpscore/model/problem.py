@@ -112,7 +112,7 @@ class Problem:
         return PiecewiseLinear.join([block for _, block in self._convex_blocks])
 
     def shadow_prices(self, duals: Floats) -> Floats:
-        """What loosening each convex rule by a point would save, from `convex_constraints`' duals."""
+        """What loosening each convex rule by a point would save, from the relaxation's duals."""
         prices, start = np.full(len(self.constraints.rules), np.nan), 0
         for at, block in self._convex_blocks:
             if at is not None:

@@ -59,7 +59,7 @@ class CardProgram(ProgramBuilder):
         return binaries
 
     def attained_range(self, at: int) -> sparse.csr_array:
-        """A row that is at most a characteristic's highest points less its lowest, and can be that."""
+        """A row that is at most the range of a characteristic's points, and can equal it."""
         if at not in self._attained:
             span, big_m = self.space.spans[at], self.big_m
             own, ends = np.arange(span.start, span.stop), self.add_variables("attained", 2)
@@ -72,7 +72,7 @@ class CardProgram(ProgramBuilder):
         return self._attained[at]
 
     def approved(self, group: Group | None, cutoff: float) -> Ints:
-        """A binary variable for each distinct row, 1 exactly if it reaches the cutoff (in steps)."""
+        """A binary variable for each distinct row, 1 exactly if its score reaches the cutoff."""
         if (group, cutoff) not in self._approved:
             is_integer, scores = self.space.is_integer, self.space.rows_of(group).fetched.matrix()
             passing = np.ceil(cutoff - 1e-9) if is_integer else cutoff + _CLEARANCE

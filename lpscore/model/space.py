@@ -1,4 +1,4 @@
-"""The cards that a fit chooses among: which variable holds which points, and the rows they score."""
+"""The cards that a fit chooses among: their variables, and the rows that they score."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ Group = tuple[str, Any]
 
 
 class Anchor(NamedTuple):
-    """What fixes a characteristic's level: an attribute, or else the average applicant, and its value.
+    """Holds one attribute, or else the average applicant, at a level.
 
     Of two anchors that rules ask for, the one of lower `rank` holds.
     """
@@ -48,8 +48,8 @@ class Anchor(NamedTuple):
 class Space(Remembers):
     """Variable 0 is the base, and each characteristic's attributes follow in turn.
 
-    Variables count points in multiples of `step`. Arguments called `cards` hold one card's variables
-    on each line.
+    Variables count points in multiples of `step`. Arguments called `cards` hold one card's
+    variables on each line.
     """
 
     sample: AnySample
@@ -269,7 +269,7 @@ class Space(Remembers):
         return moved
 
     def centring(self, integer: bool) -> PiecewiseLinear:
-        """The constraints that hold the levels. Integers can bring a mean only within half a step."""
+        """The anchors as constraints. Integers can bring a mean only within half a step."""
         leeway = np.array([0.5 * (integer and own.attribute is None) for own in self._anchors])
         return PiecewiseLinear.constraints(
             self.anchored, self.levels - leeway, self.levels + leeway

@@ -25,7 +25,7 @@ from lpscore.solvers.piecewise import PiecewiseLinear
 if TYPE_CHECKING:
     from lpscore.search.plan import Plan
 
-# Coarse points reorder subsets more than fine ones do, so more are tried, and the best few polished.
+# Coarse points reorder subsets more than fine ones do, so more of them are tried.
 _FINALISTS, _POLISHED = 6, 5
 # Multiples of the largest scale at which the real-valued card fits the ranges. Above 1 the
 # largest points are held back, so that the rest can be finer.
@@ -38,8 +38,8 @@ _PASSES, _AS_ON_ROWS = 8, 2500
 class FittedScaleProblem(Problem):
     """The loss and the penalty speak of points on the default scale, and the rules of steps.
 
-    A card is judged by calibrating it and carrying it over to that scale, so only the ratios between
-    its points matter to the loss.
+    A card is judged by calibrating it and carrying it over to that scale, so only the ratios
+    between its points matter to the loss.
     """
 
     def on_scale(self, x: Floats) -> Floats:
@@ -123,7 +123,7 @@ def _cards(
 def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> Floats:
     """The best real-valued card under the rules, at `size` steps for each point of the default."""
     space, stated = problem.space, problem.convex_constraints
-    # The scale absorbs the card's base, so rules speak of a further base that the loss does not see.
+    # The scale absorbs the card's base, so rules speak of one that the loss does not see.
     columns = [sparse.csr_array((len(stated), 1)), stated.matrix[:, 1:], stated.matrix[:, :1]]
     carried = replace(
         stated, matrix=sparse.hstack(columns, format="csr"), knots=stated.knots / size

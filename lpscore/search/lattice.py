@@ -15,7 +15,7 @@ from lpscore.model.constraints import Constraints
 from lpscore.model.space import Space
 from lpscore.solvers.piecewise import PiecewiseLinear
 
-# A characteristic of more attributes moves only single ones and tails, as runs grow with the square.
+# A characteristic of more attributes moves only single ones and tails, as its runs are many.
 _ALL_RUNS_UP_TO = 16
 # The work in one pass: moves that are paired, cards that are checked, and moves made in a row.
 _PAIRED, _CHECKED, _MOST_MOVES = 96, 24, 40

@@ -34,7 +34,7 @@ def solve(
     start: Floats,
     watch: Callable[[Floats | None, float], None],
 ) -> Solution:
-    """Solve by the chosen back end. Only HiGHS itself takes the effort, the start and the watcher."""
+    """Solve by the chosen back end. Only HiGHS takes the effort, the start and the watcher."""
     if is_default(solver):
         return solve_with_highs(program, effort, start, watch)
     if isinstance(solver, str):

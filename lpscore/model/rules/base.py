@@ -97,38 +97,67 @@ class Rule:
 
     @property
     def looser(self) -> tuple[int, ...]:
-        """The directions in which `limit` loosens the rule: 1 for up and -1 for down."""
+        """The directions in which `limit` loosens the rule: 1 for up and -1 for down.
+
+        :meta private:
+        """
         return ()
 
     @property
     def in_full(self) -> str:
-        """The rule's name, if it has one, and its description."""
+        """The rule's name, if it has one, and its description.
+
+        :meta private:
+        """
         return f"{self.name}: {self.describe()}" if self.name else self.describe()
 
     def steer(self) -> dict[str, dict[str, Any]]:
-        """For each column that the rule names, what it asks of the bins."""
+        """For each column that the rule names, what it asks of the bins.
+
+        :meta private:
+        """
         return {}
 
     def frees(self) -> tuple[str, ...]:
-        """The columns whose default order this rule replaces."""
+        """The columns whose default order this rule replaces.
+
+        :meta private:
+        """
         return ()
 
     def anchors(self, space: Space) -> dict[str, Anchor]:
-        """The characteristics whose zero is not the average applicant under this rule."""
+        """The characteristics whose zero is not the average applicant under this rule.
+
+        :meta private:
+        """
         return {}
 
     def protects(self) -> tuple[str, ...]:
-        """The columns that get no points, unless another rule requires them."""
+        """The columns that get no points, unless another rule requires them.
+
+        :meta private:
+        """
         return ()
 
     def requires(self) -> tuple[str, ...]:
+        """The columns that this rule may need points on.
+
+        :meta private:
+        """
         return ()
 
     def keeps_apart(self) -> tuple[str, ...]:
-        """The columns whose bins the fit may not join."""
+        """The columns whose bins the fit may not join.
+
+        :meta private:
+        """
         return ()
 
     def most_attributes(self, column: str) -> float:
+        """The most attributes that this rule allows the column.
+
+        :meta private:
+        """
         return np.inf
 
     def __str__(self) -> str:

@@ -168,7 +168,7 @@ class NearIncumbent(Rule):
         points[:regular] = old.points[:regular]
         points[column.bins.regular :][: named - regular] = old.points[regular:named]
         if old.bins.missing is not None:
-            points[column.bins.gap_code] = old.points[old.bins.missing]
+            points[column.bins.missing_code] = old.points[old.bins.missing]
         return points
 
     def old_card(self, space: Space) -> Floats:

@@ -79,7 +79,9 @@ def is_property(member):
 
 
 def parameters(item):
-    """What a caller passes, or None if this cannot be called or Python itself defines how."""
+    """What a caller passes, or None if only lpscore calls this, or Python itself defines how."""
+    if item in (lpscore.Result, lpscore.Handover):
+        return None
     try:
         return [p for p in inspect.signature(item).parameters.values() if p.name != "self"]
     except (TypeError, ValueError):

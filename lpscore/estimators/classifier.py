@@ -143,7 +143,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
 
         Parameters
         ----------
-        **params
+        **params : dict
             Such as ``step=5``, ``binner__max_bins=8`` or ``objective__bad_cost=2``. The last two
             work on the default binner and objective as well.
 

@@ -105,8 +105,8 @@ def rule_costs(
     pandas.DataFrame
         A row for each rule. `binds` says whether dropping it gives a better card. `loss_cost` is
         what it adds to the training objective, and `loss_share` that as a share. `gini_cost` is
-        what it takes from the cross-validated Gini, with a paired 95% interval from `low` to `high`.
-        `status` is "ok", or says why there is no card without the rule.
+        what it takes from the cross-validated Gini, with a paired 95% interval from `low` to
+        `high`. `status` is "ok", or says why there is no card without the rule.
 
     Examples
     --------

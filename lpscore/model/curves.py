@@ -59,21 +59,30 @@ class Curve:
         return np.asarray(self.heights.take(knot) + self.slopes.take(knot + (above > 0)) * above)
 
     def nearest(self, scores: Floats) -> tuple[Ints, Floats]:
-        """Each score's nearest knot, and how far above it the score is."""
+        """Each score's nearest knot, and how far above it the score is.
+
+        :meta private:
+        """
         knot = np.zeros(scores.shape, np.intp)
         for midpoint in (self.knots[1:] + self.knots[:-1]) / 2:
             knot += scores > midpoint
         return knot, scores - self.knots.take(knot)
 
     def segment(self, scores: Floats) -> Ints:
-        """How many knots each score is above."""
+        """How many knots each score is above.
+
+        :meta private:
+        """
         knot, above = self.nearest(scores)
         return knot + (above > 0)
 
     def smoothed(
         self, scores: Floats, bandwidth: float, weights: Floats
     ) -> tuple[float, Floats, Floats]:
-        """The total loss, and each row's slope and curvature, with the knots rounded off."""
+        """The total loss, and each row's slope and curvature, with the knots rounded off.
+
+        :meta private:
+        """
         slope, curvature = self.slopes[0] * weights, np.zeros(len(scores))
         loss = self.heights[0] * weights.sum() + slope @ (scores - self.knots[0])
         for knot, jump in zip(self.knots, self.jumps, strict=True):

@@ -24,31 +24,52 @@ class Constraint(ABC):
 
     @property
     def is_convex(self) -> bool:
-        """Whether `add_to` needs no binary variable. It then adds one block of rows of its own."""
+        """Whether `add_to` needs no binary variable. It then adds one block of rows of its own.
+
+        :meta private:
+        """
         return False
 
     @abstractmethod
     def slack(self, space: Space, points: Floats) -> Floats:
-        """How far inside the constraint each card is, for a card's points on each line."""
+        """How far inside the constraint each card is, for a card's points on each line.
+
+        :meta private:
+        """
 
     @abstractmethod
     def add_to(self, program: CardProgram, name: str) -> None:
-        """State it exactly in a program."""
+        """State it exactly in a program.
+
+        :meta private:
+        """
 
     def restricted(self, kept: Flags, variables: Ints) -> Constraint:
-        """The same for cards that have only the `kept` characteristics, and their `variables`."""
+        """The same for cards that have only the `kept` characteristics, and their `variables`.
+
+        :meta private:
+        """
         return self
 
     def convex_near(self, space: Space, x: Floats) -> Constraint | None:
-        """If it is not convex: a convex constraint that implies it, and is close to it near x."""
+        """If it is not convex: a convex constraint that implies it, and is close to it near x.
+
+        :meta private:
+        """
         return None
 
     def largest_points(self, space: Space) -> float:
-        """A size that it lets no attribute's points pass."""
+        """A size that it lets no attribute's points pass.
+
+        :meta private:
+        """
         return np.inf
 
     def largest_multiple(self, space: Space, x: Floats) -> float:
-        """How many times x's points fit in it, if it is a limit on their size."""
+        """How many times x's points fit in it, if it is a limit on their size.
+
+        :meta private:
+        """
         return np.inf
 
 

@@ -1,5 +1,7 @@
 """Linear relations between points, the zero of a characteristic, and closeness to an incumbent."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -22,18 +24,26 @@ Term = tuple[float, str | None, Any]
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """A linear expression in attributes' points and the base. Compare it to make a rule."""
+    """A linear expression in attributes' points and the base. Compare it to make a rule.
+
+    Attributes
+    ----------
+    terms : tuple
+        Each coefficient, with the column and the value that name its attribute.
+    constant : float
+        What is added to them.
+    """
 
     terms: tuple[Term, ...] = ()
     constant: float = 0.0
 
-    def __add__(self, other: "Expression | float") -> "Expression":
+    def __add__(self, other: Expression | float) -> Expression:
         if isinstance(other, Expression):
             return Expression(self.terms + other.terms, self.constant + other.constant)
         check_number("What is added to or compared with points", other, -np.inf)
         return Expression(self.terms, self.constant + other)
 
-    def __mul__(self, factor: float) -> "Expression":
+    def __mul__(self, factor: float) -> Expression:
         check_number("What multiplies points", factor, -np.inf)
         return Expression(
             tuple((c * factor, column, value) for c, column, value in self.terms),
@@ -42,34 +52,34 @@ class Expression:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __truediv__(self, divisor: float) -> "Expression":
+    def __truediv__(self, divisor: float) -> Expression:
         return self * (1 / divisor)
 
-    def __neg__(self) -> "Expression":
+    def __neg__(self) -> Expression:
         return self * -1
 
-    def __sub__(self, other: "Expression | float") -> "Expression":
+    def __sub__(self, other: Expression | float) -> Expression:
         return -(-self + other)
 
-    def __rsub__(self, other: float) -> "Expression":
+    def __rsub__(self, other: float) -> Expression:
         return -self + other
 
-    def _compared(self, sense: str, other: Any) -> "Relation":
+    def _compared(self, sense: str, other: Any) -> Relation:
         difference = self - other
         return Relation(difference.terms, sense, 0.0 - difference.constant)
 
-    def __le__(self, other: "Expression | float") -> "Relation":
+    def __le__(self, other: Expression | float) -> Relation:
         return self._compared("<=", other)
 
-    def __ge__(self, other: "Expression | float") -> "Relation":
+    def __ge__(self, other: Expression | float) -> Relation:
         return self._compared(">=", other)
 
-    def __eq__(self, other: object) -> "Relation":  # type: ignore[override]
+    def __eq__(self, other: object) -> Relation:  # type: ignore[override]
         return (
             self._compared("==", other) if isinstance(other, Expression | Real) else NotImplemented
         )
 
-    def __lt__(self, other: object) -> "Relation":
+    def __lt__(self, other: object) -> Relation:
         raise TypeError("Rules take <=, >= and ==. For a strict order, add a step: a + 1 <= b.")
 
     __gt__ = __lt__

@@ -18,9 +18,11 @@ from common import (
     timed,
 )
 from interpret.glassbox import ExplainableBoostingClassifier
+from lightgbm import LGBMClassifier, early_stopping
 from scipy.stats import gmean, ks_2samp
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
 
 import lpscore as lp
 
@@ -35,8 +37,8 @@ def ours(kind, train, test, **settings):
 
 
 def optbinning(train, test):
-    seconds, card = timed(partial(optbinning_card, train.as_objects()))
-    p = lp.Scale().probability(card.score(test.as_objects().X))
+    seconds, card = timed(partial(optbinning_card, train))
+    p = lp.Scale().probability(card.score(test.X))
     return seconds, p, (card.table("detailed").Count > 0).sum()
 
 
@@ -65,9 +67,23 @@ def ceiling(model, train, test):
     return seconds, model.predict_proba(known.astype(kinds))[:, 1], np.nan
 
 
+class StoppedLightGBM(LGBMClassifier):
+    """Stops early on a tenth of the training rows, as scikit-learn's boosting does."""
+
+    def fit(self, X, y):
+        X, held_X, y, held_y = train_test_split(X, y, test_size=0.1, stratify=y, random_state=0)
+        stop = [early_stopping(30, verbose=False)]
+        return super().fit(X, y, eval_set=[(held_X, held_y)], callbacks=stop)
+
+
 def compare(arguments):
     methods = {
         "Ladder": partial(ours, lp.LPScorecard),
+        "logistic, same order and penalty": partial(
+            ours, lp.LogisticScorecard, rules=[], penalty=1
+        ),
+        "Ladder, no penalty": partial(ours, lp.LPScorecard, penalty=0),
+        "logistic, same order, no penalty": partial(ours, lp.LogisticScorecard, rules=[]),
         "Margin": partial(ours, lp.LPScorecard, objective=lp.Margin()),
         "Margin, balanced": partial(ours, lp.LPScorecard, objective=lp.Margin(bad_cost="balanced")),
         "logistic": partial(ours, lp.LogisticScorecard),
@@ -82,6 +98,13 @@ def compare(arguments):
             ceiling,
             ExplainableBoostingClassifier(interactions=0, outer_bags=2, n_jobs=2, random_state=0),
         ),
+        "EBM with interactions": partial(
+            ceiling, ExplainableBoostingClassifier(outer_bags=2, n_jobs=2, random_state=0)
+        ),
+        "LightGBM": partial(
+            ceiling,
+            StoppedLightGBM(learning_rate=0.05, n_estimators=1000, num_leaves=15, verbose=-1),
+        ),
         "boosting": partial(
             ceiling,
             HistGradientBoostingClassifier(
@@ -95,7 +118,7 @@ def compare(arguments):
     }
     rows = []
     for book in public_books(arguments.data, "ranking"):
-        for train, test in book.folds():
+        for train, test in book.as_objects().folds():
             bad = test.y.to_numpy() == 1
             for name, method in methods.items():
                 seconds, p, attributes = method(train, test)
@@ -112,15 +135,13 @@ def compare(arguments):
         .mean()
         .assign(seconds=seconds.apply(gmean, nan_policy="omit"))
     )
+    leads = ginis.sub(ginis.optbinning, axis=0)
+    overall = overall.assign(mean_lead=leads.mean(), median_lead=leads.median())
     show("Means over the sets (seconds: geometric)", overall.reset_index())
-    show("Hold-out Gini", ginis.round(1).reset_index())
+    show("Hold-out Gini", ginis.round(2).reset_index())
     speed = seconds[["Ladder", "optbinning"]].assign(ratio=seconds.optbinning / seconds.Ladder)
     show("Seconds to fit", speed.reset_index())
-    chart(
-        ginis.sub(ginis.optbinning, axis=0).drop(
-            columns=["optbinning", "Margin", "Margin, balanced"]
-        )
-    )
+    chart(leads[["Ladder", "logistic", "EBM", "EBM with interactions", "LightGBM"]].copy())
 
 
 def generated(arguments):
@@ -128,7 +149,7 @@ def generated(arguments):
     rows = []
     for seed in range(1000, 1060):
         size = (800, 2500, 8000, 25_000)[seed % 4]
-        book = Book("", *random_book(seed, size + 20_000), {}, [])
+        book = Book("", *random_book(seed, size + 20_000), {}, []).as_objects()
         train, test = book.part(slice(size)), book.part(slice(size, None))
         results = [method(train, test) for method in (partial(ours, lp.LPScorecard), optbinning)]
         ginis = [gini(test.y, -np.asarray(p)) for _, p, _ in results]

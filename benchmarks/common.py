@@ -50,7 +50,7 @@ class Book:
             yield self.part(train), self.part(test)
 
     def as_objects(self):
-        """optbinning wants its categories as objects. The conversion is not timed."""
+        """optbinning wants its categories as objects. Give both sides this frame."""
         X = self.X.astype(dict.fromkeys(self.text_columns, object))
         return Book(self.name, X, self.y, self.special, self.categorical)
 

@@ -15,7 +15,13 @@ from sklearn.base import clone
 
 from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of
-from lpscore.errors import DataError, DegenerateCardError, InfeasibleError, unknown_name
+from lpscore.errors import (
+    DataError,
+    DegenerateCardError,
+    InfeasibleError,
+    SolverError,
+    unknown_name,
+)
 from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import stop_if_interrupted
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
@@ -143,10 +149,8 @@ def rule_costs(
                     without[at].append(with_all[-1] if freed is full else fold.place(freed))
                 else:
                     cost = full.result_.objective - freed.result_.objective
-                    table.iloc[at, 0], table.iloc[at, 1] = (
-                        bool(cost > 1e-6 * abs(full.result_.objective)),
-                        cost,
-                    )
+                    is_felt = cost > 1e-6 * abs(full.result_.objective)
+                    table.iloc[at, 0], table.iloc[at, 1] = bool(is_felt), cost
                     objective = full.result_.objective
     table.insert(2, "loss_share", table.loss_cost / max(abs(objective), 1e-300))
     if with_all:
@@ -157,7 +161,12 @@ def rule_costs(
 
 
 def _status(error: ValueError) -> str:
-    return "infeasible" if isinstance(error, InfeasibleError) else "degenerate"
+    """Why some settings give no card. An error in the data would spoil every fit, and is raised."""
+    if isinstance(error, DataError | SolverError):
+        raise error
+    if isinstance(error, InfeasibleError):
+        return "infeasible"
+    return "degenerate" if isinstance(error, DegenerateCardError) else "invalid"
 
 
 def _with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
@@ -237,52 +246,29 @@ def sweep(
         raise ValueError("The grid needs a list of values for each key.")
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     rows: list[dict[str, Any]] = [{**point, "status": "ok"} for point in points]
-    models = []
-    for point, row in zip(points, rows, strict=True):
-        try:
-            models.append(_with_settings(model, point))
-        except DataError:
-            raise
-        except ValueError as error:
-            models.append(None)
-            row |= {"status": "invalid", "message": str(error)}
     placed: list[list[Placed]] = [[] for _ in points]
     folds, count, overlap = _folds(model, X, y, sample_weight, weights, cv, seed)
     with reporting(verbose) as progress, quietly_unseen():
         for number, fold in enumerate(folds, start=1):
-            for point, each, row, own in zip(points, models, rows, placed, strict=True):
+            for point, row, own in zip(points, rows, placed, strict=True):
                 progress(f"Sample {number} of {count}: {point}")
                 if row["status"] != "ok":
                     continue
                 try:
-                    fitted = fold.fit(each)
-                except (InfeasibleError, DegenerateCardError) as error:
+                    fitted = fold.fit(_with_settings(model, point))
+                except ValueError as error:
                     row |= {"status": _status(error), "message": str(error)}
                     continue
                 if fold.test is not None:
                     own.append(fold.place(fitted))
                     continue
-                row |= {
-                    "characteristics": len(fitted.card_.names),
-                    "attributes": fitted.card_.n_attributes,
-                }
-                row["train_objective"] = (
-                    fitted.result_.objective if hasattr(fitted, "result_") else np.nan
-                )
+                card, result = fitted.card_, getattr(fitted, "result_", None)
+                row |= {"characteristics": len(card.names), "attributes": card.n_attributes}
+                row["train_objective"] = np.nan if result is None else result.objective
     for row, own in zip(rows, placed, strict=True):
         if own and row["status"] == "ok":
-            row |= dict(
-                zip(("gini", "low", "high"), gini_interval(own, overlap=overlap), strict=True)
-            )
-    measures = [
-        "status",
-        "characteristics",
-        "attributes",
-        "train_objective",
-        "gini",
-        "low",
-        "high",
-        "message",
-    ]
+            row["gini"], row["low"], row["high"] = gini_interval(own, overlap=overlap)
+    sizes = ["characteristics", "attributes"]
+    measures = ["status", *sizes, "train_objective", "gini", "low", "high", "message"]
     table = pd.DataFrame(rows).reindex(columns=[*grid, *measures]).astype({"message": object})
     return table.fillna({"message": ""})

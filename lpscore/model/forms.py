@@ -241,6 +241,9 @@ class CardinalityConstraint(Constraint):
     costs: Floats
     allowance: float
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "costs", np.asarray(self.costs, float))
+
     def slack(self, space: Space, points: Floats) -> Floats:
         return np.asarray(self.allowance - space.used(points) @ self.costs)
 

@@ -73,3 +73,41 @@ def test_written_programs(model, tmp_path, name):
     highs.readModel(str(tmp_path / name))
     highs.run()
     assert highs.getObjectiveValue() == pytest.approx(model.result_.objective, rel=1e-6)
+
+
+@pytest.mark.parametrize("solver", PULP_SOLVERS)
+def test_a_pulp_problem_without_a_solution_gives_no_card(solver):
+    handed = MODELS[0].to_pulp(X, y)
+    handed.problem.solve(solver)
+    handed.problem += handed.base >= handed.card().base + 50
+    with pytest.raises(ValueError, match="no solution"):
+        handed.card()
+    handed.problem += handed.base <= 0
+    handed.problem.solve(solver)
+    with pytest.raises(ValueError, match="no solution"):
+        handed.card()
+
+
+def test_a_cvxpy_problem_without_a_solution_gives_no_card():
+    handed = MODELS[0].to_cvxpy(X, y)
+    handed.problem.solve(solver="HIGHS")
+    conflict = [*handed.problem.constraints, handed.base >= 1, handed.base <= 0]
+    handed.problem = cp.Problem(handed.problem.objective, conflict)
+    with pytest.raises(ValueError, match="no solution"):
+        handed.card()
+    handed.problem.solve(solver="HIGHS")
+    with pytest.raises(ValueError, match="no solution"):
+        handed.card()
+
+
+@pytest.mark.parametrize("kind", [type(solver) for solver in PULP_SOLVERS])
+@pytest.mark.parametrize("early", [{"gapAbs": 20}, {"gapRel": 0.9}])
+def test_a_solver_that_stops_early_claims_only_what_it_proved(kind, early):
+    X, y, _ = random_book(1, 120, (4, 4, 4))
+    model = lp.LPScorecard(
+        binner="passthrough", objective=lp.Misclassification(), step=10, rules=[rules.span(40)]
+    )
+    result = model.set_params(solver=kind(msg=False, **early)).fit(X, y).result_
+    assert result.status != "optimal"
+    best = model.set_params(solver="highs", gap=0).fit(X, y).result_.objective
+    assert result.bound is None or result.bound <= best

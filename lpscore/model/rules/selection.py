@@ -38,7 +38,7 @@ class AtMost(Rule):
         return f"at most {self.limit:g} {what}"
 
     def constraint(self, space: Space) -> Constraint:
-        return CardinalityConstraint(1.0 * space.reading(self.columns), self.limit)
+        return CardinalityConstraint(space.reading(self.columns) * 1.0, self.limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +54,7 @@ class AtLeast(Rule):
 
     def describe(self) -> str:
         some = "" if self.limit == len(self.columns) else f"at least {self.limit:g} of "
-        return f"points for {some}{', '.join(self.columns)}"
+        return f"the card uses {some}{', '.join(self.columns)}"
 
     def steer(self) -> dict[str, dict[str, Any]]:
         return {column: {} for column in self.columns}

@@ -11,7 +11,7 @@ from lpscore.cli import options as opt
 from lpscore.progress import reporting
 
 # 1 is bad input and 2 is bad usage.
-LIMIT_PASSED = 3
+LIMIT_EXCEEDED = 3
 _SUFFIXES = (".html", ".htm")
 Page = Annotated[Path, Option(help="The HTML page to write.")]
 
@@ -80,7 +80,7 @@ def monitor(
     *,
     reading: opt.Reading,
 ) -> None:
-    """Write a monitoring page. Exits with status 3 if the latest period passes a limit."""
+    """Write a monitoring page. Exits with status 3 if the latest period exceeds a limit."""
     from lpscore.cli.training_file import read_for_cards
     from lpscore.reporting.reports import monitoring_page
 
@@ -117,7 +117,7 @@ def monitor(
             f"Gini is {gini:.3f} in {name}"
             for name, gini in known.gini[known.high < min_gini].items()
         ]
-    verdict = f"Limits passed: {'; '.join(alerts)}." if alerts else "No limit was passed."
+    verdict = f"Limits exceeded: {'; '.join(alerts)}." if alerts else "No limit was exceeded."
     if performance is not None and min_gini is not None and known.empty:
         verdict += " Gini was not checked: no period has both goods and bads yet."
     monitoring_page(
@@ -128,4 +128,4 @@ def monitor(
         performance,
     )
     print(f"{verdict}\nWrote {out}")
-    raise Exit(LIMIT_PASSED if alerts else 0)
+    raise Exit(LIMIT_EXCEEDED if alerts else 0)

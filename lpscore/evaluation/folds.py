@@ -97,7 +97,7 @@ def split(
         )
         return [(np.repeat(every, copies), every[copies == 0]) for copies in draws]
     if cv == "out_of_time":
-        return [_latest(rows, times, test_share)]
+        return [_latest(rows, times, labels, test_share)]
     if cv == "jackknife":
         cv = 10 if labels is None else splitters.LeaveOneGroupOut()
     if cv == "holdout":
@@ -109,7 +109,8 @@ def split(
     return list(splitters.check_cv(cv).split(rows.frame, rows.bad, labels))
 
 
-def _latest(rows: Rowset, times: Any, test_share: float) -> tuple[Ints, Ints]:
+def _latest(rows: Rowset, times: Any, groups: Ints | None, test_share: float) -> tuple[Ints, Ints]:
+    """Test on the latest rows, and train on the earlier rows of groups that are not tested."""
     if times is None:
         raise ValueError('cv="out_of_time" needs times=: a column of dates or periods.')
     when = rows.column(times, "times")
@@ -117,4 +118,10 @@ def _latest(rows: Rowset, times: Any, test_share: float) -> tuple[Ints, Ints]:
     if len(names) < 2:
         raise DataError(f"The times {when.name!r} must have more than one value.")
     late = ranks >= max(np.quantile(ranks, 1 - test_share, method="higher"), 1)
-    return np.flatnonzero(~late), np.flatnonzero(late)
+    train = ~late if groups is None else ~np.isin(groups, groups[late])
+    if groups is not None and len(np.unique(rows.bad[train & (rows.each_weight.given > 0)])) < 2:
+        raise DataError(
+            "The groups that have no rows in the test period must hold both goods and bads to "
+            "train on. Lower test_share, or leave out groups=."
+        )
+    return np.flatnonzero(train), np.flatnonzero(late)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from lpscore.arrays import Floats, Ints
+from lpscore.arrays import Floats
 from lpscore.card.scale import Scale
 from lpscore.checks import check_number
 from lpscore.data.frames import Table
@@ -213,23 +213,14 @@ class Evaluation:
         if self.scale is not None:
             p = table["predicted"] = np.add.reduceat(counts.rows * self._predicted, starts) / rows
             # The binomial tails, in a form that takes effective counts.
-            goods, bads = (own / self._band_effects(starts, p) for own in (goods, bads))
+            effects = counts.band_effects(count, p)
+            goods, bads = goods / effects, bads / effects
             at_least = np.where(bads > 0, special.betainc(np.maximum(bads, 1e-9), goods + 1, p), 1)
             at_most = np.where(
                 goods > 0, special.betainc(np.maximum(goods, 1e-9), bads + 1, 1 - p), 1
             )
             table["p_value"] = np.minimum(2 * np.minimum(at_least, at_most), 1)
         return table
-
-    def _band_effects(self, starts: Ints, rates: Floats) -> Floats:
-        """The weight of one observation's worth of evidence on each band's bad rate."""
-        counts, effects = self.counts, self.counts.design_effects
-        goods, bads = counts.class_variances
-        # Weights may be larger in some bands, as amounts are.
-        sizes = np.add.reduceat(goods / effects[0] + bads / effects[1], starts)
-        return np.asarray(
-            rate_effect(effects, rates) * sizes / np.add.reduceat(counts.rows, starts)
-        )
 
     def odds_rise(self, bands: int = 10) -> bool:
         """Check that the odds of good never fall from one score band to the next.
@@ -266,7 +257,7 @@ class Evaluation:
         _ = self._predicted
         table = self.bands(bands)
         expected = table["count"] * table.predicted
-        effects = self._band_effects(self.counts.band_starts(bands), table.predicted.to_numpy())
+        effects = self.counts.band_effects(bands, table.predicted.to_numpy())
         variances = expected * (1 - table.predicted) * effects
         statistic = float(((table.bads - expected) ** 2 / variances).sum())
         return statistic, float(special.chdtrc(max(len(table) - 2 * in_sample, 1), statistic))

@@ -23,7 +23,7 @@ from lpscore.data.dask_sample import read_any_sample
 from lpscore.data.frames import Table, as_frame, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, by_score, score_histogram
 from lpscore.data.sample import Sample, read_outcome, read_sample
-from lpscore.data.weights import ByClass, design_effect
+from lpscore.data.weights import ByClass, design_effect, rate_effect
 from lpscore.errors import DataError, UnseenValueWarning
 from lpscore.parts import added
 
@@ -126,6 +126,14 @@ class ScoreCounts:
     def band_starts(self, count: int) -> Ints:
         """Where each of at most `count` bands of about equal weight starts."""
         return band_starts(self.rows, count)
+
+    def band_effects(self, count: int, rates: Floats) -> Floats:
+        """The weight of one observation's worth of evidence on each band's bad rate."""
+        starts, effects = self.band_starts(count), self.design_effects
+        goods, bads = self.class_variances
+        # Weights may be larger in some bands, as amounts are.
+        sizes = np.add.reduceat(goods / effects[0] + bads / effects[1], starts)
+        return np.asarray(rate_effect(effects, rates) * sizes / np.add.reduceat(self.rows, starts))
 
     def coarsened(self, most: int) -> "ScoreCounts":
         """At most this many scores, each the mean of a band."""

@@ -39,16 +39,32 @@ class Validation:
         which matters on small samples.
     folds : pandas.DataFrame
         A row for each split: its numbers of `train_rows` and `test_rows`, the `train_gini`, and
-        the test set's `gini`, `ks` and `log_loss`.
+        the test set's `gini`, `ks` and `log_loss`. The last is NaN for a model that gives no
+        probabilities.
     """
 
     gini: float
     interval: tuple[float, float]
     folds: pd.DataFrame
 
-    def __repr__(self) -> str:
+    @property
+    def note(self) -> str:
+        """The mean Gini and its interval, as a line of text."""
         low, high = self.interval
-        return f"Test Gini {self.gini:.4f} ({low:.4f} to {high:.4f})\n{self.folds.round(4)}"
+        return f"Test Gini {self.gini:.4f} ({low:.4f} to {high:.4f})"
+
+    def summary(self) -> pd.DataFrame:
+        """Give the table that a section of `report` shows.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The same as `folds`.
+        """
+        return self.folds
+
+    def __repr__(self) -> str:
+        return f"{self.note}\n{self.folds.round(4)}"
 
 
 def refitted(model: Any, X: Table, y: Any, weights: Any, bad_label: object = None) -> Any:
@@ -98,8 +114,8 @@ def validate(
     Parameters
     ----------
     model : estimator
-        An estimator such as `LPScorecard()`, or any scikit-learn classifier or pipeline that
-        gives probabilities. Copies of it are fitted, and it is left as it is.
+        An estimator such as `LPScorecard()`, or any scikit-learn classifier or pipeline.
+        Copies of it are fitted, and it is left as it is.
     X : table
         The applicants, one row each: a pandas, Polars or Arrow table, a dict of columns, or an
         array.
@@ -118,8 +134,9 @@ def validate(
         column named here is not used as a predictor.
     groups : str or array-like, optional
         Each row's group, such as its customer, in the same forms. A group is kept on one side
-        of each split, except under "out_of_time" or a splitter that ignores groups. A column
-        named here is not used as a predictor.
+        of each split, unless your own splitter ignores groups. Under "out_of_time", a group that
+        has rows in the test set loses its earlier rows from the training set. A column named
+        here is not used as a predictor.
     test_share : float, default 0.3
         The share of the rows to test on, for "holdout" and "out_of_time".
     repeats : int, default 20
@@ -167,9 +184,8 @@ def validate(
             placed.append(Placed.of(sample, scores))
             tested = evaluate(fitted, *held_out, bad_label=rows.bad_label)
             trained = evaluate(fitted, *training, bad_label=rows.bad_label)
-            table.append(
-                (len(train), len(test), trained.gini, tested.gini, tested.ks, tested.log_loss)
-            )
+            log_loss = tested.log_loss if tested.scale else np.nan
+            table.append((len(train), len(test), trained.gini, tested.gini, tested.ks, log_loss))
     gini, low, high = gini_interval(placed, overlap=overlap_of(splits))
     headers = ["train_rows", "test_rows", "train_gini", "gini", "ks", "log_loss"]
     return Validation(gini, (low, high), pd.DataFrame(table, columns=headers))

@@ -88,7 +88,7 @@ def psi_threshold(
     """Compute how high the PSI can be from chance alone.
 
     Small samples differ by chance, so a fixed limit such as 0.1 raises false alarms on them.
-    This is the index that two samples of the given sizes from one population seldom pass, by a
+    This is the index that two samples of the given sizes from one population seldom exceed, by a
     chi-square approximation.
 
     Parameters
@@ -98,17 +98,17 @@ def psi_threshold(
     actual_counts : array-like
         The same for the recent sample.
     significance : float, default 0.05
-        How often chance may pass the threshold.
+        How often chance may exceed the threshold, from 0 to 1.
 
     Returns
     -------
     float
         The threshold, to set beside `psi` of the same counts.
     """
+    check_number("significance", significance, 0, 1)
     freedom = max(np.count_nonzero(np.add(*_aligned(expected_counts, actual_counts))) - 1, 1)
-    return float(
-        chdtri(freedom, significance) * (1 / np.sum(expected_counts) + 1 / np.sum(actual_counts))
-    )
+    inverse_size = 1 / np.sum(expected_counts) + 1 / np.sum(actual_counts)
+    return float(chdtri(freedom, significance) * inverse_size)
 
 
 def stability(

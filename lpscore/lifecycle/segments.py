@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -41,6 +41,16 @@ from lpscore.progress import reporting
 _SMALLEST_SHARE, _MOST_SEGMENTS = 0.1, 20
 
 
+@dataclass(frozen=True, repr=False)
+class Split:
+    """A split that `find_segments` tried, which `fit_segments` takes as `by`."""
+
+    bins: Bins
+
+    def __repr__(self) -> str:
+        return f"{self.bins.name} in {self.bins.size} segments"
+
+
 def _valid_range(plan: ColumnPlan) -> tuple[float, float]:
     """A split has no special codes, so it cannot have limits that those lie outside."""
     return (-np.inf, np.inf) if plan.special else plan.valid
@@ -48,8 +58,8 @@ def _valid_range(plan: ColumnPlan) -> tuple[float, float]:
 
 def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
     """The bins that `by` describes."""
-    if isinstance(by, Bins):
-        return by
+    if isinstance(by, Split | Bins):
+        return by.bins if isinstance(by, Split) else by
     name, cuts = (by, None) if isinstance(by, str) else by
     column = rows.column(name, "")
     if cuts is None:
@@ -327,7 +337,7 @@ def find_segments(
                 "segments": " | ".join(bins.labels()),
                 "recommended": False,
                 "note": "",
-                "by": bins,
+                "by": Split(bins),
             }
             try:
                 own = [placed(_fit(model, rows, bins, train), test) for train, test in splits]

@@ -83,14 +83,15 @@ class SwapSet:
         return plot_groups(self.table[:4], "Swap set")
 
     def __repr__(self) -> str:
-        change = (
-            f"{100 * abs(self.bad_rate_fall):.1f} percentage points, "
-            f"{abs(self.improvement):.0%} {'better' if self.bad_rate_fall >= 0 else 'worse'}"
-        )
-        return (
-            f"{self.table.round(4).to_string(na_rep='')}\nThe accepted bad rate changes by "
-            f"{change}.\n{self.note}"
-        )
+        fall, change = self.bad_rate_fall, "does not change"
+        if round(fall, 12):
+            change = (
+                f"{'falls' if fall > 0 else 'rises'} by {abs(100 * fall):.1f} percentage points"
+            )
+            if self.improvement:
+                change += f", {abs(self.improvement):.0%} {'better' if fall > 0 else 'worse'}"
+        table = self.table.round(4).to_string(na_rep="")
+        return f"{table}\nThe accepted bad rate {change}.\n{self.note}"
 
 
 def swap_set(

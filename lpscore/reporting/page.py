@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from lpscore.card.characteristic import Characteristic
 from lpscore.data.atomic import replacing
 
-_MOST_ROWS = 400
+_MOST_ROWS = 400  # A longer table is cut short, to keep the page small enough to read.
+_LONGEST_BAR = 96  # In percent of its cell's width, which leaves a margin.
 
 
 def _cell(value: Any) -> str:
@@ -82,40 +83,28 @@ class Section:
 
     def bins(self, c: Characteristic, table: pd.DataFrame) -> "Section":
         """A characteristic's table, with bars for its counts, bad rate and WoE."""
-        unseen = (
+        details = [f"IV {table.iv.sum():.3f}"] if c.goods else []
+        details.append(
             "refuses unseen values" if c.unseen is None else f"unseen values score {c.unseen:g}"
         )
-        known, reason = table.fillna(0), " ".join(filter(None, (c.reason_code, c.reason)))
-        widths = {
-            name: 96 * known[name] / (known[most].max() or 1)
-            for name, most in (("goods", "count"), ("bads", "count"), ("bad_rate", "bad_rate"))
-        }
-        woe = 48 * known.woe / (known.woe.abs().max() or 1)
+        if reason := " ".join(filter(None, (c.reason_code, c.reason))):
+            details.append(f"reason: {reason}")
+        known = table[["goods", "bads", "count", "bad_rate", "woe"]].astype(float).fillna(0)
+        most_rows = known["count"].max() or 1
+        woe = _LONGEST_BAR / 2 * known.woe / (known.woe.abs().max() or 1)
         shown = table.assign(
             points=table.points.map("{:g}".format),
-            count=table["count"].round().map(_cell),
-            bad_rate=table.bad_rate.map("{:.1%}".format, na_action="ignore"),
-            woe=table.woe.map("{:.2f}".format, na_action="ignore"),
-            goods=widths["goods"],
-            bads=widths["bads"],
-            rate=widths["bad_rate"],
+            rows=table["count"].round().map(_cell),
+            bad_rate=["" if pd.isna(rate) else f"{rate:.1%}" for rate in table.bad_rate],
+            woe=["" if pd.isna(value) else f"{value:.2f}" for value in table.woe],
+            goods=_LONGEST_BAR * known.goods / most_rows,
+            bads=_LONGEST_BAR * known.bads / most_rows,
+            rate=_LONGEST_BAR * known.bad_rate / (known.bad_rate.max() or 1),
             left=50 + np.minimum(woe, 0),
             width=woe.abs(),
         )
-        detail = "; ".join(
-            filter(
-                None,
-                (
-                    f"IV {table.iv.sum():.3f}" if c.goods else "",
-                    unseen,
-                    reason and f"reason: {reason}",
-                ),
-            )
-        )
-        rows = list(
-            shown.round(1).astype(object).fillna("").rename(columns={"count": "rows"}).itertuples()
-        )
-        self.items.append(("bins", {"name": c.name, "detail": detail, "rows": rows}))
+        rows = list(shown.round(1).itertuples())
+        self.items.append(("bins", {"name": c.name, "detail": "; ".join(details), "rows": rows}))
         return self
 
 

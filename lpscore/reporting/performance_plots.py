@@ -14,7 +14,8 @@ from lpscore.evaluation.metrics import Z_95, Evaluation
 from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, label, panels, plain
 
 Results = Mapping[str, Evaluation]
-_MOST_POINTS = 400
+_MOST_POINTS = 400  # About a curve's width in pixels: more would only enlarge the page.
+_BANDS = 10  # Deciles, as in the report's calibration tables.
 
 
 def _curves(axes: Axes, results: Results, against_all: bool) -> None:
@@ -81,16 +82,11 @@ def _calibration(axes: Axes, results: Results) -> None:
     axes.axline((0, 0), slope=1, linestyle=":", color=FAINT)
     for name, result in results.items():
         if result.scale is not None:
-            bands = result.bands()
-            reach = Z_95 * np.sqrt(bands.bad_rate * (1 - bands.bad_rate) / bands["count"])
-            axes.errorbar(
-                bands.predicted,
-                bands.bad_rate,
-                reach,
-                fmt="o",
-                markersize=4,
-                label=plain(name) or None,
-            )
+            bands = result.bands(_BANDS)
+            rates = bands.bad_rate.to_numpy()
+            observations = bands["count"] / result.counts.band_effects(_BANDS, rates)
+            reach = Z_95 * np.sqrt(rates * (1 - rates) / observations)
+            axes.errorbar(bands.predicted, rates, reach, fmt="o", markersize=4, label=plain(name))
     label(axes, "Calibration", "predicted bad rate", "observed bad rate")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +27,7 @@ from lpscore.reporting.performance_plots import plot_performance
 
 _STABILITY_NOTE = (
     "The population stability index against the reference. The threshold is what chance alone "
-    "passes one time in twenty at these sample sizes, and points is the move in mean points."
+    "exceeds one time in twenty at these sample sizes, and points is the move in mean points."
 )
 
 
@@ -59,7 +60,7 @@ def report(
         The page's heading.
     sections : dict, optional
         Further sections by title. Each is a DataFrame, a Series, or the result of `evaluate`,
-        `diff`, `choose_cutoff`, `swap_set` or `infer_rejects`.
+        `validate`, `diff`, `choose_cutoff`, `swap_set` or `infer_rejects`.
     weights : {"sampling", "frequency"}, optional
         Whether the weights restore a population or count copies of rows. By default an
         estimator's own setting is followed, and anything else means "sampling".
@@ -184,6 +185,13 @@ def _calibration_note(result: Evaluation, in_sample: bool) -> str:
     )
 
 
+def _in_words(name: str, text: str) -> str:
+    """An entry of a card's history, without Python's None."""
+    if text == "None":
+        return "not rounded" if name == "step" else "default"
+    return re.sub(r"(?<=[=(\[ ])None(?=[,)\]}])", "unset", text)
+
+
 def _history(card: Scorecard) -> tuple[list[Section], Section]:
     history, solver, record = card.history, Section("Rules and solver"), Section("How it was made")
     if history.get("inferred"):
@@ -196,21 +204,23 @@ def _history(card: Scorecard) -> tuple[list[Section], Section]:
     for label, fit in history.get("segments", {"": history}).items():
         if label:
             solver.heading(f"Segment {label}")
-        if fit.get("result"):
-            solver.table(pd.DataFrame([fit["result"]]))
+        if result := fit.get("result"):
+            if result.get("bound") is None:
+                result = result | {"bound": "not proven", "gap": "unknown"}
+                solver.note("Nothing is proven about how near the card is to the best.")
+            solver.table(pd.DataFrame([result]))
         if fit.get("rules"):
             solver.table(pd.DataFrame(fit["rules"]).infer_objects())
     if any(kind == "table" for kind, _ in solver.items):
         solver.note(
-            'No card that obeys the rules has an objective under the bound. "optimal" means '
-            "that the gap is closed; any other status says what ended the search. A shadow price "
-            "is what the objective would gain if the rule gave one point."
+            "Where a bound is proven, no card that obeys the rules has an objective under it. "
+            '"optimal" means that the gap is closed; any other status says what ended the search. '
+            "A shadow price is what the objective would gain if the rule gave one point."
         )
     for key in ("data", "settings", "left_out"):
         if history.get(key):
-            record.heading(key.replace("_", " ").capitalize()).table(
-                pd.Series(history[key], dtype=object).map(str).to_frame("")
-            )
+            texts = {name: _in_words(name, str(value)) for name, value in history[key].items()}
+            record.heading(key.replace("_", " ").capitalize()).table(pd.Series(texts).to_frame(""))
     if history.get("edits"):
         record.heading("Edits").table(pd.DataFrame({"": history["edits"]}))
     made = (

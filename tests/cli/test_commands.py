@@ -115,13 +115,16 @@ def test_commands_on_a_saved_card(run, book, card, line, expected):
 def test_monitor_tells_a_scheduler(run, book, card):
     card.save("card.json")
     book.assign(income=None).to_csv("recent.csv", index=False)
-    assert run("monitor card.json book.csv book.csv --out page.html")[0] == 0
+    status, printed = run("monitor card.json book.csv book.csv --out page.html")
+    assert status == 0
+    assert "No limit was exceeded." in printed
     status, printed = run(
         "monitor card.json book.csv recent.csv --period applied_on --target outcome --bad "
         "bad --out page.html"
     )
     assert status == 3
     assert "income has a PSI" in printed
+    assert "Limits exceeded: " in printed
 
 
 def test_codes_are_read_alike_at_fit_and_at_scoring(run, book):

@@ -243,3 +243,27 @@ def test_a_segmented_card_handles_new_segments_and_rules(loans, tmp_path):
     assert lp.check_rules(
         card.with_points(name, ("rent", 18), 90), listed, X, y
     ).holds.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("significance", [-0.1, 5, np.nan, "0.05"])
+def test_psi_threshold_checks_the_significance(significance):
+    with pytest.raises(ValueError, match="significance must be"):
+        lp.psi_threshold([50, 50], [40, 60], significance)
+
+
+def test_a_swap_set_says_which_way_the_bad_rate_moves(card, loans):
+    X, y = loans
+    for new, old, words in (
+        (card, X.age.fillna(0), "falls by"),
+        (X.age.fillna(0), card, "rises by"),
+        (card, card, "does not change"),
+    ):
+        assert f"bad rate {words}" in str(lp.swap_set(new, old, X, y, approval_rate=0.8))
+
+
+def test_a_found_split_prints_in_words(loans):
+    X, y = loans
+    model, X = lp.LogisticScorecard(), X[["utilisation", "age"]]
+    table = lp.find_segments(model, X, y, candidates={"age": [40]}, from_data=0, cv=2)
+    assert "age in 2 segments" in table.to_string()
+    assert lp.fit_segments(model, X, y, table.by[0]) == lp.fit_segments(model, X, y, ("age", [40]))

@@ -1,4 +1,15 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
 import lpscore as lp
+from lpscore.reporting.lifecycle_plots import plot_periods
+from lpscore.reporting.performance_plots import plot_frontier
+
+pytestmark = pytest.mark.filterwarnings("error::FutureWarning:lpscore")
 
 
 def test_the_report_holds_its_sections_and_escapes_text(loans, tmp_path):
@@ -29,3 +40,52 @@ def test_the_report_holds_its_sections_and_escapes_text(loans, tmp_path):
     ):
         assert expected in page
     assert not any(raw in page for raw in ("<script>", "<img src=x>", "://"))
+
+
+def report_text(card, folder, **options):
+    lp.report(card, folder / "report.html", **options)
+    return (folder / "report.html").read_text()
+
+
+def test_a_validation_is_a_section(card, loans, tmp_path):
+    result = lp.validate(lp.LogisticScorecard(), *loans, cv=2)
+    page = report_text(card, tmp_path, sections={"Folds": result})
+    assert f"Test Gini {result.gini:.4f}" in page
+    assert "train gini" in page
+
+
+def test_a_missing_bound_and_default_settings_are_put_in_words(card, tmp_path):
+    assert "Nothing is proven" not in report_text(card, tmp_path)
+    history = card.history
+    history["result"] |= {"bound": None, "gap": None}
+    history["settings"] |= {"step": "None", "binner": "OptimalBinner(valid={'age': (18, None)})"}
+    page = report_text(replace(card, record=json.dumps(history)), tmp_path)
+    assert "Nothing is proven" in page
+    assert re.search(r">objective</td><td[^>]*>default<", page)
+    assert re.search(r">step</td><td[^>]*>not rounded<", page)
+    assert not re.search(r"\b(None|nan)\b", page)
+
+
+@pytest.mark.parametrize("plot", ["calibration", "periods", "frontier"])
+def test_error_bars_shrink_with_frequency_weights_but_not_with_sampling_weights(card, loans, plot):
+    X, y = loans
+
+    def lengths(weight, meaning):
+        given = np.full(len(y), weight)
+        if plot == "calibration":
+            figure = lp.evaluate(card, X, y, given, weights=meaning).plot("calibration")
+        elif plot == "periods":
+            table = lp.performance_by_period(card, X, y, None, given, weights=meaning)
+            figure = plot_periods(table)
+        else:
+            binner = lp.OptimalBinner(given=[card["utilisation"].bins])
+            model = lp.LPScorecard(binner=binner, weights=meaning)
+            table = lp.sweep(model, X[["utilisation"]], y, {"penalty": [1]}, given, cv=2)
+            figure = plot_frontier(table)
+        (bars,) = figure.axes[0].containers[0].lines[2]
+        return np.array([np.ptp(ends[:, 1]) for ends in bars.get_segments() if len(ends)])
+
+    plain = lengths(1, "sampling")
+    assert plain.any()
+    assert lengths(100, "sampling") == pytest.approx(plain)
+    assert lengths(100, "frequency") == pytest.approx(plain / 10, rel=0.1)

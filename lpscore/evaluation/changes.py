@@ -63,15 +63,11 @@ class Difference:
         return self.table
 
     def __repr__(self) -> str:
-        changed = self.table[
-            (self.table.change.abs() > TOLERANCE)
-            | (self.table.old_attribute != self.table.new_attribute)
-        ]
-        lines = [
-            changed.to_string(index=False, float_format="{:.4g}".format, max_colwidth=40)
-            if len(changed)
-            else "The points are the same."
-        ]
+        table = self.table
+        is_rebinned = table.old_attribute != table.new_attribute
+        changed = table[is_rebinned | (table.change.abs() > TOLERANCE)]
+        text = changed.to_string(index=False, float_format="{:.4g}".format, max_colwidth=40)
+        lines = [text if len(changed) else "The points are the same."]
         if self.gini is not None:
             lines.append("Gini {:.4f} to {:.4f}: {:+.4f} ({:+.4f} to {:+.4f})".format(*self.gini))
         return "\n".join([*lines, *(f"Breaks: {rule}" for rule in self.broken)])
@@ -122,9 +118,8 @@ def diff(
         shown = new.rescaled(old.scale, None)
     rows = [("(base)", "", "", old.base, shown.base)]
     for name in dict.fromkeys(old.names + new.names):
-        rows += _paired(
-            name, *(card[name] if name in card.names else None for card in (old, shown))
-        )
+        sides = [card[name] if name in card.names else None for card in (old, shown)]
+        rows += _paired(name, *sides)
     table = pd.DataFrame(
         rows, columns=["characteristic", "old_attribute", "new_attribute", "old", "new"]
     )
@@ -135,23 +130,13 @@ def diff(
     ]
     gini = None
     if X is not None and y is not None:
-        before, after = (
-            [
-                Placed.of(
-                    *scored_sample(
-                        card, X, y, sample_weight, old.bad_label or new.bad_label, weights
-                    )[:2]
-                )
-            ]
-            for card in (old, new)
-        )
-        values = [2 * before[0].auc - 1, 2 * after[0].auc - 1, *gini_interval(after, before)]
+        bad_label = old.bad_label or new.bad_label
+        before = Placed.of(*scored_sample(old, X, y, sample_weight, bad_label, weights)[:2])
+        after = Placed.of(*scored_sample(new, X, y, sample_weight, bad_label, weights)[:2])
+        values = [2 * before.auc - 1, 2 * after.auc - 1, *gini_interval([after], [before])]
         gini = pd.Series(values, ["old", "new", "change", "low", "high"])
-        broken += (
-            list(check_rules(new, rules, X, y, sample_weight).query("not holds").index)
-            if rules
-            else []
-        )
+        if rules:
+            broken += list(check_rules(new, rules, X, y, sample_weight).query("not holds").index)
     elif rules:
         raise DataError("Checking rules needs X and y.")
     return Difference(table.assign(change=table.new - table.old), gini, broken)
@@ -188,12 +173,9 @@ def _against_risk(c: Characteristic) -> bool:
         return False
     counts = np.add(c.goods, c.bads)[: c.bins.regular]
     filled = np.flatnonzero(counts)
-    return bool(
-        (
-            np.diff(np.take(c.bads, filled) / counts[filled]) * np.diff(np.take(c.points, filled))
-            > 1e-12
-        ).any()
-    )
+    risk_steps = np.diff(np.take(c.bads, filled) / counts[filled])
+    point_steps = np.diff(np.take(c.points, filled))
+    return bool((risk_steps * point_steps > 1e-12).any())
 
 
 def check_rules(
@@ -233,15 +215,10 @@ def check_rules(
     sample, listed = read_sample(X, y, sample_weight, card.bad_label), checked_rules(rules)
     if segments := segment_cards(card):
         codes, weights = segments[0].assign(sample.frame), each_weight(sample.frame, sample.weights)
+        cards = [replace(own, bad_label=None) for own in segments[1]]
         tables = [
-            check_rules(
-                replace(own, bad_label=None),
-                listed,
-                sample.frame,
-                sample.bad,
-                weights * (codes == code),
-            )
-            for code, own in enumerate(segments[1])
+            check_rules(own, listed, sample.frame, sample.bad, weights * (codes == code))
+            for code, own in enumerate(cards)
         ]
         slack = np.min([table.slack for table in tables], axis=0)
         return tables[0].assign(slack=slack, holds=slack >= -TOLERANCE)
@@ -256,7 +233,5 @@ def check_rules(
     space = Space(sample, binning, DesignMatrix.of(sample, binning))
     constraints = Constraints.compiled(space, listed)
     slacks = constraints.slacks(NearIncumbent(card, 0).old_card(space))
-    return pd.DataFrame(
-        {"slack": slacks, "holds": slacks >= -TOLERANCE},
-        index=[str(rule) for rule in constraints.rules],
-    )
+    names = [str(rule) for rule in constraints.rules]
+    return pd.DataFrame({"slack": slacks, "holds": slacks >= -TOLERANCE}, index=names)

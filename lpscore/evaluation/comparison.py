@@ -92,9 +92,8 @@ def compare(
     known = [bad_label, *map(bad_label_of, models.values())]
     meanings = {meaning_of(weights, model) for model in models.values()}
     meaning = "frequency" if "frequency" in meanings else meanings.pop()
-    rows = Rowset.of(
-        X, y, sample_weight, next((label for label in known if label is not None), None), meaning
-    )
+    bad_label = next((label for label in known if label is not None), None)
+    rows = Rowset.of(X, y, sample_weight, bad_label, meaning)
     every = np.arange(len(rows.bad))
     splits = [(every, every)] if cv is None else split(rows, cv, seed=seed)
     outside = [rows.column(model, "").name for model in models.values() if isinstance(model, str)]
@@ -114,33 +113,19 @@ def compare(
                     model = rows.column(model, name).to_numpy()[test]
                 sample, scores, scale = scored_sample(model, own, outcome, tested, rows.bad_label)
                 placed[name].append(Placed.of(sample, scores))
-                result, card = (
-                    Evaluation(ScoreCounts.of(scores, sample)[0], scale),
-                    card_of(model),
-                )
-                measures.append(
-                    (
-                        name,
-                        result.ks,
-                        result.log_loss if scale else np.nan,
-                        card.n_attributes if card else np.nan,
-                    )
-                )
+                result = Evaluation(ScoreCounts.of(scores, sample)[0], scale)
+                log_loss = result.log_loss if scale else np.nan
+                card = card_of(model)
+                measures.append((name, result.ks, log_loss, card.n_attributes if card else np.nan))
     overlap = overlap_of(splits)
-    table = pd.DataFrame(
-        [gini_interval(own, overlap=overlap) for own in placed.values()],
-        list(models),
-        ["gini", "low", "high"],
-    )
+    ginis = [gini_interval(own, overlap=overlap) for own in placed.values()]
+    table = pd.DataFrame(ginis, list(models), ["gini", "low", "high"])
     best = table.gini.idxmax()
     table[["difference", "difference_low", "difference_high"]] = [
         gini_interval(own, placed[str(best)], overlap) for own in placed.values()
     ]
-    table = table.join(
-        pd.DataFrame(measures, columns=["model", "ks", "log_loss", "attributes"])
-        .groupby("model")
-        .mean()
-    )
+    by_fold = pd.DataFrame(measures, columns=["model", "ks", "log_loss", "attributes"])
+    table = table.join(by_fold.groupby("model").mean())
     table = table.sort_values("gini", ascending=False, kind="stable")
     level = table.attributes[table.difference_high >= 0].dropna()
     return table.assign(champion=table.index == (level.idxmin() if len(level) else best))

@@ -35,21 +35,13 @@ class Rowset:
         frame = as_frame(X)
         sample = read_sample(X, y, None, bad_label)
         outcome = beside(X, len(frame), y, "y").set_axis(frame.index)
-        return cls(
-            frame,
-            outcome,
-            sample.bad,
-            read_weights(X, len(frame), sample_weight, meaning),
-            sample.bad_label,
-        )
+        weights = read_weights(X, len(frame), sample_weight, meaning)
+        return cls(frame, outcome, sample.bad, weights, sample.bad_label)
 
     def part(self, rows: Ints | Flags) -> tuple[pd.DataFrame, "pd.Series[Any]", Weights | None]:
         """X, y and the weights of some rows."""
-        return (
-            self.frame.iloc[rows],
-            self.y.iloc[rows],
-            None if self.weights is None else self.weights[rows],
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return self.frame.iloc[rows], self.y.iloc[rows], weights
 
     @property
     def each_weight(self) -> Weights:
@@ -64,9 +56,8 @@ class Rowset:
 def bad_label_of(model: Any) -> Any:
     """The bad label that an estimator, its binner or a card was told."""
     holders = model, getattr(model, "binner", None), getattr(model, "card_", None)
-    return next(
-        (label for h in holders if (label := getattr(h, "bad_label", None)) is not None), None
-    )
+    labels = (getattr(holder, "bad_label", None) for holder in holders)
+    return next((label for label in labels if label is not None), None)
 
 
 def split(
@@ -89,12 +80,9 @@ def split(
     if cv == "bootstrap":
         check_number("repeats", repeats, 1, whole=True)
         units = every if labels is None else labels + 1
-        draws = (
-            np.bincount(
-                rng.choice(np.unique(units), len(np.unique(units))), minlength=units.max() + 1
-            )[units]
-            for _ in range(repeats)
-        )
+        distinct = np.unique(units)
+        drawn = (rng.choice(distinct, len(distinct)) for _ in range(repeats))
+        draws = (np.bincount(own, minlength=units.max() + 1)[units] for own in drawn)
         return [(np.repeat(every, copies), every[copies == 0]) for copies in draws]
     if cv == "out_of_time":
         return [_latest(rows, times, labels, test_share)]

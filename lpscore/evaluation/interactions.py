@@ -22,7 +22,7 @@ from lpscore.estimators.classifier import CardClassifier, stop_if_interrupted
 from lpscore.estimators.formulate import in_sample
 from lpscore.estimators.lp_scorecard import LPScorecard
 
-MOST_COLUMNS = 60
+MOST_COLUMNS = 60  # The work grows with the pairs, and these make 1,770.
 
 
 def fitted_probabilities(model: CardClassifier, binned: BinnedSample) -> Floats:
@@ -72,17 +72,14 @@ def rank_interactions(
         allows for the number of pairs by Bonferroni's method.
     """
     fitted = clone(model or LPScorecard())
-    binned = fitted._bin(
-        X, y, read_weights(X, len(as_frame(X)), sample_weight, meaning_of(weights, fitted))
-    )
+    given = read_weights(X, len(as_frame(X)), sample_weight, meaning_of(weights, fitted))
+    binned = fitted._bin(X, y, given)
     sample, binner = in_memory(binned.sample), binned.binner
     p = fitted_probabilities(fitted, binned)
     each = 1 if sample.weights is None else sample.weights
     residuals, variances = each * (sample.bad - p), each * p * (1 - p)
-    parts, plans = (
-        {},
-        {plan.name: plan for plan in binner.plans(sample, {}) if plan.crossed is None},
-    )
+    plans = {plan.name: plan for plan in binner.plans(sample, {}) if plan.crossed is None}
+    parts = {}
     for name in [name for name in binner.summary().index if name in plans][:MOST_COLUMNS]:
         try:
             part, codes = coarse_part(sample, replace(plans[name], given=None))
@@ -93,16 +90,13 @@ def rank_interactions(
     rows = []
     for (first, (down, height)), (second, (across, width)) in combinations(parts.items(), 2):
         cell = down * width + across
-        surplus, variance = (
-            np.bincount(cell, each, height * width) for each in (residuals, variances)
-        )
+        surplus = np.bincount(cell, residuals, height * width)
+        variance = np.bincount(cell, variances, height * width)
         # The test's chi-square law fails in cells that expect almost no bads.
         filled = np.flatnonzero(variance > 1)
         z, root = surplus[filled] / np.sqrt(variance[filled]), np.sqrt(variance[filled])
-        alone = (
-            np.hstack([np.eye(height)[filled // width], np.eye(width)[filled % width]])
-            * root[:, None]
-        )
+        indicators = np.hstack([np.eye(height)[filled // width], np.eye(width)[filled % width]])
+        alone = indicators * root[:, None]
         coefficients, _, rank, _ = np.linalg.lstsq(alone, z)
         if freedom := len(filled) - rank:
             chi_square = float(((z - alone @ coefficients) ** 2).sum())

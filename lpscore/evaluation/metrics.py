@@ -18,13 +18,13 @@ from lpscore.checks import check_number
 from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of, rate_effect
 from lpscore.errors import DataError
-from lpscore.evaluation.scores import ScoreCounts, counted_scores
+from lpscore.evaluation.scores import LEAST_PROBABILITY, ScoreCounts, counted_scores
 from lpscore.model.calibration import calibrated_scale
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Z_95 = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)  # The standard errors on each side of a 95% interval.
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,15 +55,10 @@ class Evaluation:
         """The Gini coefficient, `2 * auc - 1`: 0 for a random ranking and 1 for a perfect one."""
         return 2 * self.auc - 1
 
-    @cached_property
-    def _widest(self) -> tuple[float, float]:
-        at = self.counts.widest_gap_at
-        return float(self.counts.bads_up_to[at]), float(self.counts.goods_up_to[at])
-
     @property
     def ks(self) -> float:
-        """The Kolmogorov-Smirnov statistic: the widest gap between the classes' distributions."""
-        return abs(self._widest[0] - self._widest[1])
+        """The Kolmogorov-Smirnov statistic: the greatest distance between the classes' CDFs."""
+        return float(np.abs(self.counts.bads_up_to - self.counts.goods_up_to).max())
 
     @cached_property
     def auc_interval(self) -> tuple[float, float]:
@@ -81,16 +76,16 @@ class Evaluation:
 
     @cached_property
     def ks_interval(self) -> tuple[float, float]:
-        """The low and high ends for `ks`, corrected for the bias of taking the widest gap."""
-        (bads, goods), every, counts = self._widest, self.counts, self.counts.coarsened(300)
-        is_under = np.arange(len(every.scores)) <= every.widest_gap_at
+        """The low and high ends for `ks`, corrected for the bias of taking a maximum."""
+        every, at = self.counts, self.counts.ks_at
+        is_under = np.arange(len(every.scores)) <= at
+        goods, bads = every.goods_up_to[at], every.bads_up_to[at]
         variance = every.variance_of_means(is_under - goods, is_under - bads)
         reach = Z_95 * float(np.sqrt(max(variance, 0)))
-        # The bias is what resampling adds to the widest gap of a smooth fit to the counts.
-        rng, fitted = (
-            np.random.default_rng(0),
-            counts.rows * self.fitted_scale.probability(counts.scores),
-        )
+        # The bias is what resampling adds to the KS distance of a smooth fit to the counts.
+        # It is a small correction, so 300 bands and 100 resamples are precise enough.
+        counts, rng = every.coarsened(300), np.random.default_rng(0)
+        fitted = counts.rows * self.fitted_scale.probability(counts.scores)
         good, bad = every.design_effects
         smooth = ScoreCounts(counts.scores, (counts.rows - fitted) / good, fitted / bad)
         drawn = [
@@ -98,26 +93,26 @@ class Evaluation:
             for own in (smooth.bads, smooth.goods)
         ]
         redrawn = np.abs(drawn[0] / drawn[0][:, -1:] - drawn[1] / drawn[1][:, -1:]).max(axis=1)
-        centre = self.ks - max(
-            float(redrawn.mean() - (smooth.bads_up_to - smooth.goods_up_to).max()), 0
-        )
+        bias = float(redrawn.mean() - (smooth.bads_up_to - smooth.goods_up_to).max())
+        centre = self.ks - max(bias, 0)
         return max(centre - reach, 0), min(max(centre + reach, self.ks), 1)
 
     @cached_property
     def divergence(self) -> float:
-        """The squared gap between the classes' mean scores, over their mean variance."""
+        """The squared distance between the classes' mean scores, over their mean variance."""
         scores, means, variances = self.counts.scores, [], []
         for weights in (self.counts.goods, self.counts.bads):
             means.append(float(weights @ scores / weights.sum()))
             variances.append(float(weights @ (scores - means[-1]) ** 2 / weights.sum()))
-        gap = (means[0] - means[1]) ** 2
-        return 2 * gap / sum(variances) if sum(variances) else np.inf if gap else 0.0
+        squared = (means[0] - means[1]) ** 2
+        return 2 * squared / sum(variances) if sum(variances) else np.inf if squared else 0.0
 
     @cached_property
     def _predicted(self) -> Floats:
         if self.scale is None:
             raise DataError("These scores have no scale, so they give no probabilities.")
-        return np.clip(self.scale.probability(self.counts.scores), 1e-15, 1 - 1e-15)
+        p = self.scale.probability(self.counts.scores)
+        return np.clip(p, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
 
     @cached_property
     def log_loss(self) -> float:
@@ -134,7 +129,7 @@ class Evaluation:
     @cached_property
     def fitted_scale(self) -> Scale:
         """The scale that these outcomes bear out, whatever scale the card states."""
-        counts = self.counts.coarsened(2000)
+        counts = self.counts.coarsened(2000)  # Ample for a line's two parameters, and quick.
         effect = rate_effect(self.counts.design_effects, counts.all_bads / counts.total)
         return calibrated_scale(counts.scores, counts.rows / effect, counts.bads / effect)
 
@@ -212,14 +207,10 @@ class Evaluation:
         )
         if self.scale is not None:
             p = table["predicted"] = np.add.reduceat(counts.rows * self._predicted, starts) / rows
-            # The binomial tails, in a form that takes effective counts.
             effects = counts.band_effects(count, p)
             goods, bads = goods / effects, bads / effects
-            at_least = np.where(bads > 0, special.betainc(np.maximum(bads, 1e-9), goods + 1, p), 1)
-            at_most = np.where(
-                goods > 0, special.betainc(np.maximum(goods, 1e-9), bads + 1, 1 - p), 1
-            )
-            table["p_value"] = np.minimum(2 * np.minimum(at_least, at_most), 1)
+            tail = np.minimum(_at_least(bads, goods, p), _at_least(goods, bads, 1 - p))
+            table["p_value"] = np.minimum(2 * tail, 1)
         return table
 
     def odds_rise(self, bands: int = 10) -> bool:
@@ -305,6 +296,11 @@ class Evaluation:
         )
 
 
+def _at_least(events: Floats, others: Floats, p: Floats) -> Floats:
+    """The binomial chance of this many events or more, for counts that need not be whole."""
+    return np.where(events > 0, special.betainc(np.maximum(events, 1e-9), others + 1, p), 1)
+
+
 def evaluate(
     card: Any,
     X: Table,
@@ -356,6 +352,5 @@ def evaluate(
     >>> lp.evaluate(-X.utilisation, X, y)
     AUC 0.7183, Gini 0.4366 (0.3819 to 0.4884), KS 0.3510
     """
-    return Evaluation(
-        *counted_scores(card, X, y, sample_weight, bad_label, meaning_of(weights, card))
-    )
+    counts, scale = counted_scores(card, X, y, sample_weight, bad_label, meaning_of(weights, card))
+    return Evaluation(counts, scale)

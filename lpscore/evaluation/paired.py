@@ -33,9 +33,8 @@ class Placed:
     def variance(self, other: "Placed | None" = None) -> float:
         """DeLong's variance of the AUC, or of its difference from another on the same rows."""
         away = self.placements - self.auc - (0 if other is None else other.placements - other.auc)
-        weights, variances = (
-            np.ones(len(away)) if own is None else own for own in (self.weights, self.variances)
-        )
+        weights = np.ones(len(away)) if self.weights is None else self.weights
+        variances = np.ones(len(away)) if self.variances is None else self.variances
         classes = ~self.bad, self.bad
         return sum(variance_of_mean(away[own], weights[own], variances[own]) for own in classes)
 
@@ -48,15 +47,10 @@ def gini_interval(
     The interval covers the chance in the test rows. `overlap` is how often each is tested.
     """
     pairs = list(zip_longest(folds, others or ()))
-    value = 2 * float(
-        np.mean([own.auc - (0.5 if other is None else other.auc) for own, other in pairs])
-    )
-    reach = (
-        2
-        * Z_95
-        * float(np.sqrt(overlap * sum(own.variance(other) for own, other in pairs)))
-        / len(pairs)
-    )
+    leads = [own.auc - (0.5 if other is None else other.auc) for own, other in pairs]
+    variance = overlap * sum(own.variance(other) for own, other in pairs)
+    value = 2 * float(np.mean(leads))
+    reach = 2 * Z_95 * float(np.sqrt(variance)) / len(pairs)
     return value, value - reach, value + reach
 
 

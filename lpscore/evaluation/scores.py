@@ -27,6 +27,8 @@ from lpscore.data.weights import ByClass, design_effect, rate_effect
 from lpscore.errors import DataError, UnseenValueWarning
 from lpscore.parts import added
 
+LEAST_PROBABILITY = 1e-15  # A float can still tell 1 less this from 1, so logs stay finite.
+
 
 @dataclass(frozen=True)
 class ScoreCounts:
@@ -83,7 +85,7 @@ class ScoreCounts:
         return np.asarray(self.bads.cumsum() / self.all_bads)
 
     @cached_property
-    def widest_gap_at(self) -> int:
+    def ks_at(self) -> int:
         """The place among the scores at which KS is measured."""
         return int(np.abs(self.bads_up_to - self.goods_up_to).argmax())
 
@@ -187,8 +189,8 @@ def scores_of(
         return _classifier_scores(model, frame, bad_label)
     column = column_or_values(frame, model, "scores")
     scores = column.to_numpy() if column.dtype == np.int64 else as_numbers(column)
-    if gaps := int((~np.isfinite(scores)).sum()):
-        raise DataError(f"The scores {column.name!r} are missing or infinite in {gaps:,} rows.")
+    if missing := int((~np.isfinite(scores)).sum()):
+        raise DataError(f"The scores {column.name!r} are missing or infinite in {missing:,} rows.")
     return scores, None
 
 
@@ -204,9 +206,8 @@ def _classifier_scores(
     first_is_bad = bool(read_outcome(pd.Series(model.classes_, name="y"), bad_label)[0][0])
     if not hasattr(model, "predict_proba"):
         return model.decision_function(inputs) * (1 if first_is_bad else -1), None
-    p = np.clip(
-        model.predict_proba(inputs)[:, int(not first_is_bad)].astype(float), 1e-15, 1 - 1e-15
-    )
+    p = model.predict_proba(inputs)[:, int(not first_is_bad)].astype(float)
+    p = np.clip(p, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return np.log((1 - p) / p), Scale.from_line(0, 1)
 
 
@@ -220,9 +221,8 @@ def scored_sample(
 ) -> tuple[Sample, Floats, Scale | None]:
     """The checked sample, its rows' scores, and their scale if they have one."""
     card = card_of(model)
-    sample = read_sample(
-        X, y, sample_weight, card.bad_label if bad_label is None and card else bad_label, meaning
-    )
+    bad_label = card.bad_label if bad_label is None and card else bad_label
+    sample = read_sample(X, y, sample_weight, bad_label, meaning)
     if card or isinstance(model, str) or hasattr(model, "fit"):
         return sample, *scores_of(model, sample.frame, sample.bad_label)
     return sample, scores_of(model, as_frame(X))[0][sample.kept], None
@@ -254,10 +254,8 @@ def counted_scores(
             scores = scores_of(name, part.frame)[0]
         else:
             codes = card.assigned(part.frame)
-            scores, unseen = (
-                card.total(codes, part.rows),
-                count_unseen(card.characteristics, part.frame, codes),
-            )
+            scores = card.total(codes, part.rows)
+            unseen = count_unseen(card.characteristics, part.frame, codes)
         return score_histogram(scores, part.bad, part.weights, part.variances), unseen
 
     found, unseen = read_any_sample(X, y, sample_weight, bad_label, meaning).parts.merged(

@@ -74,9 +74,8 @@ def refitted(model: Any, X: Table, y: Any, weights: Any, bad_label: object = Non
             f"This needs an estimator to refit, such as LPScorecard(); got {type(model).__name__}."
         )
     copy = clone(model)
-    last, prefix = (
-        (copy[-1], f"{copy.steps[-1][0]}__") if isinstance(copy, Pipeline) else (copy, "")
-    )
+    last = copy[-1] if isinstance(copy, Pipeline) else copy
+    prefix = f"{copy.steps[-1][0]}__" if isinstance(copy, Pipeline) else ""
     if bad_label is not None and isinstance(last, CardClassifier):
         last.bad_label = bad_label
     if weights is not None and not has_fit_parameter(last, "sample_weight"):
@@ -255,8 +254,5 @@ def bootstrap_points(
             draws.append(np.concatenate([[], *sums]))
             used.append([c.name in points for c in card.characteristics for _ in c.points])
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    return pd.DataFrame(
-        card.table()[["characteristic", "attribute", "points"]].assign(
-            low=low, high=high, used=np.mean(used, axis=0)
-        )
-    )
+    table = pd.DataFrame(card.table()[["characteristic", "attribute", "points"]])
+    return table.assign(low=low, high=high, used=np.mean(used, axis=0))

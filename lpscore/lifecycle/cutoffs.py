@@ -161,15 +161,8 @@ def choose_cutoff(
     >>> 510 < choice.cutoff < 560
     True
     """
-    targets = {
-        name: v
-        for name, v in (
-            ("approval_rate", approval_rate),
-            ("bad_rate", bad_rate),
-            ("recall", recall),
-        )
-        if v is not None
-    }
+    asked = {"approval_rate": approval_rate, "bad_rate": bad_rate, "recall": recall}
+    targets = {name: target for name, target in asked.items() if target is not None}
     if (gain is None) != (loss is None) or (gain is None and not targets):
         raise ValueError(
             "choose_cutoff needs both gain and loss, or approval_rate, bad_rate or recall."

@@ -40,16 +40,16 @@ def _psi_terms(expected_counts: ArrayLike, actual_counts: ArrayLike) -> Floats:
             "PSI needs two lists of counts of the same length, none negative and not all zero."
         )
     expected, actual = (counts / counts.sum() for counts in both)
-    # An empty band counts as half a row, or as little as it takes to stay under the other side.
-    floors = [
-        np.minimum(0.5 / (c.sum() if c.sum() > 2 else 10_000), other / 2)
-        for c, other in zip(both, (actual, expected), strict=True)
-    ]
-    filled = [
-        np.where(share > 0, share, np.maximum(floor, 1e-300))
-        for share, floor in zip((expected, actual), floors, strict=True)
-    ]
-    return np.asarray((actual - expected) * np.log(filled[1] / filled[0]))
+    ratio = _filled(both[1], expected) / _filled(both[0], actual)
+    return np.asarray((actual - expected) * np.log(ratio))
+
+
+def _filled(counts: Floats, other_shares: Floats) -> Floats:
+    """Shares, an empty band having half a row, or less if that would pass the other side's."""
+    # A total near 1 means that shares were given, which stand for a sample of 10,000.
+    rows = counts.sum() if counts.sum() > 2 else 10_000
+    floor = np.minimum(0.5 / rows, other_shares / 2)
+    return np.where(counts > 0, counts / counts.sum(), np.maximum(floor, 1e-300))
 
 
 def psi(expected_counts: ArrayLike, actual_counts: ArrayLike) -> float:
@@ -156,7 +156,7 @@ def stability(
     -------
     pandas.DataFrame
         A row for "score" and for each characteristic, indexed by `name`, or by `period` and
-        `name`. `psi` is the index, and `threshold` is what chance alone passes one time in
+        `name`. `psi` is the index, and `threshold` is what chance alone exceeds one time in
         twenty. `alert` is True where the index is above both that and `limit`. `points` is the
         change in mean points, and `moved_most` is the attribute or band that adds most to the
         index.
@@ -175,21 +175,17 @@ def stability(
     rows = []
     both_weights = reference_weight, recent_weight
     for own in shifts(card, reference, recent, both_weights, weights, period, bands):
-        terms, threshold = (
-            _psi_terms(own.expected, own.actual),
-            psi_threshold(own.expected, own.actual),
-        )
+        terms = _psi_terms(own.expected, own.actual)
+        threshold = psi_threshold(own.expected, own.actual)
         index, most = terms.sum(), own.labels[terms.argmax()]
         alert = index > max(limit, threshold)
         rows.append((own.period, own.name, index, threshold, alert, own.moved.sum(), most))
     table = pd.DataFrame(
         rows, columns=["period", "name", "psi", "threshold", "alert", "points", "moved_most"]
     )
-    return (
-        table.drop(columns="period").set_index("name")
-        if period is None
-        else table.set_index(["period", "name"])
-    )
+    if period is None:
+        return table.drop(columns="period").set_index("name")
+    return table.set_index(["period", "name"])
 
 
 def attribute_shifts(
@@ -296,11 +292,10 @@ def performance_by_period(
     weights = meaning_of(weights, card)
     card, frame = needed_card(card), as_frame(X)
     outcome, given = column_or_values(frame, y, "y"), each_weight(frame, sample_weight)
-    when, names = (
-        (np.zeros(len(frame), int), ["all"])
-        if period is None
-        else periods_of(column_or_values(frame, period, "period"))
-    )
+    if period is not None:
+        when, names = periods_of(column_or_values(frame, period, "period"))
+    else:
+        when, names = np.zeros(len(frame), int), ["all"]
     labels = as_categories(outcome)
     is_in = np.array([bool(key) for key in labels.keys] + [False])[labels.codes] & (given > 0)
     bad = np.zeros(len(frame), bool)
@@ -318,31 +313,15 @@ def performance_by_period(
                 "score", {"score": scores[own]}, bad[own], given[own], weights=weights
             )
             result = replace(result, scale=card.scale)
-            row |= dict(
-                zip(("gini", "low", "high"), (result.gini, *result.gini_interval), strict=True)
-            )
-            row |= {
-                "pdo": result.pdo,
-                "note": "",
-            }
+            row["low"], row["high"] = result.gini_interval
+            row |= {"gini": result.gini, "pdo": result.pdo, "note": ""}
             if card.scale is not None:
-                row |= {
-                    "predicted": result.bands(1).predicted[0],
-                    "calibration_p": result.hosmer_lemeshow()[1],
-                }
+                row["predicted"] = result.bands(1).predicted[0]
+                row["calibration_p"] = result.hosmer_lemeshow()[1]
         rows.append(row)
-    columns = [
-        "count",
-        "gini",
-        "low",
-        "high",
-        "bad_rate",
-        "predicted",
-        "calibration_p",
-        "pdo",
-        "note",
-    ]
-    return pd.DataFrame(rows, pd.Index(names, name="period")).reindex(columns=columns)
+    measures = ["gini", "low", "high", "bad_rate", "predicted", "calibration_p", "pdo"]
+    table = pd.DataFrame(rows, pd.Index(names, name="period"))
+    return table.reindex(columns=["count", *measures, "note"])
 
 
 def recalibrate(

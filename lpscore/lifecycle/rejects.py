@@ -156,10 +156,8 @@ def infer_rejects(
     if bad_from is not None and method != "hard_cutoff":
         raise ValueError('bad_from is for method="hard_cutoff".')
     meaning = meaning_of(weights, model)
-    accepts, refused = (
-        Rowset.of(X, y, sample_weight, bad_label_of(model), meaning),
-        as_frame(rejects),
-    )
+    accepts = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning)
+    refused = as_frame(rejects)
     if not len(refused):
         raise DataError("There are no rejects.")
     hidden = [find_column(accepts.frame, name).name for name in one_or_many(later)]
@@ -169,17 +167,14 @@ def infer_rejects(
         raise DataError(
             f"The rejects must have every column that the accepts have. {error}"
         ) from None
-    accepted, refused_weights = (
-        each_weight(as_frame(X), sample_weight),
-        each_weight(as_frame(rejects), reject_weight),
-    )
+    accepted = each_weight(as_frame(X), sample_weight)
+    refused_weights = each_weight(as_frame(rejects), reject_weight)
     judge = refitted(
         inferring or model, accepts.frame, accepts.y, accepts.weights, accepts.bad_label
     )
     with quietly_unseen():
-        (known, scale), (scores, _) = (
-            scores_of(judge, own, accepts.bad_label) for own in (accepts.frame, refused)
-        )
+        known, scale = scores_of(judge, accepts.frame, accepts.bad_label)
+        scores, _ = scores_of(judge, refused, accepts.bad_label)
     if scale is None:
         raise ValueError("The inferring model must give probabilities.")
     distinct, place = np.unique(known[accepted > 0], return_inverse=True)
@@ -193,12 +188,8 @@ def infer_rejects(
     if method == "hard_cutoff":
         p = _hardened(p, refused_weights, bad_from)
 
-    frames, outcomes, given, shares = (
-        [accepts.frame],
-        [accepts.y.to_numpy()],
-        [accepted],
-        [np.ones(len(accepted))],
-    )
+    frames, outcomes = [accepts.frame], [accepts.y.to_numpy()]
+    given, shares = [accepted], [np.ones(len(accepted))]
     for is_bad, share in () if method == "reweighting" else ((True, p), (False, 1 - p)):
         frames.append(refused[share > 0])
         outcomes.append(np.repeat(outcomes[0][accepts.bad == is_bad][:1], len(frames[-1])))
@@ -213,22 +204,16 @@ def infer_rejects(
         stood_for = np.bincount(refused_band, refused_weights, len(in_band)) / in_band
         augmented = replace(augmented, given=augmented.given * (1 + stood_for[band]))
     card = refitted(model, frame, outcome, augmented).card_
-    table = pd.DataFrame(
-        {
-            "count": [accepted.sum(), refused_weights.sum()],
-            "bads": [accepted @ accepts.bad, refused_weights @ p],
-        },
-        ["accepts", "rejects"],
-    )
+    counts = [accepted.sum(), refused_weights.sum()]
+    bads = [accepted @ accepts.bad, refused_weights @ p]
+    table = pd.DataFrame({"count": counts, "bads": bads}, ["accepts", "rejects"])
     table.loc["all"] = table.sum()
     table = table.assign(goods=table["count"] - table.bads, bad_rate=table.bads / table["count"])
-    note = f"The rejects' outcomes are inferred, by {method.replace('_', ' ')}" + (
-        f", with the help of {listing(hidden)}." if hidden else "."
-    )
+    helped = f", with the help of {listing(hidden)}" if hidden else ""
+    note = f"The rejects' outcomes are inferred, by {method.replace('_', ' ')}{helped}."
     card = replace(card, record=json.dumps(card.history | {"inferred": note}))
-    return RejectInference(
-        card, frame, outcome, augmented.given, np.arange(len(frame)) >= len(accepted), table, note
-    )
+    inferred = np.arange(len(frame)) >= len(accepted)
+    return RejectInference(card, frame, outcome, augmented.given, inferred, table, note)
 
 
 def _factors(factor: float | Sequence[float], bands: int, method: str) -> Floats:

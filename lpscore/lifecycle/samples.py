@@ -47,11 +47,8 @@ def define_outcome(arrears: Any, *, bad_from: float, good_up_to: float) -> pd.Se
     check_number("good_up_to", good_up_to, -np.inf)
     check_number("bad_from", bad_from, good_up_to + 1e-9)
     worst = _worst(arrears)
-    labels = np.select(
-        [worst.isna(), worst >= bad_from, worst <= good_up_to],
-        ["unknown", "bad", "good"],
-        "indeterminate",
-    )
+    cases = [worst.isna(), worst >= bad_from, worst <= good_up_to]
+    labels = np.select(cases, ["unknown", "bad", "good"], "indeterminate")
     return pd.Series(labels, worst.index, name="outcome")
 
 
@@ -84,25 +81,19 @@ def roll_rates(
         that they moved to any lower band.
     """
     earlier = _worst(before)
-    later, weights = (
-        column_or_values(
-            earlier.to_frame(), _worst(after) if np.ndim(after) == 2 else after, "after"
-        ),
-        each_weight(earlier, sample_weight),
-    )
+    after = _worst(after) if np.ndim(after) == 2 else after
+    later = column_or_values(earlier.to_frame(), after, "after")
+    weights = each_weight(earlier, sample_weight)
     bins = NumericBins(name="arrears", edges=tuple(map(float, edges)), missing=len(edges) + 1)
-    down, across = (
-        bins.assign_numbers(as_numbers(own)).astype(np.intp) for own in (earlier, later)
-    )
+    down = bins.assign_numbers(as_numbers(earlier)).astype(np.intp)
+    across = bins.assign_numbers(as_numbers(later)).astype(np.intp)
     counts = np.bincount(down * bins.size + across, weights, bins.size**2).reshape(bins.size, -1)
-    table = pd.DataFrame(counts, bins.labels(), bins.labels())
-    table = table.div(counts.sum(axis=1), axis=0).drop(
-        columns=[] if counts[:, -1].any() else ["missing"]
-    )
+    table = pd.DataFrame(counts, bins.labels(), bins.labels()).div(counts.sum(axis=1), axis=0)
+    if not counts[:, -1].any():
+        table = table.drop(columns="missing")
     table.insert(0, "count", counts.sum(axis=1))
-    return table.assign(cured=np.tril(counts, -1).sum(axis=1) / table["count"])[
-        (table["count"] > 0) & (table.index != "missing")
-    ]
+    table["cured"] = np.tril(counts, -1).sum(axis=1) / table["count"]
+    return table[(table["count"] > 0) & (table.index != "missing")]
 
 
 def exclude(
@@ -136,13 +127,9 @@ def exclude(
         flags = as_numbers(column_or_values(frame, rule(frame) if callable(rule) else rule, name))
         if not np.isin(flags, (0, 1)).all():
             raise DataError(f"The exclusion {name!r} must be true or false in every row.")
-        rows.append(
-            (
-                weights @ (flags == 1),
-                weights @ (left & (flags == 1)),
-                weights @ (left := left & (flags == 0)),
-            )
-        )
+        matched = flags == 1
+        rows.append((weights @ matched, weights @ (left & matched), weights @ (left & ~matched)))
+        left &= ~matched
     return frame[left], pd.DataFrame(rows, list(exclusions), ["matched", "removed", "remaining"])
 
 
@@ -196,11 +183,9 @@ def draw_sample(
         if strata is None
         else column_or_values(frame, strata, "strata").factorize(use_na_sentinel=False)
     )
-    unit = (
-        np.arange(len(frame))
-        if clusters is None
-        else column_or_values(frame, clusters, "clusters").factorize(use_na_sentinel=False)[0]
-    )
+    unit = np.arange(len(frame))
+    if clusters is not None:
+        unit = column_or_values(frame, clusters, "clusters").factorize(use_na_sentinel=False)[0]
     if isinstance(share, Mapping) and set(share) != set(names):
         raise DataError(f"share must list each stratum, {listing(names)}; got {listing(share)}.")
     if clusters is not None and pd.Series(stratum).groupby(unit).nunique().max() > 1:

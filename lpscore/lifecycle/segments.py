@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
@@ -23,6 +24,7 @@ from lpscore.card.bins import Bins, NumericBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import Scorecard
+from lpscore.checks import one_or_many
 from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import in_memory
 from lpscore.data.frames import Table
@@ -38,7 +40,8 @@ from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.evaluation.validation import refitted
 from lpscore.progress import reporting
 
-_SMALLEST_SHARE, _MOST_SEGMENTS = 0.1, 20
+_SMALLEST_SHARE = 0.1  # Of the rows, on each side of a split: each must support a card.
+_MOST_SEGMENTS = 20  # A column with more common values than this is hardly a list of segments.
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,12 +83,10 @@ def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
     binned = binner.fit(column.to_frame(), rows.y, rows.weights)[name]
     bins = binned.bins
     if bins.missing == bins.size - 1 >= bins.regular:
-        # Gaps are seldom enough for a card of their own, so they join the largest segment.
+        # Missing values are seldom enough for a card of their own: they join the largest segment.
         bins = replace(bins, missing=int(binned.shares[: bins.regular].argmax()))
-    if (
-        bins.other is not None
-        and min(binned.goods[bins.other], binned.bads[bins.other]) <= TOO_FEW_OF_A_CLASS
-    ):
+    other = bins.other
+    if other is not None and min(binned.goods[other], binned.bads[other]) <= TOO_FEW_OF_A_CLASS:
         return replace(bins, special=())
     return bins
 
@@ -141,11 +142,8 @@ def fit_segments(
 
 
 def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
-    segment, weights, labels = (
-        bins.assign(rows.frame)[train],
-        rows.each_weight.given,
-        bins.labels(),
-    )
+    segment = bins.assign(rows.frame)[train]
+    weights, labels = rows.each_weight.given, bins.labels()
     counts = [
         np.bincount(segment, (weights * (rows.bad == bad))[train], bins.size)[: bins.size]
         for bad in (False, True)
@@ -185,15 +183,9 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
                 or_unseen=code == largest,
             )
             rest = [total - own[code] for total, own in zip(totals, counts, strict=True)]
+            by_class = (*c.goods, rest[0]), (*c.bads, rest[1])
             blocks.append(
-                Characteristic(
-                    within,
-                    (*c.points, 0),
-                    c.unseen,
-                    (*c.goods, rest[0]),
-                    (*c.bads, rest[1]),
-                    reason=c.name,
-                )
+                Characteristic(within, (*c.points, 0), c.unseen, *by_class, reason=c.name)
             )
     history = {key: cards[0].history[key] for key in ("version", "estimator", "settings")}
     history["segments"] = {label: card.history for label, card in zip(labels, cards, strict=True)}
@@ -208,18 +200,10 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     weights = each_weight(sample.frame, sample.weights)
     parts = []
     for plan in binned.binner.plans(sample, {}):
-        try:
-            parts += (
-                []
-                if plan.crossed or plan.name not in sample.frame
-                else [
-                    coarse_part(
-                        sample, replace(plan, special=(), fixed=None, valid=_valid_range(plan))
-                    )
-                ]
-            )
-        except LeftOutError:
-            continue
+        if not plan.crossed and plan.name in sample.frame:
+            plain = replace(plan, special=(), fixed=None, valid=_valid_range(plan))
+            with suppress(LeftOutError):
+                parts.append(coarse_part(sample, plain))
     # An effect that changes sign between segments has no WoE overall, so ranks stand in as well.
     effects = [
         column.woe_of(codes)
@@ -230,25 +214,21 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     residuals, found = (sample.bad - p) * np.sqrt(weights / (p * (1 - p))), []
     for part, codes in parts:
         regular, options = part.bins.regular, []
-        sides = (
-            [range(cut) for cut in range(1, regular)]
-            if isinstance(part.bins, NumericBins)
-            else [range(c, c + 1) for c in range(regular * (regular > 1))]
-        )
+        if isinstance(part.bins, NumericBins):
+            sides = [range(cut) for cut in range(1, regular)]
+        else:
+            sides = [range(code, code + 1) for code in range(regular) if regular > 1]
         for side in sides:
             if _SMALLEST_SHARE < part.shares[side].sum() < 1 - _SMALLEST_SHARE:
                 inside, gain = np.isin(codes, side), 0.0
                 for own in (inside, ~inside):
                     pull = scaled[:, own] @ residuals[own]
-                    gain += float(
-                        pull @ np.linalg.lstsq(scaled[:, own] @ scaled[:, own].T, pull)[0]
-                    )
-                bins = joined(
-                    part, [list(side), [code for code in range(regular) if code not in side]]
-                ).bins
-                options.append(
-                    (gain, replace(bins, missing=None if bins.missing is None else 1, special=()))
-                )
+                    information = scaled[:, own] @ scaled[:, own].T
+                    gain += float(pull @ np.linalg.lstsq(information, pull)[0])
+                rest = [code for code in range(regular) if code not in side]
+                bins = joined(part, [list(side), rest]).bins
+                missing = None if bins.missing is None else 1
+                options.append((gain, replace(bins, missing=missing, special=())))
         found += [max(options, key=lambda option: option[0])] if options else []
     return [bins for _, bins in sorted(found, key=lambda option: -option[0])[:count]]
 
@@ -307,24 +287,16 @@ def find_segments(
         not be fitted, and `by` is the split to pass to `fit_segments`.
     """
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    listed = (
-        list(candidates.items())
-        if isinstance(candidates, Mapping)
-        else [candidates]
-        if isinstance(candidates, str)
-        else candidates
-    )
+    listed = one_or_many(candidates.items() if isinstance(candidates, Mapping) else candidates)
     splits, table = split(rows, cv, seed=seed), []
     with reporting(verbose) as progress, quietly_unseen():
-        options = [_segment_bins(model, rows, by) for by in listed] + (
-            _from_the_data(model, rows, from_data) if from_data else []
-        )
-        doubt = (
-            NormalDist().inv_cdf(
-                1 - 0.025 / max(len(listed) + bool(from_data) * rows.frame.shape[1], 1)
-            )
-            / Z_95
-        )
+        options = [_segment_bins(model, rows, by) for by in listed]
+        searched = len(listed)
+        if from_data:
+            options += _from_the_data(model, rows, from_data)
+            searched += rows.frame.shape[1]
+        # Bonferroni's correction widens a 95% interval by this factor.
+        doubt = NormalDist().inv_cdf(1 - 0.025 / max(searched, 1)) / Z_95
 
         def placed(card: Any, test: np.ndarray) -> Placed:
             return Placed.of(*scored_sample(card, *rows.part(test), rows.bad_label)[:2])
@@ -342,19 +314,11 @@ def find_segments(
             try:
                 own = [placed(_fit(model, rows, bins, train), test) for train, test in splits]
                 gain, low, high = gini_interval(own, single, overlap_of(splits))
-                row |= {
-                    "gini": gini_interval(own)[0],
-                    "gain": gain,
-                    "low": low,
-                    "high": high,
-                    "recommended": gain > doubt * (gain - low),
-                }
+                row |= {"gini": gini_interval(own)[0], "gain": gain, "low": low, "high": high}
+                row["recommended"] = gain > doubt * (gain - low)
             except (DataError, DegenerateCardError, InfeasibleError) as error:
                 row["note"] = str(error)
             table.append(row)
     columns = ["column", "segments", "gini", "gain", "low", "high", "recommended", "note", "by"]
-    return (
-        pd.DataFrame(table)
-        .reindex(columns=columns)
-        .sort_values("gain", ascending=False, ignore_index=True)
-    )
+    found = pd.DataFrame(table).reindex(columns=columns)
+    return found.sort_values("gain", ascending=False, ignore_index=True)

@@ -20,7 +20,7 @@ from lpscore.errors import DataError
 from lpscore.evaluation.scores import band_starts, needed_card
 from lpscore.threads import in_threads
 
-MOST_PERIODS = 1000
+MOST_PERIODS = 1000  # Over 80 years of months: a column with more is not one of periods.
 
 
 @dataclass(frozen=True)
@@ -133,13 +133,9 @@ def shifts(
     for at, label in enumerate([None] if new.times is None else periods_of(new.times)[1]):
         if not new.scores[at].counts.any():
             continue
-        effects = [
-            design_effect(*own.counts[:, [2, 0]].sum(axis=0))
-            for own in (old.scores[0], new.scores[at])
-        ]
-        yield _shift(
-            label, "score", bins.labels(), effects, banded(old.scores[0]), banded(new.scores[at])
-        )
+        histograms = old.scores[0], new.scores[at]
+        effects = [design_effect(*own.counts[:, [2, 0]].sum(axis=0)) for own in histograms]
+        yield _shift(label, "score", bins.labels(), effects, *map(banded, histograms))
         for c, before, after in zip(
             card.characteristics, old.attributes, new.attributes, strict=True
         ):

@@ -28,6 +28,7 @@ from lpscore.model.constraints import checked_rules
 from lpscore.model.rules.shapes import Shape
 
 PERIOD = "period on book"
+# Room for a 30-year loan in months, and a cap on the rows that are made in memory.
 MOST_PERIODS, MOST_ACCOUNT_PERIODS = 400, 50_000_000
 
 
@@ -70,43 +71,28 @@ def fit_survival(
         The card of the hazard. Pass it to `default_probability`.
     """
     frame, fitted = as_frame(X), clone(model or LPScorecard())
-    lengths, ends = (
-        column_or_values(frame, durations, "durations"),
-        column_or_values(frame, defaulted, "defaulted"),
-    )
+    lengths = column_or_values(frame, durations, "durations")
+    ends = column_or_values(frame, defaulted, "defaulted")
     periods = as_numbers(lengths)
-    if (
-        not ((periods >= 1) & (periods <= MOST_PERIODS) & (np.rint(periods) == periods)).all()
-        or periods.sum() > MOST_ACCOUNT_PERIODS
-    ):
+    is_valid = (periods >= 1) & (periods <= MOST_PERIODS) & (np.rint(periods) == periods)
+    if not is_valid.all() or periods.sum() > MOST_ACCOUNT_PERIODS:
         raise DataError(
             f"Durations must be whole numbers from 1 to {MOST_PERIODS}, adding up to at most "
             f"{MOST_ACCOUNT_PERIODS:,}. Use longer periods."
         )
-    frame = frame.drop(
-        columns=[
-            own.name
-            for own, given in ((lengths, durations), (ends, defaulted))
-            if isinstance(given, str)
-        ]
-    )
-    rows, binner = (
-        Rowset.of(frame, ends, sample_weight, bad_label_of(fitted), meaning_of(weights, fitted)),
-        fitted._new_binner(),
-    )
+    outcomes = (lengths, durations), (ends, defaulted)
+    frame = frame.drop(columns=[own.name for own, given in outcomes if isinstance(given, str)])
+    rows = Rowset.of(frame, ends, sample_weight, bad_label_of(fitted), meaning_of(weights, fitted))
+    binner = fitted._new_binner()
     binner.bad_label = None
     counts = periods.astype(np.intp)
     account = np.repeat(np.arange(len(frame)), counts)
     period = np.arange(len(account)) - np.repeat(counts.cumsum() - counts, counts) + 1
-    binner.given = [
-        *(binner.given or ()),
-        NumericBins(name=PERIOD, edges=tuple(map(float, range(2, counts.max() + 1))), special=()),
-    ]
-    rules = (
-        None
-        if fitted.rules is None and not isinstance(fitted, LPScorecard)
-        else [*checked_rules(fitted.rules), Shape(PERIOD, "free")]
-    )
+    edges = tuple(map(float, range(2, counts.max() + 1)))
+    binner.given = [*(binner.given or ()), NumericBins(name=PERIOD, edges=edges, special=())]
+    rules = None
+    if fitted.rules is not None or isinstance(fitted, LPScorecard):
+        rules = [*checked_rules(fitted.rules), Shape(PERIOD, "free")]
     fitted.set_params(binner=binner, bad_label=None, rules=rules)
     bad, each = rows.bad[account] & (period == counts[account]), rows.each_weight[account]
     # An account is one applicant, however many periods it has.
@@ -137,17 +123,11 @@ def default_probability(card: Scorecard, X: Table, horizon: int) -> pd.Series[fl
         The probability for each row of `X`.
     """
     by_period = card[PERIOD]
-    check_number(
-        "horizon, in the periods that the card has seen,",
-        horizon,
-        1,
-        by_period.bins.regular,
-        whole=True,
-    )
+    longest = by_period.bins.regular
+    check_number("horizon, in the periods that the card has seen,", horizon, 1, longest, whole=True)
     assert card.scale is not None
-    scores = replace(
-        card, characteristics=[c for c in card.characteristics if c is not by_period]
-    ).score(X)
+    others = [c for c in card.characteristics if c is not by_period]
+    scores = replace(card, characteristics=others).score(X)
     distinct, place = np.unique(scores.to_numpy(), return_inverse=True)
     hazards = card.scale.probability(distinct[:, None] + np.array(by_period.points[:horizon]))
     return pd.Series(1 - (1 - hazards).prod(axis=1)[place], scores.index, name="probability")

@@ -156,27 +156,21 @@ def swap_set(
         raise ValueError("swap_set needs either old_cutoff or approval_rate.")
     sample, new_scores, _ = scored_sample(card, X, y, sample_weight, bad_label)
     old_scores = scores_of(incumbent, as_frame(X), sample.bad_label)[0][sample.kept]
-    (old, old_place), (new, new_place) = (
-        ScoreCounts.of(s, sample) for s in (old_scores, new_scores)
-    )
-    if approval_rate is not None:
+    old, old_place = ScoreCounts.of(old_scores, sample)
+    new, new_place = ScoreCounts.of(new_scores, sample)
+    if approval_rate is None:
+        before = (old.scores >= old_cutoff) * 1.0
+    else:
         check_number("approval_rate", approval_rate, 0, 1)
-    before = (
-        (old.scores >= old_cutoff) * 1.0
-        if approval_rate is None
-        else _top(old, approval_rate * old.total)
-    )
+        before = _top(old, approval_rate * old.total)
     if not before.any():
         raise DataError(f"The incumbent approves nobody: its highest score is {old.scores[-1]:g}.")
     if new_cutoff is not None:
         after = (new.scores >= new_cutoff) * 1.0
+    elif same == "approval_rate":
+        after = _top(new, float(before @ old.rows))
     else:
-        after = _top(
-            new,
-            float(before @ old.rows)
-            if same == "approval_rate"
-            else _most_at_rate(new, before @ old.bads / (before @ old.rows)),
-        )
+        after = _top(new, _most_at_rate(new, before @ old.bads / (before @ old.rows)))
     if not after.any():
         raise DataError("The new card approves nobody at that cutoff or bad rate.")
 
@@ -195,15 +189,12 @@ def swap_set(
         [*_GROUPS, "old approvals", "new approvals"],
     )
     table["bad_rate"] = table.bads / table["count"]
-    for name, values in {
-        **(rates or {}),
-        **({} if inferred is None else {"inferred": inferred}),
-    }.items():
-        table[name] = (
-            shares
-            @ np.bincount(cell, weights * amounts(X, sample, values, name) * np.ones(len(cell)), 9)
-            / table["count"]
-        )
+    extras = dict(rates or {})
+    if inferred is not None:
+        extras["inferred"] = inferred
+    for name, values in extras.items():
+        each = weights * amounts(X, sample, values, name) * np.ones(len(cell))
+        table[name] = shares @ np.bincount(cell, each, 9) / table["count"]
     cutoffs = [float(counts.scores[own > 0][0]) for counts, own in ((old, before), (new, after))]
     notes = [
         f"Of the rows tied at the {which} cutoff of {cutoff:g}, {tie:.1%} of each is counted "
@@ -223,20 +214,15 @@ def swap_set(
 
 def _top(counts: ScoreCounts, approved: float) -> Floats:
     """The share of each score's rows that is approved, for this many in all."""
-    return np.asarray(
-        np.clip(
-            (approved - (from_each_score(counts.rows) - counts.rows)) / counts.rows, 0, 1
-        ).round(9)
-    )
+    above = from_each_score(counts.rows) - counts.rows
+    return np.asarray(np.clip((approved - above) / counts.rows, 0, 1).round(9))
 
 
 def _most_at_rate(counts: ScoreCounts, rate: float) -> float:
     """The most that can be approved within a bad rate."""
     surplus = np.append(from_each_score(counts.bads - rate * counts.rows), 0)
     first = int(np.argmax(surplus <= 1e-9))
-    part = (
-        surplus[first] / (surplus[first] - surplus[first - 1]) * counts.rows[first - 1]
-        if first
-        else 0
-    )
+    part = 0.0
+    if first:
+        part = surplus[first] / (surplus[first] - surplus[first - 1]) * counts.rows[first - 1]
     return float(counts.rows[first:].sum() + part)

@@ -9,25 +9,21 @@ from matplotlib.ticker import PercentFormatter
 from lpscore.errors import DataError
 from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, plain
 
-MOST_PLOTTED = 60
+MOST_PLOTTED = 60  # Each takes two or three inches, so more make an unwieldy image.
 
 
 def plot_bins(table: pd.DataFrame) -> Figure:
     """Three panels for each characteristic in a binner's or a card's table."""
-    blocks = (
-        [block for _, block in table.groupby("characteristic", sort=False)] if len(table) else []
-    )
+    groups = table.groupby("characteristic", sort=False) if len(table) else ()
+    blocks = [block for _, block in groups]
     if not 0 < len(blocks) <= MOST_PLOTTED:
         raise DataError(
             f"A plot holds 1 to {MOST_PLOTTED} characteristics; got {len(blocks)}. Name a column."
         )
     heights = [0.95 + 0.2 * len(block) for block in blocks]
     figure = plt.figure(figsize=(9, sum(heights)), layout="constrained")
-    for part, block in zip(
-        figure.subfigures(len(blocks), 1, height_ratios=heights, squeeze=False).ravel(),
-        blocks,
-        strict=True,
-    ):
+    parts = figure.subfigures(len(blocks), 1, height_ratios=heights, squeeze=False).ravel()
+    for part, block in zip(parts, blocks, strict=True):
         _draw(part, block)
     return figure
 
@@ -35,13 +31,8 @@ def plot_bins(table: pd.DataFrame) -> Figure:
 def _draw(part: SubFigure, block: pd.DataFrame) -> None:
     counts, rates, woe = part.subplots(1, 3, sharey=True)
     at = np.arange(len(block))
-    part.suptitle(
-        f"{plain(block.characteristic.iloc[0], 70)}  (IV {block.iv.sum():.3f})",
-        x=0.01,
-        ha="left",
-        fontsize=11,
-        fontweight="bold",
-    )
+    title = f"{plain(block.characteristic.iloc[0], 70)}  (IV {block.iv.sum():.3f})"
+    part.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
     counts.barh(at, block.goods, color=GOOD)
     counts.barh(at, block.bads, left=block.goods, color=BAD)
     counts.set_yticks(at, [plain(text, 28) for text in block.attribute], fontsize=8)

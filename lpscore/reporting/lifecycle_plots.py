@@ -14,18 +14,14 @@ def plot_strategy(table: pd.DataFrame, chosen: pd.Series[float]) -> Figure:
     """Bad rate, and profit if there is one, against approval rate."""
     measures = [name for name in ("bad_rate", "profit") if name in table]
     figure, every = panels(len(measures), 2)
-    shown = table.iloc[:: max(len(table) // 500, 1)]
+    shown = table.iloc[:: max(len(table) // 500, 1)]  # About a point for each pixel.
     for name, axes in zip(measures, every, strict=True):
         axes.plot(shown.approval_rate, shown[name], color=GOOD)
         axes.plot(
             chosen.approval_rate, chosen[name], "o", color=BAD, label=f"cutoff {chosen.cutoff:g}"
         )
-        label(
-            axes,
-            "Strategy" if name == "bad_rate" else "Profit",
-            "approval rate",
-            "accepted bad rate" if name == "bad_rate" else "total",
-        )
+        title, up = ("Strategy", "accepted bad rate") if name == "bad_rate" else ("Profit", "total")
+        label(axes, title, "approval rate", up)
     return figure
 
 
@@ -35,11 +31,8 @@ def plot_groups(table: pd.DataFrame, title: str) -> Figure:
     names = [plain(name) for name in table.index]
     axes.barh(names, table["count"] - table.bads, color=GOOD, label="goods")
     bars = axes.barh(names, table.bads, left=table["count"] - table.bads, color=BAD, label="bads")
-    axes.bar_label(
-        bars,
-        [f" {rate:.1%} bad" if rate == rate else " none" for rate in table.bad_rate],
-        fontsize=9,
-    )
+    rates = [" none" if pd.isna(rate) else f" {rate:.1%} bad" for rate in table.bad_rate]
+    axes.bar_label(bars, rates, fontsize=9)
     axes.set_xlim(0, 1.3 * table["count"].max())
     axes.invert_yaxis()
     label(axes, title, "rows", "")
@@ -75,13 +68,8 @@ def plot_stability(table: pd.DataFrame) -> Figure:
     axes.plot(periods, wide["score"], "o-", color=INK, linewidth=2, label="score")
     for name in wide.drop(columns="score").max().nlargest(5).index:
         axes.plot(periods, wide[name], ".-", linewidth=1, label=plain(name))
-    axes.plot(
-        periods,
-        table.threshold.xs("score", level=1),
-        ":",
-        color=FAINT,
-        label="chance, for the score",
-    )
+    threshold = table.threshold.xs("score", level=1)
+    axes.plot(periods, threshold, ":", color=FAINT, label="chance, for the score")
     _period_ticks(axes, periods)
     label(axes, "Stability by period", "", "PSI")
     return figure
@@ -103,14 +91,8 @@ def plot_periods(table: pd.DataFrame) -> Figure:
     """
     figure, (ranking, rates) = panels(2, 2)
     periods = [plain(period, 12) for period in table.index]
-    ranking.errorbar(
-        periods,
-        table.gini,
-        [table.gini - table.low, table.high - table.gini],
-        fmt="o-",
-        color=GOOD,
-        ecolor=FAINT,
-    )
+    reach = [table.gini - table.low, table.high - table.gini]
+    ranking.errorbar(periods, table.gini, reach, fmt="o-", color=GOOD, ecolor=FAINT)
     rates.plot(periods, table.bad_rate, "o-", color=BAD, label="observed")
     rates.plot(periods, table.predicted, ":", color=INK, label="predicted")
     for axes, title, measure in ((ranking, "Ranking", "Gini"), (rates, "Calibration", "bad rate")):

@@ -29,11 +29,9 @@ def _cell(value: Any) -> str:
     number = float(value)
     if np.isnan(number):
         return ""
-    return (
-        f"{number:,.0f}"
-        if abs(number) >= 1000 or number % 1 == 0
-        else f"{number:.{1 if abs(number) >= 100 else 3}f}"
-    )
+    if abs(number) >= 1000 or number % 1 == 0:
+        return f"{number:,.0f}"
+    return f"{number:.1f}" if abs(number) >= 100 else f"{number:.3f}"
 
 
 @dataclass
@@ -53,24 +51,14 @@ class Section:
 
     def table(self, frame: pd.DataFrame) -> "Section":
         if not isinstance(frame.index, pd.RangeIndex):
-            frame = frame.reset_index(
-                allow_duplicates=True,
-                names=[name or " " * (at + 1) for at, name in enumerate(frame.index.names)],
-            )
+            names = [name or " " * (at + 1) for at, name in enumerate(frame.index.names)]
+            frame = frame.reset_index(allow_duplicates=True, names=names)
         if len(frame) > _MOST_ROWS:
             self.note(f"The first {_MOST_ROWS} of {len(frame):,} rows.")
         rows = [[_cell(value) for value in row] for row in frame[:_MOST_ROWS].to_numpy(object)]
         headers = [str(name).replace("_", " ") for name in frame.columns]
-        self.items.append(
-            (
-                "table",
-                {
-                    "headers": headers,
-                    "rows": rows,
-                    "is_text": [kind.kind not in "iufb" for kind in frame.dtypes],
-                },
-            )
-        )
+        is_text = [kind.kind not in "iufb" for kind in frame.dtypes]
+        self.items.append(("table", {"headers": headers, "rows": rows, "is_text": is_text}))
         return self
 
     def figure(self, figure: Figure) -> "Section":
@@ -112,10 +100,8 @@ def write_page(
     path: str | os.PathLike[str], title: str, lead: str, sections: list[Section]
 ) -> None:
     """Write the page whole or not at all."""
-    template = Environment(autoescape=True, trim_blocks=True).from_string(
-        files("lpscore.reporting").joinpath("page.html").read_text("utf-8")
-    )
+    source = files("lpscore.reporting").joinpath("page.html").read_text("utf-8")
+    template = Environment(autoescape=True, trim_blocks=True).from_string(source)
+    page = template.render(title=title, lead=lead, sections=sections)
     with replacing(path) as scratch:
-        scratch.write_text(
-            template.render(title=title, lead=lead, sections=sections), encoding="utf-8"
-        )
+        scratch.write_text(page, encoding="utf-8")

@@ -24,17 +24,10 @@ def _curves(axes: Axes, results: Results, against_all: bool) -> None:
         counts = result.counts.coarsened(_MOST_POINTS)
         across = counts.rows.cumsum() / counts.total if against_all else counts.goods_up_to
         figure = f"Gini {result.gini:.3f}" if against_all else f"AUC {result.auc:.3f}"
-        axes.plot(
-            np.append(0, across),
-            np.append(0, counts.bads_up_to),
-            label=f"{plain(name)} {figure}".strip(),
-        )
-    label(
-        axes,
-        "CAP" if against_all else "ROC",
-        f"share of {'all' if against_all else 'goods'} declined",
-        "share of bads declined",
-    )
+        legend = f"{plain(name)} {figure}".strip()
+        axes.plot(np.append(0, across), np.append(0, counts.bads_up_to), label=legend)
+    title, whom = ("CAP", "all") if against_all else ("ROC", "goods")
+    label(axes, title, f"share of {whom} declined", "share of bads declined")
 
 
 def _ks(axes: Axes, results: Results) -> None:
@@ -42,39 +35,22 @@ def _ks(axes: Axes, results: Results) -> None:
     counts = result.counts.coarsened(_MOST_POINTS)
     axes.step(counts.scores, counts.bads_up_to, where="post", color=BAD, label="bads")
     axes.step(counts.scores, counts.goods_up_to, where="post", color=GOOD, label="goods")
-    at = counts.widest_gap_at
-    axes.vlines(
-        counts.scores[at],
-        counts.goods_up_to[at],
-        counts.bads_up_to[at],
-        color=INK,
-        label=f"KS {result.ks:.3f}",
-    )
+    at = counts.ks_at
+    ends = counts.goods_up_to[at], counts.bads_up_to[at]
+    axes.vlines(counts.scores[at], *ends, color=INK, label=f"KS {result.ks:.3f}")
     label(axes, "KS", "score", "share at or below")
 
 
 def _scores(axes: Axes, results: Results) -> None:
     counts = next(iter(results.values())).counts
     # A whole number of the card's steps in each bar, or the bars would alternate in height.
-    step, spread = (
-        np.diff(counts.scores.astype(float)).min(initial=np.inf),
-        float(np.ptp(counts.scores)) or 1.0,
-    )
-    step = min(step, spread)
-    edges = np.arange(
-        counts.scores[0] - step / 2,
-        counts.scores[-1] + spread / 10 + step,
-        step * np.ceil(spread / 35 / step),
-    )
+    spread = float(np.ptp(counts.scores)) or 1.0
+    step = np.diff(counts.scores.astype(float)).min(initial=spread)
+    width = step * np.ceil(spread / 35 / step)  # About 35 bars fit a panel.
+    edges = np.arange(counts.scores[0] - step / 2, counts.scores[-1] + spread / 10 + step, width)
     for name, weights, colour in (("bads", counts.bads, BAD), ("goods", counts.goods, GOOD)):
-        axes.stairs(
-            np.histogram(counts.scores, edges.tolist(), weights=weights / weights.sum())[0],
-            edges,
-            fill=True,
-            alpha=0.6,
-            color=colour,
-            label=name,
-        )
+        shares, _ = np.histogram(counts.scores, edges.tolist(), weights=weights / weights.sum())
+        axes.stairs(shares, edges, fill=True, alpha=0.6, color=colour, label=name)
     label(axes, "Scores", "score", "share of the class")
 
 
@@ -139,20 +115,9 @@ def plot_frontier(table: pd.DataFrame, x: str = "attributes", y: str = "gini") -
     front = fitted[fitted[y] > fitted[y].cummax().shift(fill_value=-np.inf)]
     axes.plot(front[x], front[y], color=INK, linewidth=1)
     settings = list(table.columns[: list(table.columns).index("status")])
-    for across, up, values in zip(
-        front[x], front[y], front[settings].to_numpy(object), strict=True
-    ):
-        axes.annotate(
-            plain(", ".join(map(str, values))),
-            (across, up),
-            xytext=(5, -11),
-            textcoords="offset points",
-            fontsize=8,
-        )
-    label(
-        axes,
-        plain(f"Frontier over {', '.join(settings)}", 70),
-        plain(x),
-        "cross-validated Gini" if y == "gini" else plain(y),
-    )
+    texts = [plain(", ".join(map(str, values))) for values in front[settings].to_numpy(object)]
+    for text, across, up in zip(texts, front[x], front[y], strict=True):
+        axes.annotate(text, (across, up), xytext=(5, -11), textcoords="offset points", fontsize=8)
+    title = plain(f"Frontier over {', '.join(settings)}", 70)
+    label(axes, title, plain(x), "cross-validated Gini" if y == "gini" else plain(y))
     return figure

@@ -84,20 +84,17 @@ def report(
     ):
         raise ValueError("Each sample must be (X, y) or (X, y, weights).")
     parts = _measured(card, samples, weights) if samples else []
-    points, table = (
-        Section("The card").note(
-            "A score is the base plus the points of the applicant's attributes. Counts are "
-            "from the training sample."
-        ),
-        card.table(),
+    points = Section("The card").note(
+        "A score is the base plus the points of the applicant's attributes. Counts are from the "
+        "training sample."
     )
+    table = card.table()
     for c in card.characteristics:
         points.bins(c, table[table.characteristic == c.name])
     extras = [_extra(name, result) for name, result in (sections or {}).items()]
     rules, record = _history(card)
-    write_page(
-        path, title, card.heading(), [*parts[:1], *rules, points, *parts[1:], *extras, record]
-    )
+    in_order = [*parts[:1], *rules, points, *parts[1:], *extras, record]
+    write_page(path, title, card.heading(), in_order)
 
 
 def _measured(
@@ -106,12 +103,9 @@ def _measured(
     (first, training), *later = samples.items()
     binner = OptimalBinner(given=[c.bins for c in card.characteristics])
     baseline = LogisticScorecard(binner=binner, bad_label=card.bad_label, weights=weights)
-    names = [
-        name
-        for name in as_frame(training[0])
-        if str(name).strip().lower() in {c.lower() for c in card.columns}
-    ]
-    baseline.fit(as_frame(training[0])[names], *training[1:])
+    frame, used = as_frame(training[0]), {column.lower() for column in card.columns}
+    names = [name for name in frame if str(name).strip().lower() in used]
+    baseline.fit(frame[names], *training[1:])
     results = {name: evaluate(card, *data, weights=weights) for name, data in samples.items()}
     with quietly_unseen():
         baselines = {
@@ -128,35 +122,25 @@ def _measured(
         "without its rules. Intervals are 95%."
     )
     last = list(samples)[-1]
-    performance.figure(
-        plot_performance(
-            dict(reversed(results.items())),
-            ["roc", "scores", "calibration"][: 2 + bool(card.scale)],
-        )
-    ).note(f"The score distributions are those of {last}.")
+    kinds = ["roc", "scores", "calibration"] if card.scale else ["roc", "scores"]
+    performance.figure(plot_performance(dict(reversed(results.items())), kinds))
+    performance.note(f"The score distributions are those of {last}.")
     calibration = Section("Calibration")
     for name, result in results.items():
-        calibration.heading(name).note(_calibration_note(result, name == first)).table(
-            result.bands()
-        )
+        calibration.heading(name).note(_calibration_note(result, name == first))
+        calibration.table(result.bands())
     strategy = strategy_table(results[last].counts)
-    picks = np.unique(
-        np.abs(strategy.approval_rate.to_numpy() - np.linspace(0.1, 1, 10)[:, None]).argmin(axis=1)
-    )
-    parts = [
-        performance,
-        calibration,
-        Section("Cutoffs")
-        .note(f"On {last}. Scores at or above the cutoff are approved.")
-        .table(strategy.iloc[picks].reset_index(drop=True)),
-    ]
+    tenths = np.linspace(0.1, 1, 10)[:, None]
+    picks = np.unique(np.abs(strategy.approval_rate.to_numpy() - tenths).argmin(axis=1))
+    cutoffs = Section("Cutoffs").note(f"On {last}. Scores at or above the cutoff are approved.")
+    cutoffs.table(strategy.iloc[picks].reset_index(drop=True))
+    parts = [performance, calibration, cutoffs]
     if later:
         parts.append(Section("Stability").note(_STABILITY_NOTE))
     for name, data in later:
         given = [own[2] if len(own) > 2 else None for own in (training, data)]
-        parts[-1].heading(f"{name} against {first}").table(
-            stability(card, training[0], data[0], *given, weights=weights)
-        )
+        indices = stability(card, training[0], data[0], *given, weights=weights)
+        parts[-1].heading(f"{name} against {first}").table(indices)
     return parts
 
 
@@ -164,11 +148,8 @@ def _headline(sample: str, model: str, result: Evaluation) -> dict[str, Any]:
     counts, (low, high) = result.counts, result.gini_interval
     sizes = {"sample": sample, "model": model, "count": counts.total, "bads": counts.all_bads}
     losses = {"log loss": result.log_loss, "Brier": result.brier} if result.scale else {}
-    return (
-        sizes
-        | {"Gini": result.gini, "from": low, "to": high, "AUC": result.auc, "KS": result.ks}
-        | losses
-    )
+    ranking = {"Gini": result.gini, "from": low, "to": high, "AUC": result.auc, "KS": result.ks}
+    return sizes | ranking | losses
 
 
 def _calibration_note(result: Evaluation, in_sample: bool) -> str:
@@ -223,14 +204,11 @@ def _history(card: Scorecard) -> tuple[list[Section], Section]:
             record.heading(key.replace("_", " ").capitalize()).table(pd.Series(texts).to_frame(""))
     if history.get("edits"):
         record.heading("Edits").table(pd.DataFrame({"": history["edits"]}))
-    made = (
-        f"Fitted by {history.get('estimator')} in lpscore {history.get('version')}."
-        if "estimator" in history
-        else "No fit is on record."
-    )
-    return [solver] if solver.items else [], record.note(
-        f"{made} Reported by lpscore {__version__}."
-    )
+    made = "No fit is on record."
+    if "estimator" in history:
+        made = f"Fitted by {history['estimator']} in lpscore {history.get('version')}."
+    record.note(f"{made} Reported by lpscore {__version__}.")
+    return [solver] if solver.items else [], record
 
 
 def _extra(title: str, result: Any) -> Section:
@@ -256,25 +234,19 @@ def monitoring_page(
     performance: pd.DataFrame | None,
 ) -> None:
     """The page that `lpscore monitor` writes."""
-    wide = indices.psi.unstack(0, sort=False) if indices.index.nlevels == 2 else None
     stable = Section("Stability").note(_STABILITY_NOTE).figure(plot_stability(indices))
-    sections = [
+    if indices.index.nlevels == 1:
         stable.table(indices)
-        if wide is None
-        else stable.heading("The latest periods")
-        .table(wide.iloc[:, -8:])
-        .heading("The score")
-        .table(pd.DataFrame(indices.xs("score", level=1)))
-    ]
+    else:
+        # Eight periods fit the page's width.
+        stable.heading("The latest periods").table(indices.psi.unstack(0, sort=False).iloc[:, -8:])
+        stable.heading("The score").table(pd.DataFrame(indices.xs("score", level=1)))
+    sections = [stable]
     if performance is not None:
         sections.append(Section("Performance").figure(plot_periods(performance)).table(performance))
-    sections.append(
-        Section("Attributes").note(
-            "Each attribute's share in the reference and in all the recent rows."
-        )
-    )
+    attributes = Section("Attributes")
+    attributes.note("Each attribute's share in the reference and in all the recent rows.")
     for name, block in shifts.groupby("characteristic", sort=False):
-        sections[-1].heading(str(name)).table(
-            block.drop(columns="characteristic").reset_index(drop=True)
-        )
-    write_page(path, "Scorecard monitoring", verdict, sections)
+        attributes.heading(str(name))
+        attributes.table(block.drop(columns="characteristic").reset_index(drop=True))
+    write_page(path, "Scorecard monitoring", verdict, [*sections, attributes])

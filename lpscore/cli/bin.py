@@ -47,9 +47,8 @@ def bin_file(
     model = lp.LPScorecard() if config is None else lp.load_config(config)
     binner = opt.binner(model.binner, special, categorical, numeric, valid)
     binner.weights = meaning_of(weights, model)
-    binner.bad_label = next(
-        (v for v in (bad, model.bad_label, binner.bad_label) if v is not None), None
-    )
+    labels = bad, model.bad_label, binner.bad_label
+    binner.bad_label = next((label for label in labels if label is not None), None)
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, given = read_training_file(file, target, weight, drop, binner, reading)
@@ -62,9 +61,8 @@ def bin_file(
         screened = fitted.summary() if is_folder else lp.screen(X, y, given, binner=binner)
     table = fitted.table()
     if column:
-        table = table[
-            table.characteristic.isin([fitted.table(name).characteristic[0] for name in column])
-        ]
+        wanted = [fitted.table(name).characteristic[0] for name in column]
+        table = table[table.characteristic.isin(wanted)]
     print(opt.as_text(screened))
     for name, block in table.groupby("characteristic", sort=False) if len(table) else ():
         rows = block.drop(columns="characteristic").set_index("attribute").rename_axis(None)

@@ -1,6 +1,5 @@
 """The commands that look at a saved card."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -41,13 +40,10 @@ def export(
 
     opt.check_output(out, [".sql", ".pmml", ".xml", ".xlsx", ".py", ".csv", ".parquet"], card)
     loaded, suffix = lp.Scorecard.load(card), out.suffix.lower()
-    texts: dict[str, Callable[[], str]] = {
-        ".sql": lambda: loaded.to_sql(table, dialect) + ";\n",
-        ".py": loaded.to_python,
-    }
-    if suffix in texts:
+    if suffix in (".sql", ".py"):
+        text = loaded.to_sql(table, dialect) + ";\n" if suffix == ".sql" else loaded.to_python()
         with replacing(out) as scratch:
-            scratch.write_text(texts[suffix](), encoding="utf-8")
+            scratch.write_text(text, encoding="utf-8")
     elif suffix in (".pmml", ".xml"):
         loaded.to_pmml(out)
     elif suffix == ".xlsx":
@@ -76,12 +72,8 @@ def evaluate(
     from lpscore.cli.training_file import read_for_cards
 
     loaded = lp.Scorecard.load(card)
-    result = lp.evaluate(
-        loaded,
-        *read_for_cards([loaded], file, target, weight, reading),
-        bad_label=bad,
-        weights=weights,
-    )
+    rows = read_for_cards([loaded], file, target, weight, reading)
+    result = lp.evaluate(loaded, *rows, bad_label=bad, weights=weights)
     print(f"{opt.as_text(result.summary())}\n\n{opt.as_text(result.bands())}")
     if cutoff is not None:
         print(f"\n{opt.as_text(result.at(cutoff).to_frame(f'at {cutoff:g}'))}")
@@ -115,12 +107,5 @@ def diff(
     # Rules may read any column.
     also = None if config else ()
     rows = read_for_cards(cards, data, target, weight, reading, also) if data else ()
-    print(
-        lp.diff(
-            cards[0],
-            cards[1],
-            *rows,
-            rules=None if config is None else lp.load_config(config).rules,
-            weights=weights,
-        )
-    )
+    rules = None if config is None else lp.load_config(config).rules
+    print(lp.diff(cards[0], cards[1], *rows, rules=rules, weights=weights))

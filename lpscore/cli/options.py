@@ -148,13 +148,11 @@ def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
 
 def as_text(table: Any) -> str:
     """A frame for the terminal."""
-    return str(
-        table.to_string(
-            float_format=lambda v: f"{v:,.0f}" if abs(v) > 999 or v % 1 == 0 else f"{v:.3f}",
-            na_rep="",
-            max_colwidth=70,
-        )
-    )
+    return str(table.to_string(float_format=_number_text, na_rep="", max_colwidth=70))
+
+
+def _number_text(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) > 999 or value % 1 == 0 else f"{value:.3f}"
 
 
 def check_output(out: Path, suffixes: Sequence[str], *inputs: Path | None) -> None:

@@ -49,13 +49,8 @@ def report(
             for file in files
         }
         progress("Fitting the baseline and drawing the page")
-        lp.report(
-            loaded if bad is None else replace(loaded, bad_label=bad),
-            out,
-            samples,
-            title=title,
-            weights=weights,
-        )
+        loaded = loaded if bad is None else replace(loaded, bad_label=bad)
+        lp.report(loaded, out, samples, title=title, weights=weights)
     print(f"Wrote {out}")
 
 
@@ -104,28 +99,20 @@ def monitor(
     alerts = [
         f"{name} has a PSI of {value:.3f}" for name, value in latest.psi[latest.alert].items()
     ]
-    performance = (
-        None
-        if y is None
-        else lp.performance_by_period(
+    performance, caveat = None, ""
+    if y is not None:
+        performance = lp.performance_by_period(
             loaded, after, y, period, after_weights, bad_label=bad, weights=weights
         )
-    )
     if performance is not None and min_gini is not None:
         known = performance.dropna(subset="gini")[-1:]
-        alerts += [
-            f"Gini is {gini:.3f} in {name}"
-            for name, gini in known.gini[known.high < min_gini].items()
-        ]
+        too_low = known.gini[known.high < min_gini]
+        alerts += [f"Gini is {gini:.3f} in {name}" for name, gini in too_low.items()]
+        if known.empty:
+            caveat = " Gini was not checked: no period has both goods and bads yet."
     verdict = f"Limits exceeded: {'; '.join(alerts)}." if alerts else "No limit was exceeded."
-    if performance is not None and min_gini is not None and known.empty:
-        verdict += " Gini was not checked: no period has both goods and bads yet."
-    monitoring_page(
-        out,
-        verdict,
-        indices,
-        lp.attribute_shifts(loaded, before, after, *both, weights=weights),
-        performance,
-    )
+    verdict += caveat
+    shifts = lp.attribute_shifts(loaded, before, after, *both, weights=weights)
+    monitoring_page(out, verdict, indices, shifts, performance)
     print(f"{verdict}\nWrote {out}")
     raise Exit(LIMIT_EXCEEDED if alerts else 0)

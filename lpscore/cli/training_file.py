@@ -32,9 +32,8 @@ def read_training_file(
         table = read_folder(file)
     else:
         text, numeric = _kinds(binner)
-        table = read_file(
-            file, FileOptions(**options), Reading(), [*one_or_many(drop), *text], numeric
-        )
+        text = [*one_or_many(drop), *text]
+        table = read_file(file, FileOptions(**options), Reading(), text, numeric)
     y, weights = _column(table, target), _column(table, weight)
     apart = {_column(table, name).name for name in (target, weight, *one_or_many(drop)) if name}
     return table.drop(columns=list(apart)), y, weights
@@ -45,17 +44,11 @@ def _kinds(binner: Any) -> tuple[list[str], list[str]]:
     if not hasattr(binner, "fit"):
         return [], []
     fixed = binner.fixed if isinstance(binner.fixed, dict) else {}
-    grouped = [
-        n
-        for n, own in fixed.items()
-        if isinstance(own, list) and any(isinstance(g, list) for g in own)
-    ]
+    listed = {name: cuts for name, cuts in fixed.items() if isinstance(cuts, list)}
+    grouped = [name for name, cuts in listed.items() if any(isinstance(cut, list) for cut in cuts)]
     given = [part for bins in binner.given or () for part in bins.parts]
-    text = [
-        *one_or_many(binner.categorical),
-        *one_or_many(getattr(binner, "order", None)),
-        *grouped,
-    ]
+    ordered = one_or_many(getattr(binner, "order", None))
+    text = [*one_or_many(binner.categorical), *ordered, *grouped]
     text += [part.name for part in given if isinstance(part, CategoryBins)]
     numeric = [part.name for part in given if not isinstance(part, CategoryBins)]
     return text, [*one_or_many(binner.numeric), *one_or_many(binner.valid), *numeric]

@@ -242,10 +242,10 @@ class Binner(TransformerMixin, TableEstimator):
         settings, columns = self._by_column(sample), sample.columns
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
         given = [*check_list("given", self.given, "bins", lambda b: isinstance(b, Bins)), *given]
-        settings["given"] = by_column(
-            "given", {b.name: b for b in given if len(b.parts) == 1}, sample
-        )
-        settings["given"] |= {bins.name: bins for bins in given if len(bins.parts) == 2}
+        # Bins that combine columns have a name of their own, which is no column's.
+        combined = {bins.name: bins for bins in given if bins.parts != (bins,)}
+        plain = {bins.name: bins for bins in given if bins.parts == (bins,)}
+        settings["given"] = by_column("given", plain, sample) | combined
         crosses = check_list("crosses", self.crosses, "pairs of columns", _is_pair)
         pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in crosses]
         if any(len(pair) != 2 for pair in pairs):

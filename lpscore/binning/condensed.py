@@ -120,12 +120,14 @@ def _pins(
 
 def _cuts(plan: ColumnPlan) -> dict[str, NumericBins | None]:
     if plan.given is not None:
-        return {
-            bins.name: replace(bins, edges=bins.edges or (), missing=None)
-            if isinstance(bins, NumericBins)
-            else None
-            for bins in plan.given.parts
-        }
+        cuts: dict[str, NumericBins | None] = {}
+        for bins in plan.given.parts:
+            # A column that two parts cut in their own ways keeps its values, as categories do.
+            if bins.reads == "text" or bins.name in cuts:
+                cuts[bins.name] = None
+            else:
+                cuts[bins.name] = replace(bins, edges=bins.edges or (), missing=None)
+        return cuts
     if plan.crossed is not None:
         return _cuts(plan.crossed[0]) | _cuts(plan.crossed[1])
     if plan.left_out is not None or plan.cell_edges is None:

@@ -26,7 +26,8 @@ class CombinedBins(Bins):
 
     A new kind is a frozen dataclass that derives from this one. It sets `kind`, and `Saved` if it
     has fields to save. It defines `parts`, `regular`, `grid`, `_regular_labels`, `to_saved` and
-    `from_saved`. Scoring, printing, files, test rows and every export then work from those.
+    `from_saved`. Scoring, printing, files, test rows and every export then work from those,
+    and a binner takes such bins in `given`.
 
     Parameters
     ----------
@@ -48,7 +49,9 @@ class CombinedBins(Bins):
         """
 
     def assign(self, frame: pd.DataFrame) -> Ints:
-        return self.grid[tuple(part.assign(frame) for part in self.parts)]
+        codes = self.grid[tuple(part.assign(frame) for part in self.parts)]
+        # A fit packs codes as small unsigned integers, whatever type a subclass gave its grid.
+        return codes.astype(np.min_scalar_type(self.size), copy=False)
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
         # A comprehension here would slow the scoring of one row measurably.

@@ -111,3 +111,40 @@ def test_no_row_differs(card, engine, tmp_path):
     found = engine(card, rows, tmp_path)
     assert found.score.astype(float).tolist() == card.score(rows).tolist()
     assert found.unseen.astype(object).fillna("").tolist() == card.unseen(rows).tolist()
+
+
+@pytest.fixture(scope="module")
+def loans():
+    X, y = lp.datasets.make_loans(3000)
+    return X[["age", "utilisation", "debt_to_income"]].fillna(0), y
+
+
+YOUNG, STRETCHED = (cut("age", 35), 0), (cut("utilisation", 0.5), 1)
+CONDITIONS = {
+    "one": [YOUNG],
+    "two": [YOUNG, STRETCHED],
+    "three": [YOUNG, STRETCHED, (cut("debt_to_income", 0.2), 1)],
+    "between": [(cut("age", 25), 1), YOUNG],
+}
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_it_is_fitted_forbidden_and_validated(loans, name):
+    bins = line(name, 0, *CONDITIONS[name]).bins
+    model = lp.LPScorecard(binner=lp.OptimalBinner(given=[bins], max_bins=1))
+    fitted = model.fit(*loans).card_[name]
+    assert fitted.bins == bins
+    assert fitted.points[0] < fitted.points[1]
+    assert lp.validate(model, *loans).gini > 0
+    model = lp.LPScorecard(binner=lp.OptimalBinner(given=[bins]), rules=[lp.rules.forbid("age")])
+    assert "age" not in model.fit(*loans).card_.columns
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_dask_counts_its_attributes_alike(loans, name):
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = loans
+    binner = lp.OptimalBinner(given=[line(name, 0, *CONDITIONS[name]).bins])
+    expected = binner.fit(X, y).table(name)
+    spread = dd.from_pandas(X.assign(bad=y), 3)
+    pd.testing.assert_frame_equal(binner.fit(spread[list(X)], spread.bad).table(name), expected)

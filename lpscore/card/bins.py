@@ -358,7 +358,7 @@ class NumericBins(Bins):
             raise DataError(f"The special codes of {self.name!r} must be finite and not repeated.")
         if numbers := [word for word in self.words if number_of(word.strip()) is not None]:
             raise DataError(
-                f"The special word {numbers[0]!r} of {self.name!r} is a number or a gap."
+                f"The special word {numbers[0]!r} of {self.name!r} is a number or means missing."
             )
         low, high = self.valid
         if not (low <= high and all(low < edge <= high for edge in self.edges or ())):

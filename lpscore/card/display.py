@@ -16,6 +16,11 @@ _FORMATS: dict[str, tuple[str, Callable[[float], str]]] = {
 }
 
 
+def counted(count: int, noun: str) -> str:
+    """The count with its noun, which is plural unless the count is 1."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def _cells(table: pd.DataFrame) -> tuple[list[str], dict[str, list[list[str]]]]:
     """The headers, and each characteristic's rows as text."""
     shown = [name for name in _FORMATS if name in table and table[name].notna().any()]

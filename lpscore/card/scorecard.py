@@ -614,10 +614,9 @@ class Scorecard:
             The base, the numbers of characteristics and attributes, and the scale.
         """
         scale = f"; {self.scale}" if self.scale else ""
-        return (
-            f"Scorecard: base {self.base:g}, {len(self.characteristics)} characteristics, "
-            f"{self.n_attributes} attributes{scale}"
-        )
+        characteristics = display.counted(len(self.characteristics), "characteristic")
+        attributes = display.counted(self.n_attributes, "attribute")
+        return f"Scorecard: base {self.base:g}, {characteristics}, {attributes}{scale}"
 
     def __repr__(self) -> str:
         return display.as_text(self.heading(), self.table())

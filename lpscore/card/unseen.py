@@ -103,7 +103,7 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
         if is_real and _is_recoded(c, rows, strangers, others, usual) and not is_allowed():
             known = listing((shorten(label, 40, placeholder="...") for label in c.bins.labels()), 4)
             raise DataError(
-                f"{c.name!r} has values or gaps that the card does not know in "
+                f"{c.name!r} has values, missing ones included, that the card does not know in "
                 f"{strangers + others:,} of {rows:,} rows, against {usual:.0%} in training, so its "
                 f"coding seems to have changed. The card knows {known}. Correct the column, or "
                 "score it all the same under `with lpscore.allow_unseen():` (--allow-unseen)."
@@ -114,7 +114,8 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
             risen.append(f"{c.name}: {others / rows:.1%} against {usual:.1%}")
     notes = []
     if unseen:
-        notes.append(f"Some values, or gaps, were never seen in training ({'; '.join(unseen)}).")
+        counts = "; ".join(unseen)
+        notes.append(f"Some values, missing ones included, were never seen in training ({counts}).")
     if risen:
         notes.append(f"Far more values score as 'any other' than in training ({'; '.join(risen)}).")
     if notes:

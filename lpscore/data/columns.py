@@ -100,8 +100,9 @@ def as_numbers(
         text.one_currency(chosen, str(series.name), notation.currency)
         numbers = with_dressed(numbers, text, chosen, notation)
     if strays := words_among(column, numbers):
+        unit = f" in the card's unit, {notation.unit!r}," if notation and notation.unit else ""
         raise DataError(
-            f"Column {series.name!r} must hold numbers but has {listing(strays, 3)}. "
+            f"Column {series.name!r} must hold numbers{unit} but has {listing(strays, 3)}. "
             "Correct these cells, or empty them if they are missing."
         )
     values = by_row(numbers, column.codes)

@@ -64,7 +64,7 @@ def read_times(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """Values that sort in the order of time. Text of unclear order is refused."""
     codes, distinct = values.factorize()
     if (codes < 0).any():
-        raise DataError(f"The times {values.name!r} have gaps.")
+        raise DataError(f"The times {values.name!r} have missing values.")
     is_ordered = isinstance(values.dtype, pd.CategoricalDtype | pd.PeriodDtype)
     if is_ordered or values.dtype.kind == "M" or not len(values):
         return values

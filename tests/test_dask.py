@@ -177,7 +177,7 @@ def test_summarised_columns_have_exact_counts_whatever_the_partitions(book):
 
 
 def test_text_past_the_limit_on_categories(monkeypatch, book):
-    for module in ("outlines", "unusable"):
+    for module in ("sketches", "unusable"):
         monkeypatch.setattr(f"lpscore.binning.{module}.MOST_CATEGORIES", 1000)
     book = book[["bad", "weight"]].assign(
         shop=[f"s{i % 3000}" for i in range(len(book))],

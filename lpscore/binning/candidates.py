@@ -7,6 +7,7 @@ import numpy as np
 
 from lpscore.arrays import Floats, Ints
 
+# How many lengths of number are tried for an edge. 17 significant digits tell any two floats apart.
 _DIGITS = 18
 
 

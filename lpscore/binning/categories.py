@@ -13,6 +13,7 @@ from lpscore.card.bins import CategoryBins
 from lpscore.data.values import MISSING, key_of
 from lpscore.errors import DataError, listing
 
+# More categories than this are pooled first, as the partition weighs every run of cells.
 MOST_CELLS = 200
 # Sorting this few categories by risk is ordinary fitting, which the step penalty covers.
 _HARMLESS_CATEGORIES = 4

@@ -153,9 +153,9 @@ def numeric_cells(
         rows = np.flatnonzero(values == values.dtype.type(code))
         each = np.ones(len(rows)) if weights is None else weights[rows]
         counts = np.column_stack([counts, [each.sum(), each[sample.bad[rows]].sum()]])
-    gaps = np.array([sample.total, sample.bads]) - counts.sum(axis=1)
-    if gaps[0] > 0:
-        bins, counts = replace(bins, missing=bins.size), np.column_stack([counts, gaps])
+    missing = np.array([sample.total, sample.bads]) - counts.sum(axis=1)
+    if missing[0] > 0:
+        bins, counts = replace(bins, missing=bins.size), np.column_stack([counts, missing])
     return BinnedColumn(bins, counts[0] - counts[1], counts[1])
 
 
@@ -169,7 +169,7 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     for key, label, rows in zip(column.keys, column.labels, (goods + bads)[1:], strict=True):
         rows_by_label = spellings.setdefault(key, {})
         rows_by_label[label] = rows_by_label.get(label, 0) + rows
-    has_gaps = spellings.pop("", None) is not None or goods[0] + bads[0] > 0
+    has_missing = spellings.pop("", None) is not None or goods[0] + bads[0] > 0
     labels = {
         key: max(sorted(seen), key=seen.__getitem__) for key, seen in sorted(spellings.items())
     }
@@ -189,7 +189,7 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
         name=plan.name,
         groups=tuple((label,) for label in labels.values()),
         special=tuple(special),
-        missing=len(labels) + len(special) if has_gaps else None,
+        missing=len(labels) + len(special) if has_missing else None,
     )
     codes = bins.assign_categories(Categories(np.arange(-1, len(column.values)), column.values))
     goods, bads = (np.bincount(codes, n, bins.size)[: bins.size] for n in (goods, bads))
@@ -217,7 +217,7 @@ def known_category(name: str, value: object, labels: dict[str, str]) -> str:
 
 
 def with_missing(column: BinnedColumn) -> BinnedColumn:
-    """The column with an attribute for gaps, even if no row has one."""
+    """The column with an attribute for missing values, even if no row has one."""
     if column.bins.missing is not None:
         return column
     bins = replace(column.bins, missing=column.bins.size)
@@ -227,7 +227,7 @@ def with_missing(column: BinnedColumn) -> BinnedColumn:
 
 
 def with_missing_merged(column: BinnedColumn) -> BinnedColumn:
-    """The column with its gaps in the bin of nearest bad rate."""
+    """The column with its missing values in the bin of nearest bad rate."""
     bins, filled = column.bins, np.flatnonzero(column.counts[: column.bins.regular])
     if bins.missing != bins.regular + len(bins.special) or len(filled) < 2 or not column.counts[-1]:
         return column

@@ -1,6 +1,6 @@
 """A Dask frame's columns as small weighted samples, from which a binner finds exact bins.
 
-One pass outlines each column, which settles its candidate edges. A second counts the goods and
+One pass sketches each column, which settles its candidate edges. A second counts the goods and
 bads between those edges and in each category. A cell then stands in by one row for each class.
 """
 
@@ -15,16 +15,16 @@ from lpscore.arrays import Floats, Ints
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.cells import check_labels, is_flag
 from lpscore.binning.crossing import coarse_edges
-from lpscore.binning.outlines import (
+from lpscore.binning.plan import ColumnPlan, fixed_edges
+from lpscore.binning.sketches import (
     APPLICANTS,
     BADS,
-    Outline,
+    Sketch,
     labels_of,
-    merged_outline,
-    outline_of,
+    merged_sketch,
     settled,
+    sketch_of,
 )
-from lpscore.binning.plan import ColumnPlan, fixed_edges
 from lpscore.binning.unusable import (
     LeftOutError,
     leave_out_dates,
@@ -40,6 +40,7 @@ from lpscore.errors import DataError, listing
 
 # How each column is cut for counting; None keeps its values.
 Cuts = Mapping[str, NumericBins | None]
+# A guard on memory: one characteristic's table of counts is gathered on a single machine.
 _MOST_CELLS = 2_000_000
 _COUNTS = ["goods", "bads", "applicants", "bad_applicants"]
 
@@ -54,16 +55,16 @@ def condensed(
     parts = [part for plan in plans if plan.given is None for part in plan.crossed or [plan]]
     unknown = list({part.name: part for part in parts if _is_open(part, sample)}.values())
     found = sample.parts.merged(
-        lambda part: [outline_of(part, plan) for plan in unknown],
-        lambda own: list(map(merged_outline, zip(*own, strict=True), unknown)),
+        lambda part: [sketch_of(part, plan) for plan in unknown],
+        lambda own: list(map(merged_sketch, zip(*own, strict=True), unknown)),
     )
-    outlines = {plan.name: settled(own, plan) for plan, own in zip(unknown, found, strict=True)}
+    sketches = {plan.name: settled(own, plan) for plan, own in zip(unknown, found, strict=True)}
 
     def pins(plan: ColumnPlan, cut: Callable[[Distribution, ColumnPlan], Floats]) -> dict[str, Any]:
         if plan.given is not None:
             return {}
         if plan.crossed is None:
-            return _pins(sample, plan, outlines.get(plan.name), cut)
+            return _pins(sample, plan, sketches.get(plan.name), cut)
         coarsely = (replace(p, **pins(p, lambda own, _: coarse_edges(own))) for p in plan.crossed)
         return {"crossed": tuple(coarsely)}
 
@@ -90,22 +91,22 @@ def _is_open(plan: ColumnPlan, sample: DaskSample) -> bool:
 def _pins(
     sample: DaskSample,
     plan: ColumnPlan,
-    outline: Outline | None,
+    sketch: Sketch | None,
     cut: Callable[[Distribution, ColumnPlan], Floats],
 ) -> dict[str, Any]:
     if plan.left_out is not None:
         return {}
     try:
         leave_out_dates(sample.header[plan.name])
-        assert outline is not None
-        if isinstance(outline, pd.DataFrame):
-            labels = as_categories(series := labels_of(outline, plan))
-            counts = outline[[APPLICANTS, BADS]].groupby(labels.codes).sum().to_numpy().T
+        assert sketch is not None
+        if isinstance(sketch, pd.DataFrame):
+            labels = as_categories(series := labels_of(sketch, plan))
+            counts = sketch[[APPLICANTS, BADS]].groupby(labels.codes).sum().to_numpy().T
             check_labels(series, plan, labels, lambda: counts, sample.all_applicants)
             return {}
-        column = outline.distribution
+        column = sketch.distribution
         if not plan.named:
-            leave_out_numbers(plan.name, column, outline.repeats)
+            leave_out_numbers(plan.name, column, sketch.repeats)
     except LeftOutError as reason:
         return {"left_out": str(reason)}
     is_open = column.total and not plan.has_fixed_edges
@@ -113,7 +114,7 @@ def _pins(
     return {
         "cell_edges": edges,
         "named": True,
-        "notation": outline.notation,
+        "notation": sketch.notation,
         "flag": is_flag(column),
     }
 

@@ -12,6 +12,7 @@ from lpscore.card.crossed import CrossedBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample
 
+# How coarsely each column of a cross is cut, so that its cells have rows enough to judge.
 _QUANTILES, _CATEGORIES = 4, 6
 
 

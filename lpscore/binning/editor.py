@@ -188,7 +188,7 @@ class BinEditor:
         new = replace(bins, edges=tuple(map(float, edges)), missing=None)
         missing = bins.missing
         if missing is not None and missing < bins.regular:
-            # Gaps stay with the values that they were merged with.
+            # Missing values stay with the values that they were merged with.
             missing = new.locate([bins.valid[0], *(bins.edges or ())][missing])
         elif missing is not None:
             missing += new.regular - bins.regular

@@ -27,6 +27,8 @@ from lpscore.errors import DataError
 Value = TypeVar("Value")
 PerColumn: TypeAlias = Value | Mapping[str, Value]
 
+# The partition holds every run of cells in every period, so its memory grows with the periods and
+# with the square of the candidates. 120 periods are ten years of months.
 MOST_CANDIDATES, MOST_PERIODS = 500, 120
 _SHARE, _COUNT = partial(check_number, low=0, high=1), partial(check_number, low=1, whole=True)
 # Each setting that may differ by column: its default, and its check.

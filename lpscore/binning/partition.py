@@ -27,6 +27,7 @@ TRENDS: dict[str, tuple[tuple[int, int], ...]] = {
 }
 # Rates are compared as whole numbers, so that equal rates are equal everywhere.
 _RATE_UNITS = 1 << 40
+# IVs or rates closer than this differ only by rounding error.
 _TIE = 1e-12
 
 

@@ -14,6 +14,7 @@ from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 
+# A column with more distinct values than this has plainly not been binned.
 MOST_VALUES = 500
 
 

@@ -25,8 +25,9 @@ class ColumnPlan:
     """What the user said of one column. `named` columns are never taken for identifiers.
 
     Rules may add a `trend`, a `ranking` of categories, values that they have `mentioned`, `given`
-    bins, or an attribute for gaps. A binner may ask that it `lists_all` categories, or that edges
-    be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled beforehand.
+    bins, or an attribute for missing values. A binner may ask that it `lists_all` categories, or
+    that edges be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled
+    beforehand.
     """
 
     name: str

@@ -27,10 +27,10 @@ from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.threads import blocks
 
-_IV_LIMITS, _IV_LABELS = (
-    [0.02, 0.1, 0.3, 0.5],
-    ["useless", "weak", "medium", "strong", "suspicious"],
-)
+# The customary rule of thumb for grading an information value.
+_IV_LIMITS = [0.02, 0.1, 0.3, 0.5]
+_IV_LABELS = ["useless", "weak", "medium", "strong", "suspicious"]
+# `noise_iv` is the mean over this many random outcomes. Each costs one more binning.
 _NOISE_DRAWS = 5
 
 
@@ -114,8 +114,9 @@ def _missing_share(sample: Sample, name: str, binner: Binner) -> float:
     column = binner.columns_.get(name)
     if column is not None and column.bins.missing == column.bins.regular + len(column.bins.special):
         return float(column.shares[-1])
-    gaps = sample.frame[name].isna() if name in sample.frame else np.zeros(len(sample.bad))
-    return float(np.average(gaps, weights=sample.population_weights))
+    if name not in sample.frame:
+        return 0.0
+    return float(np.average(sample.frame[name].isna(), weights=sample.population_weights))
 
 
 def _woe_correlation(sample: Sample, binning: Binning) -> Floats:

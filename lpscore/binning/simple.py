@@ -19,6 +19,7 @@ from lpscore.checks import check_number
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.sample import Sample
 
+# The same limit as on OptimalBinner's candidates.
 _MOST_BINS = 500
 
 

@@ -22,6 +22,8 @@ _NUMBER_NAME = re.compile(r"(num|number|nummer|nbr|nr|no|id|key|ref|#)\.?$|^id",
 _CODE_NAME = re.compile(r"zip|post|plz|code|(^|[\W_])(cep|cd)$", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])date([\W_]|$)|[\W_](on|at|dt)$)|[a-z]Date")
 _DATE_REASON = "a date; turn it into a number, such as an age in months"
+# Rules of thumb: fewer distinct values than this are never taken for identifiers, and whole numbers
+# that all have one length of at least this many digits look like account numbers.
 _FEWEST_IDENTIFIERS, _ACCOUNT_DIGITS = 50, 8
 # The test of whether a column bears on the outcome as a number: its bands, and its level.
 _BANDS, _LEVEL = 10, 1e-3

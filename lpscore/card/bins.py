@@ -199,11 +199,12 @@ class Bins(ABC):
             If this kind of bins cannot hold them.
         """
 
-    def _grown(self, gaps: bool, **changes: Any) -> Self:
-        """With `changes` that add attributes, and with one for `gaps`."""
+    def _grown(self, has_missing: bool, **changes: Any) -> Self:
+        """With `changes` that add attributes, and with one for missing values if there are any."""
         grown = replace(self, missing=None, **changes)
         if self.missing is None or self.missing == self.regular + len(self.special):
-            return replace(grown, missing=grown.size if gaps or self.missing is not None else None)
+            is_needed = has_missing or self.missing is not None
+            return replace(grown, missing=grown.size if is_needed else None)
         shift = (grown.regular - self.regular) * (self.missing >= self.regular)
         return replace(grown, missing=self.missing + shift)
 
@@ -410,10 +411,12 @@ class NumericBins(Bins):
 
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         series = find_column(strangers, self.name)
-        gaps = np.isnan(as_numbers(series, self.notation, self.words))
-        if self.edges is not None and not gaps.all():
-            raise DataError(f"The bins of {self.name!r} cannot hold {series[~gaps].iloc[0]}.")
-        return self._grown(bool(gaps.any()), **({} if gaps.all() else {"edges": ()}))
+        is_missing = np.isnan(as_numbers(series, self.notation, self.words))
+        if is_missing.all():
+            return self._grown(bool(is_missing.any()))
+        if self.edges is not None:
+            raise DataError(f"The bins of {self.name!r} cannot hold {series[~is_missing].iloc[0]}.")
+        return self._grown(bool(is_missing.any()), edges=())
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
         value = row[self.name]
@@ -595,13 +598,13 @@ class CategoryBins(Bins):
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         column = as_categories(find_column(strangers, self.name))
         found = sorted(zip(column.keys, column.labels, is_rare(column), strict=True))
-        gaps = "" in column.keys or bool((column.codes < 0).any())
+        has_missing = "" in column.keys or bool((column.codes < 0).any())
         changes: dict[str, Any] = {}
         if common := {key: label for key, label, rare in found if key and not rare}:
             changes["groups"] = (*self.groups, tuple(common.values()))
         if any(key and rare for key, _, rare in found):
             changes["special"] = (*self.special, OTHER)
-        return self._grown(gaps, **changes)
+        return self._grown(has_missing, **changes)
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
         value = row[self.name]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Condition:
     """A test of one column. "among" tests a `form` of its text, and the others its number.
 
-    A numeric column has text only where it has no number, and is "missing" if that text is a gap.
+    A numeric column has text only where it has no number, and is "missing" if that text means so.
     """
 
     part: ColumnBins

@@ -6,6 +6,7 @@ from html import escape
 
 import pandas as pd
 
+# In characters: a printed label wraps at the first, and is cut short at the second.
 _LABEL_WIDTH = 44
 _LONGEST_LABEL = 400
 _FORMATS: dict[str, tuple[str, Callable[[float], str]]] = {

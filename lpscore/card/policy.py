@@ -67,8 +67,8 @@ class KnockOut:
         groups = (categories,) if categories else ()
         among = CategoryBins(name=self.column, groups=groups, missing=len(groups))
         inside, outside = self.comparison == "in", self.comparison != "in"
-        gap = _UNKNOWN if len(categories) == len(listed) else inside
-        return among, np.array([*[inside] * among.regular, gap, outside])
+        if_missing = _UNKNOWN if len(categories) == len(listed) else inside
+        return among, np.array([*[inside] * among.regular, if_missing, outside])
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from lpscore.errors import DataError, listing
 from lpscore.limits import LARGEST_POINTS, MOST_CROSSED_CELLS
 from lpscore.threads import blocks, in_threads
 
+# Scores are rounded to this many decimals, so that the order of adding does not show in them.
 DECIMALS = 9
 _TABLE_COLUMNS = ["characteristic", "attribute", "points"]
 _COUNT_COLUMNS = ["count", "share", "goods", "bads", "bad_rate", "woe", "iv"]

@@ -26,6 +26,7 @@ Tally: TypeAlias = Counter[tuple[str, str]]
 SEPARATOR = "; "
 # Fewer unknown values than this prove nothing about a column's coding.
 _FEWEST_ROWS = 20
+# A rise must be this far beyond chance, as every column of every batch is tested.
 _STANDARD_ERRORS = 5
 _is_allowed = ContextVar("allow_unseen", default=False)
 

@@ -24,13 +24,14 @@ from lpscore.errors import DataError, listing
 
 # What true and false become in a column that does not take them for 1 and 0.
 STRAY_TRUTH = -1e299
+# How many distinct values are read to judge what kind a column is.
 PEEK = 1000
 _SINGLE_PRECISION = (np.float32, "Float32", "float[pyarrow]")
 
 
 @dataclass(frozen=True)
 class Categories:
-    """Each row's position in `values`, or -1 for a gap. Two values may be one category."""
+    """Each row's position in `values`, or -1 if missing. Two values may be one category."""
 
     codes: Ints
     values: "pd.Index[Any]"
@@ -81,7 +82,7 @@ def as_numbers(
     words: Collection[str] = (),
     truth: bool = True,
 ) -> Floats:
-    """Read a column that must hold numbers, with NaN for gaps.
+    """Read a column that must hold numbers, with NaN for missing values.
 
     Text is read as a program writes numbers, or else by the `notation`. Each of the special `words`
     becomes its stand-in. True and false are 1 and 0, or without `truth` are `STRAY_TRUTH`.

@@ -145,7 +145,7 @@ def _weighed(part: tuple[Any, ...]) -> "tuple[pd.DataFrame, pd.Series[Any], Weig
 
 
 def _outcomes(part: tuple[Any, ...]) -> pd.DataFrame:
-    """The rows and the weight of each outcome, gaps first, the largest weight and the rows read."""
+    """Each outcome's rows and weight, missing first, with the largest weight and the rows read."""
     _, outcome, weights, _ = _weighed(part)
     column, given = as_categories(outcome), None if weights is None else weights.given
     size = len(column.values) + 1

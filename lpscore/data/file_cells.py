@@ -16,6 +16,7 @@ from lpscore.errors import DataError
 # What pandas calls an index without a name when it writes Parquet.
 UNNAMED_INDEX = "__index_level_"
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+# Rows in a batch, which bounds the memory that a large file takes.
 _PARQUET_ROWS = 1 << 17
 
 

@@ -28,6 +28,8 @@ from lpscore.data.file_options import END_ROWS, FileOptions
 from lpscore.data.file_source import Batch, Cells, Source
 from lpscore.errors import DataError
 
+# How much is read at a time: bytes to find the layout from, bytes in a batch, and rows in a batch
+# of a file whose columns are separated by spaces.
 _HEAD_BYTES, _BLOCK_BYTES, _SPACED_ROWS = 1 << 20, 1 << 22, 1 << 15
 _SEPARATORS = ",;\t|"
 

@@ -23,6 +23,7 @@ _TOTAL = re.compile(
 )
 # More rows than this under a blank one are taken for a part of the table.
 _MOST_TOTALS = 5
+# A line that looks more like the header is looked for among this many first rows.
 _MOST_TITLES = 10
 # A total is far larger than the rows that it sums, if there are this many.
 _OUTSIZED, _FEWEST_SUMMED = 3, 10

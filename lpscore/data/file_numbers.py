@@ -17,6 +17,7 @@ from lpscore.data.notation import DecimalMark, Dress, Notation, NumberText, matc
 from lpscore.errors import DataError
 from lpscore.threads import in_threads
 
+# A type is tried on this many cells first, so that a column of text fails at little cost.
 _PEEK = 256
 # Leading zeros, or more digits than a float holds.
 _CODE = r"^0\d+$|^\d{16,}$"
@@ -223,7 +224,7 @@ def as_pandas(table: pa.Table, text: Collection[str] = ()) -> pd.DataFrame:
 def _has_codes(cells: Any, plain: Any) -> bool:
     if pa.types.is_integer(plain.type):
         zeros = cells.filter(pc.starts_with(cells, "0"))
-        # Without gaps, long integers stay exact.
+        # Without missing values, long integers stay exact.
         return bool(matching(cells if cells.null_count else zeros, _CODE).any())
     is_whole = pc.all(pc.equal(pc.floor(plain), plain)).as_py()
     return bool(is_whole and matching(cells, _CODE).any())

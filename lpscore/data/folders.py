@@ -17,6 +17,7 @@ from lpscore.data.files import naming_the_file
 from lpscore.data.frames import check_width, name_key
 from lpscore.errors import DataError, listing
 
+# Small files are read together, up to this many rows, so that there are fewer tasks.
 _PIECE_ROWS = 500_000
 
 
@@ -112,8 +113,8 @@ def read_piece(schema: pa.Schema, piece: Piece) -> pa.Table:
         table = file.read_row_groups(piece.groups, read)
         found = {name_key(k): pa.repeat(v, len(table)) for k, v in piece.constants.items()}
         found |= {name_key(name): table[name] for name in read}
-        gaps = pa.nulls(len(table))
-        return pa.table([_cast(found.get(name_key(f.name), gaps), f.type) for f in schema], schema)
+        nulls = pa.nulls(len(table))
+        return pa.table([_cast(found.get(name_key(f.name), nulls), f.type) for f in schema], schema)
 
 
 def _cast(column: Any, kind: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats, Ints
 
+# Up to this many distinct scores are counted exactly. More are pooled, to bound the memory.
 _MOST_SCORES = 1 << 16
 
 

@@ -59,8 +59,8 @@ def read_column(
 ) -> tuple[Column, Notation | None]:
     """A column as numbers and how they are written, or else as categories.
 
-    It is numbers if it is named `numeric`, or has only gaps, the special `words` and amounts in one
-    unit.
+    It is numbers if it is named `numeric`, or has only missing values, the special `words` and
+    amounts in one unit.
     """
     file = Reading.of(series)
     notation = file.numbers.get(str(series.name))
@@ -95,7 +95,7 @@ def read_column(
 
 
 def are_plainly_words(labels: list[str]) -> bool:
-    """Whether some are more than gaps, and none has anything of a number."""
+    """Whether some are not missing, and none has anything of a number."""
     words = {label.strip().lower() for label in labels} - MISSING_WORDS
     return bool(words) and not any(map(_NUMBER_LIKE.search, words))
 

@@ -19,7 +19,7 @@ from lpscore.errors import DataError
 MARKS, PERCENTS = (".", ","), ("fraction", "number")
 
 _SPACES = " \u00a0\u202f'\u2019"
-_GAPS = pa.array(sorted(MISSING_WORDS))
+_MISSING_WORDS = pa.array(sorted(MISSING_WORDS))
 # Not as Unicode's classes, which take milliseconds to compile at every call.
 _LETTER, _SIGN = r"[A-Za-z\x{c0}-\x{1fff}]", r"[$\x{a2}-\x{a5}\x{20a0}-\x{20c0}]"
 _PARTS = (
@@ -117,7 +117,7 @@ class NumberText:
 
     def __init__(self, cells: Any) -> None:
         trimmed = pc.utf8_trim_whitespace(cells)
-        self.cells = pc.if_else(pc.is_in(pc.utf8_lower(trimmed), _GAPS), None, trimmed)
+        self.cells = pc.if_else(pc.is_in(pc.utf8_lower(trimmed), _MISSING_WORDS), None, trimmed)
         self.is_missing_value = np.asarray(self.cells.is_null())
         self.digits, arounds, codes = self._split()
         self.readable = {mark: matching(self.digits, _digits_under(mark)) for mark in MARKS}

@@ -12,17 +12,17 @@ from lpscore.errors import DataError
 _MONTHS = ("%b", "%B")
 _FORMATS = (
     "%Y_%m",
-    *(f"%m{gap}%Y" for gap in "/-."),
+    *(f"%m{sep}%Y" for sep in "/-."),
     *(
-        f"{month}{gap}{year}"
+        f"{month}{sep}{year}"
         for month in _MONTHS
-        for gap in (" ", "-", "")
+        for sep in (" ", "-", "")
         for year in ("%Y", "%y")
     ),
-    *(f"%d{gap}{m}{gap}{year}" for m in _MONTHS for gap in (" ", "-", "") for year in ("%Y", "%y")),
+    *(f"%d{sep}{m}{sep}{year}" for m in _MONTHS for sep in (" ", "-", "") for year in ("%Y", "%y")),
     *(f"{month} %d{comma} %Y" for month in _MONTHS for comma in (",", "")),
-    *(f"%d{gap}%m{gap}{year}" for gap in "/-." for year in ("%Y", "%y")),
-    *(f"%m{gap}%d{gap}{year}" for gap in "/-" for year in ("%Y", "%y")),
+    *(f"%d{sep}%m{sep}{year}" for sep in "/-." for year in ("%Y", "%y")),
+    *(f"%m{sep}%d{sep}{year}" for sep in "/-" for year in ("%Y", "%y")),
 )
 # A spreadsheet's day numbers for the years 1954 to 2064, counted from its day 0.
 FIRST_DAY, LAST_DAY, _DAY_ZERO = 20_000, 60_000, "1899-12-30"

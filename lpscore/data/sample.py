@@ -191,11 +191,10 @@ def read_outcome(
     """
     column, name = as_categories(outcome), f"The outcome {outcome.name!r}"
     labels = dict(zip(column.keys[::-1], column.values.tolist()[::-1], strict=True))
-    if (
-        is_missing_value := np.array([not key for key in column.keys] + [True])[column.codes]
-    ).any():
-        gaps = int(np.sum(is_missing_value * rows))
-        raise DataError(f"{name} is missing in {gaps:,} of its rows. Drop those rows or fill it.")
+    is_missing = np.array([not key for key in column.keys] + [True])[column.codes]
+    if is_missing.any():
+        count = int(np.sum(is_missing * rows))
+        raise DataError(f"{name} is missing in {count:,} of its rows. Drop those rows or fill it.")
     found = listing(sorted(labels.values(), key=str))
     if len(labels) == 1:
         raise DataError(f"{name} has only one class, {found}. Both goods and bads are needed.")
@@ -226,6 +225,6 @@ def amounts(X: Table, sample: Sample, given: Any, name: str) -> Floats:
         check_number(name, given, -np.inf)
         return np.array(given, float)
     values = as_numbers(column_or_values(as_frame(X), given, name))[sample.kept]
-    if gaps := int((~np.isfinite(values)).sum()):
-        raise DataError(f"{name} is missing or infinite in {gaps:,} rows.")
+    if count := int((~np.isfinite(values)).sum()):
+        raise DataError(f"{name} is missing or infinite in {count:,} rows.")
     return values

@@ -1,4 +1,4 @@
-"""What one cell means: a number, a category or a gap."""
+"""What one cell means: a number, a category or a missing value."""
 
 import enum
 import math
@@ -29,7 +29,7 @@ OTHER: Final = Marker.OTHER
 UNCLEAR_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 PADDED_CODE = re.compile(r"0\d+", re.ASCII)
-# Among numbers these mean a gap. Among categories they are categories.
+# Among numbers these mean a missing value. Among categories they are categories.
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", ".", "-"})
 TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _PLAIN_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0", re.ASCII)
@@ -70,7 +70,7 @@ def retyped_key(key: str) -> str | None:
 
 
 def number_of(text: str) -> float | None:
-    """The number in stripped text: NaN for a gap, None if it holds none."""
+    """The number in stripped text: NaN if it means missing, None if it holds none."""
     if NUMBER.fullmatch(text):
         return float(text)
     return math.nan if text.lower() in MISSING_WORDS else None

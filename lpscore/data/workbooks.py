@@ -14,6 +14,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from lpscore.errors import DataError
 
+# Excel's limits: rows under a header, columns, characters in a cell and digits in a number.
 EXCEL_ROWS, EXCEL_COLUMNS, _CELL_LENGTH, _DIGITS = 1_048_575, 16_384, 32_767, 15
 
 

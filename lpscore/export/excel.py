@@ -20,7 +20,10 @@ from lpscore.data.workbooks import check_size, text_safe_sheet, workbook
 from lpscore.errors import DataError
 from lpscore.export.excel_formulas import Lookups, tidied, without_spaces
 
-_FIRST_ATTRIBUTE_ROW, _MOST_MARKS = 6, 100
+# On the Card sheet, counted from 0: under the base, the scale, a blank row and the header.
+_FIRST_ATTRIBUTE_ROW = 6
+# This many tests for unseen values stay within the 8,192 characters of an Excel formula.
+_MOST_MARKS = 100
 _SHEETS = ("Card", "Calculator", "Lookups")
 _INPUT_COLOUR = "#FFF8DC"
 _HEADER, _CENTRED = {"bold": True, "bottom": 1}, {"align": "center"}

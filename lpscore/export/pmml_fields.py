@@ -76,8 +76,8 @@ def spelt(spellings: Spellings) -> Tables:
 class Fields:
     """Every column is declared as text, and tests add further fields.
 
-    Engines convert to a declared double by their own rules: to them true is 1, and junk may be a
-    gap. They write a number as text without loss, so text lets the card read it as Python does.
+    Engines convert to a declared double by their own rules: to them true is 1, and junk may be
+    missing. They write a number as text without loss, so text lets the card read it as Python does.
     """
 
     def __init__(self, card: Scorecard) -> None:

@@ -8,7 +8,7 @@ from lpscore.data.values import MISSING_WORDS, number_text
 
 _HELPERS = f'''"""A scorecard. `score(row)` and `unseen(row)` take a dict of values."""
 
-_GAPS = {tuple(sorted(MISSING_WORDS))!r}
+_MISSING_WORDS = {tuple(sorted(MISSING_WORDS))!r}
 
 
 def _text(value):
@@ -19,13 +19,13 @@ def _text(value):
 
 
 def _number(value, words, decimal_comma):
-    """A number, one of the words, or None for a gap."""
+    """A number, one of the words, or None for a missing value."""
     text = _text(value)
     whole, _, rest = text.lstrip("+-").partition(".")
     is_grouped = len(whole) <= 3 == len(rest) and (whole + rest).isdigit() and whole[:1] > "0"
     if decimal_comma and isinstance(value, str) and is_grouped:
         raise ValueError(f"The point in {{value!r}} may separate thousands")
-    if text in _GAPS or text in words:
+    if text in _MISSING_WORDS or text in words:
         return text if text in words else None
     if "_" in text or "nan" in text or not text.isascii():
         raise ValueError(f"{{value!r}} is not a number")

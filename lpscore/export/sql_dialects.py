@@ -76,7 +76,7 @@ def _typed(kinds: str, text: str, is_number: str) -> dict[str, Any]:
 
 
 def _category(is_float: str, kind: str, nan: str, minus_zero: str) -> str:
-    """A column as text. In a float column NaN is a gap, and there is one zero."""
+    """A column as text. In a float column NaN is missing, and there is one zero."""
     text = f"CAST({{c}} AS {kind})"
     as_float = f"CASE {text} WHEN '{nan}' THEN '' WHEN '{minus_zero}' THEN '0' ELSE {text} END"
     return f"CASE WHEN {is_float} THEN {as_float} ELSE {text} END"

@@ -31,7 +31,7 @@ def test_edges_on_a_grid_kept_edges_and_shares(loans):
     assert np.ptp(binner["debt_to_income"].shares) <= 0.05
 
 
-def test_ordered_categories_and_merged_gaps(loans):
+def test_ordered_categories_and_merged_missing_values(loans):
     order = ["own", "mortgage", "with parents", "rent"]
     binner = lp.OptimalBinner(order={"housing": order}, merge_missing=True).fit(*loans)
     places = [binner["housing"].bins.locate(value) for value in order]

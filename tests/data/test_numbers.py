@@ -263,7 +263,7 @@ STYLES = st.fixed_dictionaries(
         "amount": st.sampled_from(["{}", "${}", "{} €", " {} "]),
         "brackets": st.booleans(),
         "percent": st.booleans(),
-        "gap": st.sampled_from(["", "NA", "n/a", "NULL"]),
+        "missing": st.sampled_from(["", "NA", "n/a", "NULL"]),
         "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
         "ending": st.sampled_from(["\n", "\r\n"]),
         "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
@@ -280,7 +280,7 @@ STYLES = st.fixed_dictionaries(
 def write_in_style(frame, path, style):
     def number(value, places, form="{}"):
         if np.isnan(value):
-            return style["gap"]
+            return style["missing"]
         text = f"{abs(value):{',' * style['grouped']}.{places}f}"
         text = form.format(
             text.translate(str.maketrans(".,", ",.") if style["decimal"] == "," else {})

@@ -1,6 +1,6 @@
 """The first pass over a Dask frame: what kind each column is, and where its numbers lie.
 
-Outlines merge, and the result depends on neither the order of the rows nor their partitions.
+Sketches merge, and the result depends on neither the order of the rows nor their partitions.
 """
 
 from collections.abc import Sequence
@@ -21,13 +21,15 @@ from lpscore.data.sample import Sample
 from lpscore.errors import DataError
 from lpscore.limits import MOST_CATEGORIES
 
+# A sketch's size: the counts that place candidate edges, and the hashed values that show whether
+# whole numbers repeat. Up to these many distinct values, each is exact.
 _MOST_COUNTS, _MOST_HASHES = 4096, 1 << 17
 # What is counted under each value. Only text has the last, its bad applicants.
 ROWS, WEIGHT, APPLICANTS, BADS = range(4)
 
 
 @dataclass(frozen=True)
-class NumbersOutline:
+class NumbersSketch:
     """The counts by value, and exactly for the whole numbers whose hashes are least."""
 
     spread: Histogram
@@ -35,7 +37,7 @@ class NumbersOutline:
     notation: Notation | None = None
 
     @classmethod
-    def of(cls, values: Floats, counts: Floats) -> "NumbersOutline":
+    def of(cls, values: Floats, counts: Floats) -> "NumbersSketch":
         """From distinct rising values, each with its counts."""
         whole = np.flatnonzero(np.rint(values) == values)
         hashes = (pd.util.hash_array(values[whole].astype(np.float64) + 0.0) >> 11) / 2.0**53
@@ -44,7 +46,7 @@ class NumbersOutline:
         return cls(Histogram.of(values, counts, _MOST_COUNTS), hashed)
 
     @classmethod
-    def merged(cls, parts: Sequence["NumbersOutline"], name: str) -> "NumbersOutline":
+    def merged(cls, parts: Sequence["NumbersSketch"], name: str) -> "NumbersSketch":
         hashed = Histogram.merged([part.hashed for part in parts])
         least = Histogram(hashed.values[:_MOST_HASHES], hashed.counts[:_MOST_HASHES], hashed.most)
         notations = {part.notation for part in parts} - {None}
@@ -68,12 +70,12 @@ class NumbersOutline:
         )
 
 
-# Text is outlined by a frame of each value's counts, cut short past the limit.
-Outline: TypeAlias = NumbersOutline | pd.DataFrame
+# Text is sketched by a frame of each value's counts, cut short past the limit.
+Sketch: TypeAlias = NumbersSketch | pd.DataFrame
 
 
-def outline_of(part: Sample, plan: ColumnPlan) -> Outline:
-    """One partition's outline of a column."""
+def sketch_of(part: Sample, plan: ColumnPlan) -> Sketch:
+    """One partition's sketch of a column."""
     series = part.frame[plan.name]
     weights = part.population_weights if plan.by_population else part.weights
     if holds_numbers(series) and not plan.is_coded:
@@ -91,13 +93,13 @@ def outline_of(part: Sample, plan: ColumnPlan) -> Outline:
     return _bounded(pd.DataFrame(table, labels.values.astype(object)), plan)
 
 
-def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
-    """The outline of all the parts' rows."""
+def merged_sketch(parts: Sequence[Sketch], plan: ColumnPlan) -> Sketch:
+    """The sketch of all the parts' rows."""
     texts = [part for part in parts if isinstance(part, pd.DataFrame)]
-    numbers = [part for part in parts if isinstance(part, NumbersOutline)]
+    numbers = [part for part in parts if isinstance(part, NumbersSketch)]
     if not texts:
-        return NumbersOutline.merged(numbers, plan.name)
-    # A partition's type may be an accident, as when it has only gaps.
+        return NumbersSketch.merged(numbers, plan.name)
+    # A partition's type may be an accident, as when it has only missing values.
     exact = [own.spread for own in numbers if not own.spread.blur]
     texts += [pd.DataFrame(own.counts, pd.Index(own.values).astype(object)) for own in exact]
     text = _bounded(pd.concat(texts).groupby(level=0, sort=False).sum(), plan)
@@ -107,37 +109,37 @@ def merged_outline(parts: Sequence[Outline], plan: ColumnPlan) -> Outline:
     return (
         found
         if isinstance(found, pd.DataFrame)
-        else NumbersOutline.merged([found, *blurred], plan.name)
+        else NumbersSketch.merged([found, *blurred], plan.name)
     )
 
 
-def settled(outline: Outline, plan: ColumnPlan) -> Outline:
+def settled(sketch: Sketch, plan: ColumnPlan) -> Sketch:
     """Text that turns out to hold only numbers, as numbers."""
-    if isinstance(outline, NumbersOutline) or plan.is_coded:
-        return outline
-    values, notation = plan.read(labels_of(outline, plan))
+    if isinstance(sketch, NumbersSketch) or plan.is_coded:
+        return sketch
+    values, notation = plan.read(labels_of(sketch, plan))
     if isinstance(values, Categories):
-        return outline
-    by_number = outline[[ROWS, WEIGHT, APPLICANTS]].groupby(values).sum()
+        return sketch
+    by_number = sketch[[ROWS, WEIGHT, APPLICANTS]].groupby(values).sum()
     ordinary = by_number[~by_number.index.isin(special_numbers(plan))]
-    found = NumbersOutline.of(ordinary.index.to_numpy(float), ordinary.to_numpy(float))
+    found = NumbersSketch.of(ordinary.index.to_numpy(float), ordinary.to_numpy(float))
     return replace(found, notation=notation)
 
 
-def labels_of(outline: pd.DataFrame, plan: ColumnPlan) -> "pd.Series[Any]":
-    return pd.Series(outline.index, dtype=object, name=plan.name)
+def labels_of(sketch: pd.DataFrame, plan: ColumnPlan) -> "pd.Series[Any]":
+    return pd.Series(sketch.index, dtype=object, name=plan.name)
 
 
-def _bounded(outline: pd.DataFrame, plan: ColumnPlan) -> Outline:
-    if len(outline) <= MOST_CATEGORIES:
-        return outline
-    found = settled(outline, plan)
+def _bounded(sketch: pd.DataFrame, plan: ColumnPlan) -> Sketch:
+    if len(sketch) <= MOST_CATEGORIES:
+        return sketch
+    found = settled(sketch, plan)
     return found[: MOST_CATEGORIES + 1] if isinstance(found, pd.DataFrame) else found
 
 
-def _of_distribution(column: Distribution, are_copies: bool) -> NumbersOutline:
+def _of_distribution(column: Distribution, are_copies: bool) -> NumbersSketch:
     is_new = np.append(True, column.values[1:] != column.values[:-1])[: len(column.values)]
     ends = np.append(np.flatnonzero(is_new), len(is_new))
     rows, weight = np.diff(ends), np.diff(column.weight_before(ends))
     counts = np.column_stack([rows, weight, weight if are_copies else rows])
-    return NumbersOutline.of(column.values[ends[:-1]], counts)
+    return NumbersSketch.of(column.values[ends[:-1]], counts)

@@ -78,7 +78,9 @@ class CombinedBins(Bins):
         return int(self.grid[cell])
 
     def _joined(self, members: Sequence[Sequence[int]]) -> dict[str, Any]:
-        raise DataError(f"The attributes of {self.name!r} cannot be merged.")
+        if [list(run) for run in members] != [[code] for code in range(self.regular)]:
+            raise DataError(f"The attributes of {self.name!r} cannot be merged.")
+        return {}
 
 
 def _nested(grid: Ints, first: list[Branch], *others: list[Branch]) -> list[Branch]:

@@ -45,39 +45,24 @@ def alternatives(binner: OptimalBinner, sample: Sample, name: str, folds: int) -
     counts = np.stack([column.goods, column.bads])
     # Dealing out each cell's rows at random is a k-fold split that ignores the order of the rows.
     whole = np.ceil(counts).astype(np.int64)
-    dealt = (
-        np.random.default_rng(0).multinomial(whole, [1 / folds] * folds)
-        * (counts / np.maximum(whole, 1))[..., None]
-    )
+    dealt_rows = np.random.default_rng(0).multinomial(whole, [1 / folds] * folds)
+    dealt = dealt_rows * (counts / np.maximum(whole, 1))[..., None]
+    kept = 1 - 1 / folds
+    least = {name: getattr(limits, name) * kept for name in ("min_rows", "min_bads", "min_weight")}
+    fold_limits = replace(limits, **least)
     held_out: dict[tuple[str, int], list[float]] = {}
     for test in np.moveaxis(dealt, -1, 0):
         train = replace(column, goods=column.goods - test[0], bads=column.bads - test[1])
         order = np.arange(size)
         if column.trend == "by risk":
             order = np.argsort(train.woe[:size], kind="stable")
-        part = Cells(
-            train.goods[order],
-            train.bads[order],
-            train.goods.sum(),
-            train.bads.sum(),
-            None,
-            sample.factors,
-        )
-        kept = 1 - 1 / folds
-        for key, split in _best_of_each(
-            part,
-            replace(
-                limits,
-                min_rows=limits.min_rows * kept,
-                min_bads=limits.min_bads * kept,
-                min_weight=limits.min_weight * kept,
-            ),
-        ):
+        totals = train.goods.sum(), train.bads.sum()
+        part = Cells(train.goods[order], train.bads[order], *totals, factors=sample.factors)
+        all_goods, all_bads = (max(own.sum(), 1e-9) for own in test)
+        for key, split in _best_of_each(part, fold_limits):
             members = [order[run].tolist() for run in runs(split.cuts, size)]
             tested = joined(BinnedColumn(column.bins, *test), members)
-            contrast = tested.goods / max(test[0].sum(), 1e-9) - tested.bads / max(
-                test[1].sum(), 1e-9
-            )
+            contrast = tested.goods / all_goods - tested.bads / all_bads
             held_out.setdefault(key, []).append(float(contrast @ joined(train, members).woe))
     rows = []
     for key, split in _best_of_each(cells, limits):
@@ -85,6 +70,5 @@ def alternatives(binner: OptimalBinner, sample: Sample, name: str, folds: int) -
             binned = joined(column, runs(split.cuts, size))
             cuts = getattr(binned.bins, "edges", None) or vars(binned.bins)["groups"]
             rows.append((*key, binned.iv, np.mean(held_out.get(key, np.nan)), list(cuts)))
-    return pd.DataFrame(rows, columns=["shape", "bins", "iv", "iv_out", "edges"]).set_index(
-        ["shape", "bins"]
-    )
+    table = pd.DataFrame(rows, columns=["shape", "bins", "iv", "iv_out", "edges"])
+    return table.set_index(["shape", "bins"])

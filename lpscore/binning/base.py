@@ -126,9 +126,8 @@ class Binner(TransformerMixin, TableEstimator):
         results = in_threads(bin_one, jobs.values(), sample.rows)
         kept = [result for result in results if not isinstance(result, str)]
         self.columns_ = {binned.name: binned for binned, _ in kept}
-        self.dropped_ = {
-            name: r for name, r in zip(jobs, results, strict=True) if isinstance(r, str)
-        }
+        by_name = zip(jobs, results, strict=True)
+        self.dropped_ = {name: result for name, result in by_name if isinstance(result, str)}
         if not hasattr(self, "n_features_in_"):
             self._note_columns(sample, named=True)
         codes = [own for _, own in kept if with_codes]
@@ -173,9 +172,7 @@ class Binner(TransformerMixin, TableEstimator):
         :meta private:
         """
         if plan.crossed is not None:
-            return FineColumn(
-                crossed_cells(sample, plan.name, plan.crossed, RARE_ROWS), sample.frame
-            )
+            return FineColumn(crossed_cells(sample, plan.name, plan.crossed), sample.frame)
         source, plan = read_source(sample, plan)
         if not isinstance(source, Categories):
             cells = numeric_cells(sample, plan, source, lambda d: self._edges(d, sample, plan))

@@ -102,9 +102,8 @@ def candidate_edges(
         low = np.minimum(column.at_weight(np.maximum(rank - leeway, 0)), values[cuts - 1])
         high = column.at_weight(rank + leeway)
         # A value that many rows share keeps its own edges.
-        heavy_below = (
-            rank - column.weight_before(np.searchsorted(values, values[cuts - 1])) > leeway
-        )
+        run_start = np.searchsorted(values, values[cuts - 1])
+        heavy_below = rank - column.weight_before(run_start) > leeway
         heavy_above = column.weight_before(np.searchsorted(values, target, "right")) - rank > leeway
         alone = heavy_below | heavy_above
         low, high = np.where(alone, values[cuts - 1], low), np.where(alone, target, high)
@@ -112,10 +111,8 @@ def candidate_edges(
     # Next to an infinity, any edge on the far side of the finite neighbour will do.
     low = np.where(low == -np.inf, np.nextafter(np.minimum(target, 1e300), -np.inf), low)
     past = np.minimum(np.abs(low), 1e300) * 3 + 1
-    target, high = (
-        np.where(target == np.inf, past, target),
-        np.where(high == np.inf, np.where(target == np.inf, past, target), high),
-    )
+    target = np.where(target == np.inf, past, target)
+    high = np.where(high == np.inf, target, high)
     return separating(column, shortest_between(low, target, high))
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress, pairwise
 from typing import Any
 
@@ -24,14 +25,7 @@ from lpscore.binning.unusable import (
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.data.columns import Categories, Column
 from lpscore.data.sample import Sample
-from lpscore.data.values import (
-    MISSING,
-    OTHER,
-    key_of,
-    label_of,
-    number_of,
-    retyped_key,
-)
+from lpscore.data.values import MISSING, OTHER, key_of, label_of, number_of, retyped_key
 from lpscore.errors import DataError, nearest, unknown_name
 
 
@@ -76,9 +70,8 @@ def read_source(sample: Sample, plan: ColumnPlan) -> tuple[Column, ColumnPlan]:
     if isinstance(source, Categories):
 
         def count() -> Any:
-            return np.array(sample.count_applicants(source.codes + 1, len(source.values) + 1))[
-                :, 1:
-            ]
+            counts = sample.count_applicants(source.codes + 1, len(source.values) + 1)
+            return np.array(counts)[:, 1:]
 
         check_labels(series, plan, source, count, sample.all_applicants)
     return source, replace(plan, notation=notation)
@@ -101,11 +94,9 @@ def check_labels(
 
 def is_flag(column: Distribution) -> bool:
     """Whether its values are 0 and 1, which true and false then stand for."""
-    return (
-        len(column.values) > 0
-        and column.values[[0, -1]].tolist() == [0, 1]
-        and column.distinct == 2
-    )
+    if not len(column.values):
+        return False
+    return column.values[[0, -1]].tolist() == [0, 1] and column.distinct == 2
 
 
 def numeric_cells(
@@ -119,10 +110,9 @@ def numeric_cells(
     everyone = Distribution.of(values, weights, special)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
     if not plan.named:
-        is_plain = sample.applicants is None
-        applicants = (
-            len(everyone.values) if is_plain else sample.count_applicants(np.isnan(values), 2)[0][0]
-        )
+        applicants: float = len(everyone.values)
+        if sample.applicants is not None:
+            applicants = sample.count_applicants(np.isnan(values), 2)[0][0]
         leave_out_numbers(plan.name, everyone, applicants)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
@@ -130,14 +120,10 @@ def numeric_cells(
     elif everyone.total and plan.cell_edges is not None:
         edges = plan.cell_edges
     elif everyone.total:
-        is_apart = plan.by_population and sample.factors != (1, 1)
-        edges = tuple(
-            cut(
-                Distribution.of(values, sample.population_weights, special)
-                if is_apart
-                else everyone
-            ).tolist()
-        )
+        to_cut = everyone
+        if plan.by_population and sample.factors != (1, 1):
+            to_cut = Distribution.of(values, sample.population_weights, special)
+        edges = tuple(cut(to_cut).tolist())
     bins = NumericBins(
         name=plan.name,
         edges=edges,
@@ -170,19 +156,16 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
         rows_by_label = spellings.setdefault(key, {})
         rows_by_label[label] = rows_by_label.get(label, 0) + rows
     has_missing = spellings.pop("", None) is not None or goods[0] + bads[0] > 0
-    labels = {
-        key: max(sorted(seen), key=seen.__getitem__) for key, seen in sorted(spellings.items())
-    }
+    labels = {key: max(sorted(own), key=own.__getitem__) for key, own in sorted(spellings.items())}
     codes_named = [known_category(plan.name, code, labels) for code in plan.special]
     special: list[Any] = sorted({key_of(label): label for label in codes_named}.values())
     for label in special:
         labels.pop(key_of(label), None)
     if not plan.lists_all:
-        rare = set(
-            compress(column.keys, are_rare(column, sample.applicants, sample.all_applicants))
-        )
+        is_rare = are_rare(column, sample.applicants, sample.all_applicants)
+        candidates = set(compress(column.keys, is_rare)) & labels.keys()
         named = named_keys(plan)
-        rare = {key for key in rare & labels.keys() if not {key, retyped_key(key)} & named}
+        rare = {key for key in candidates if not {key, retyped_key(key)} & named}
         labels = {key: label for key, label in labels.items() if key not in rare}
         special += [OTHER] * bool(rare)
     bins = CategoryBins(
@@ -221,9 +204,8 @@ def with_missing(column: BinnedColumn) -> BinnedColumn:
     if column.bins.missing is not None:
         return column
     bins = replace(column.bins, missing=column.bins.size)
-    return replace(
-        column, bins=bins, goods=np.append(column.goods, 0), bads=np.append(column.bads, 0)
-    )
+    goods, bads = np.append(column.goods, 0), np.append(column.bads, 0)
+    return replace(column, bins=bins, goods=goods, bads=bads)
 
 
 def with_missing_merged(column: BinnedColumn) -> BinnedColumn:
@@ -243,9 +225,8 @@ def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
     if (strangers := (codes := bins.assign(sample.frame)) == bins.size).any():
         applicants = None if sample.applicants is None else sample.applicants[strangers]
         had_other = bins.other is not None
-        bins = bins.holding(
-            sample.frame[strangers], lambda own: are_rare(own, applicants, sample.all_applicants)
-        )
+        is_rare = partial(are_rare, applicants=applicants, total=sample.all_applicants)
+        bins = bins.holding(sample.frame[strangers], is_rare)
         codes = bins.assign(sample.frame)
         if isinstance(bins, CategoryBins) and bins.other is not None and not had_other:
             bins = with_thinness(bins, sample, codes)

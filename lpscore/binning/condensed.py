@@ -25,11 +25,7 @@ from lpscore.binning.sketches import (
     settled,
     sketch_of,
 )
-from lpscore.binning.unusable import (
-    LeftOutError,
-    leave_out_dates,
-    leave_out_numbers,
-)
+from lpscore.binning.unusable import LeftOutError, leave_out_dates, leave_out_numbers
 from lpscore.card.bins import NumericBins
 from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import DaskSample
@@ -38,6 +34,8 @@ from lpscore.data.kinds import holds_dates
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError, listing
 
+# Gives the candidate edges of a numeric column.
+Cutter = Callable[[Distribution, ColumnPlan], Floats]
 # How each column is cut for counting; None keeps its values.
 Cuts = Mapping[str, NumericBins | None]
 # A guard on memory: one characteristic's table of counts is gathered on a single machine.
@@ -46,10 +44,7 @@ _COUNTS = ["goods", "bads", "applicants", "bad_applicants"]
 
 
 def condensed(
-    sample: DaskSample,
-    plans: Sequence[ColumnPlan],
-    cut: Callable[[Distribution, ColumnPlan], Floats],
-    also: Sequence[str],
+    sample: DaskSample, plans: Sequence[ColumnPlan], cut: Cutter, also: Sequence[str]
 ) -> list[tuple[Sample, dict[str, Any]]]:
     """For each plan, a sample that has the columns `also` too, and changes to the plan."""
     parts = [part for plan in plans if plan.given is None for part in plan.crossed or [plan]]
@@ -60,7 +55,7 @@ def condensed(
     )
     sketches = {plan.name: settled(own, plan) for plan, own in zip(unknown, found, strict=True)}
 
-    def pins(plan: ColumnPlan, cut: Callable[[Distribution, ColumnPlan], Floats]) -> dict[str, Any]:
+    def pins(plan: ColumnPlan, cut: Cutter) -> dict[str, Any]:
         if plan.given is not None:
             return {}
         if plan.crossed is None:
@@ -69,18 +64,14 @@ def condensed(
         return {"crossed": tuple(coarsely)}
 
     changes = [pins(plan, cut) for plan in plans]
-    cuts = [
-        dict.fromkeys(also) | _cuts(replace(plan, **own))
-        for plan, own in zip(plans, changes, strict=True)
-    ]
+    pinned = [replace(plan, **own) for plan, own in zip(plans, changes, strict=True)]
+    cuts = [dict.fromkeys(also) | _cuts(plan) for plan in pinned]
     tables = sample.parts.merged(
         lambda part: [_cells(part, own) for own in cuts],
         lambda own: list(map(_merged_cells, zip(*own, strict=True), cuts)),
     )
-    return [
-        (_as_sample(table, list(own), sample), pinned)
-        for table, own, pinned in zip(tables, cuts, changes, strict=True)
-    ]
+    small = [_as_sample(table, list(own), sample) for table, own in zip(tables, cuts, strict=True)]
+    return list(zip(small, changes, strict=True))
 
 
 def _is_open(plan: ColumnPlan, sample: DaskSample) -> bool:
@@ -89,10 +80,7 @@ def _is_open(plan: ColumnPlan, sample: DaskSample) -> bool:
 
 
 def _pins(
-    sample: DaskSample,
-    plan: ColumnPlan,
-    sketch: Sketch | None,
-    cut: Callable[[Distribution, ColumnPlan], Floats],
+    sample: DaskSample, plan: ColumnPlan, sketch: Sketch | None, cut: Cutter
 ) -> dict[str, Any]:
     if plan.left_out is not None:
         return {}
@@ -131,14 +119,12 @@ def _cuts(plan: ColumnPlan) -> dict[str, NumericBins | None]:
         return cuts
     if plan.crossed is not None:
         return _cuts(plan.crossed[0]) | _cuts(plan.crossed[1])
-    if plan.left_out is not None or plan.cell_edges is None:
-        return {} if plan.left_out is not None else {plan.name: None}
-    details: dict[str, Any] = {"valid": plan.valid, "flag": True, "notation": plan.notation}
-    return {
-        plan.name: NumericBins(
-            name=plan.name, edges=plan.cell_edges, special=plan.special_codes, **details
-        )
-    }
+    if plan.left_out is not None:
+        return {}
+    if plan.cell_edges is None:
+        return {plan.name: None}
+    bins = NumericBins(name=plan.name, edges=plan.cell_edges, special=plan.special_codes, flag=True)
+    return {plan.name: replace(bins, valid=plan.valid, notation=plan.notation)}
 
 
 def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[Ints, Any]:
@@ -148,9 +134,8 @@ def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[In
         return column.codes + 1, np.array([None, *column.values.tolist()], object)
     starts = np.array([bins.valid[0], *(bins.edges or ())])
     starts = np.where(np.isin(starts, bins.codes), np.nextafter(starts, np.inf), starts)
-    return bins.assign(frame), np.array(
-        [*starts, *bins.special, np.nan], object if bins.words else float
-    )
+    values = np.array([*starts, *bins.special, np.nan], object if bins.words else float)
+    return bins.assign(frame), values
 
 
 def _cells(part: Sample, cuts: Cuts) -> pd.DataFrame:
@@ -164,13 +149,11 @@ def _cells(part: Sample, cuts: Cuts) -> pd.DataFrame:
         place, cells = pd.factorize(np.asarray(np.ravel_multi_index(codes, sizes)))
     counts = [*part.count(place, len(cells)), *part.count_applicants(place, len(cells))]
     filled = np.flatnonzero(counts[0] + counts[1])
-    pairs = enumerate(zip(values, np.unravel_index(cells[filled], sizes), strict=True))
-    columns: dict[Any, Any] = {
-        at: pd.Series(own[found], dtype=own.dtype) for at, (own, found) in pairs
-    }
-    return pd.DataFrame(
-        columns | {name: own[filled] for name, own in zip(_COUNTS, counts, strict=True)}
-    )
+    columns: dict[Any, Any] = {}
+    for at, found in enumerate(np.unravel_index(cells[filled], sizes)):
+        columns[at] = pd.Series(values[at][found], dtype=values[at].dtype)
+    columns |= {name: own[filled] for name, own in zip(_COUNTS, counts, strict=True)}
+    return pd.DataFrame(columns)
 
 
 def _merged_cells(tables: Sequence[pd.DataFrame], cuts: Cuts) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from lpscore.binning.candidates import Distribution, candidate_edges
 from lpscore.binning.categories import by_risk, in_groups
 from lpscore.binning.cells import FineColumn, category_cells, joined, numeric_cells, read_source
 from lpscore.binning.plan import ColumnPlan
+from lpscore.binning.rare import RARE_ROWS
 from lpscore.card.crossed import CrossedBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample
@@ -35,9 +36,7 @@ def coarse_part(sample: Sample, plan: ColumnPlan) -> tuple[BinnedColumn, Ints]:
     return part, FineColumn(part, source).codes(part)
 
 
-def crossed_cells(
-    sample: Sample, name: str, plans: tuple[ColumnPlan, ColumnPlan], rare: float
-) -> BinnedColumn:
+def crossed_cells(sample: Sample, name: str, plans: tuple[ColumnPlan, ColumnPlan]) -> BinnedColumn:
     """The cells that have rows, from riskiest to safest."""
     (first, down), (second, across) = (coarse_part(sample, plan) for plan in plans)
     width = second.bins.size
@@ -45,4 +44,4 @@ def crossed_cells(
     filled = np.flatnonzero(goods + bads)
     groups = tuple((divmod(cell, width),) for cell in filled.tolist())
     bins = CrossedBins(name=name, first=first.bins, second=second.bins, groups=groups)
-    return by_risk(BinnedColumn(bins, goods[filled], bads[filled]), rare)
+    return by_risk(BinnedColumn(bins, goods[filled], bads[filled]), RARE_ROWS)

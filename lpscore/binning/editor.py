@@ -79,9 +79,8 @@ class BinEditor:
         binner: Binner | None = None,
         weights: str | None = None,
     ) -> None:
-        self._fitted, self._sample, _ = fitted_on(
-            binner or OptimalBinner(), X, y, sample_weight, weights
-        )
+        binner = binner or OptimalBinner()
+        self._fitted, self._sample, _ = fitted_on(binner, X, y, sample_weight, weights)
         self._edited = {bins.name: bins for bins in self._fitted.given or ()}
 
     @property
@@ -160,13 +159,10 @@ class BinEditor:
             `bins`. `iv` is measured on all rows, and `iv_out` on rows that had no part in
             choosing the bins or their WoE. `edges` has the edges, or the groups of categories.
         """
-        binner = (
-            self._fitted
-            if isinstance(self._fitted, OptimalBinner)
-            else OptimalBinner(
-                **{n: getattr(self._fitted, n) for n in ("special", "categorical", "numeric")}
-            )
-        )
+        binner = self._fitted
+        if not isinstance(binner, OptimalBinner):
+            kinds = {name: getattr(binner, name) for name in ("special", "categorical", "numeric")}
+            binner = OptimalBinner(**kinds)
         return alternatives(binner, self._sample, column, folds)
 
     def set_edges(self, column: str, edges: Sequence[float]) -> pd.DataFrame:
@@ -230,9 +226,8 @@ class BinEditor:
         """
         edges = self._numeric(column).edges or ()
         if old not in edges:
-            raise DataError(
-                f"{column!r} has no edge at {old!r}; its edges are {listing(edges, 30)}."
-            )
+            listed = listing(edges, 30)
+            raise DataError(f"{column!r} has no edge at {old!r}; its edges are {listed}.")
         return self.set_edges(column, sorted(new if edge == old else edge for edge in edges))
 
     def merge(self, column: str, first: Any, second: Any) -> pd.DataFrame:
@@ -254,9 +249,8 @@ class BinEditor:
         binned = self._column(column)
         bins = binned.bins
         if MISSING in (first, second):
-            return self._use(
-                replace(bins, missing=bins.locate(second if first is MISSING else first))
-            )
+            value = second if first is MISSING else first
+            return self._use(replace(bins, missing=bins.locate(value)))
         low, high = sorted([bins.locate(first), bins.locate(second)])
         if high >= bins.regular:
             raise DataError(
@@ -285,26 +279,17 @@ class BinEditor:
         if not isinstance(bins, CategoryBins):
             raise DataError(f"{column!r} does not hold categories. Use split, merge or move_edge.")
         listed = one_or_many(categories)
-        keys = {
-            key_of(value)
-            for value in listed
-            if value is not MISSING and bins.locate(value) < bins.regular
-        }
-        moved = tuple(
-            sorted(label for group in bins.groups for label in group if key_of(label) in keys)
-        )
+        values = [value for value in listed if value is not MISSING]
+        keys = {key_of(value) for value in values if bins.locate(value) < bins.regular}
+        labels = [label for group in bins.groups for label in group]
+        moved = tuple(sorted(label for label in labels if key_of(label) in keys))
         rest = [tuple(label for label in group if label not in moved) for group in bins.groups]
         groups = tuple(group for group in (*rest, moved) if group)
         missing = None if bins.missing is None else len(groups) + len(bins.special)
         if MISSING in listed and moved:
             missing = len(groups) - 1
-        elif (
-            MISSING not in listed
-            and bins.missing is not None
-            and bins.missing < bins.regular
-            and rest[bins.missing]
-        ):
-            missing = groups.index(rest[bins.missing])
+        elif MISSING not in listed and bins.missing_code < bins.regular and rest[bins.missing_code]:
+            missing = groups.index(rest[bins.missing_code])
         return self._use(replace(bins, groups=groups, missing=missing))
 
     def save(self, path: str | os.PathLike[str], all_columns: bool = False) -> None:

@@ -226,13 +226,11 @@ class OptimalBinner(Binner):
             for each in value.values() if isinstance(value, Mapping) else [value]:
                 if each is not None or (default is not None and name != "max_bins"):
                     check(name, each)
-        settings |= {
-            name: listed_by_column(name, getattr(self, name), sample) for name in ("keep", "order")
-        }
+        settings["keep"] = listed_by_column("keep", self.keep, sample)
+        settings["order"] = listed_by_column("order", self.order, sample)
         if self.period is not None:
-            settings["left_out"] = by_column(
-                "period", {str(self.period): "the time period"}, sample
-            )
+            reason = {str(self.period): "the time period"}
+            settings["left_out"] = by_column("period", reason, sample)
         return settings
 
     def _also_read(self) -> list[str]:
@@ -273,43 +271,29 @@ class OptimalBinner(Binner):
         periods = None
         if self.period is not None:
             codes, count = sample.remember("period", lambda: _periods(sample, str(self.period)))
-            both = sample.count(
-                codes * column.bins.size + fine.codes(column), count * column.bins.size
-            )
+            width = column.bins.size
+            both = sample.count(codes * width + fine.codes(column), count * width)
             periods = np.reshape(both, (2, count, -1))[..., :size]
         max_bins = self._setting("max_bins", plan)
         if "max_attributes" in plan.extra:
-            max_bins = max(
-                min(max_bins or size, plan.extra["max_attributes"] - (column.bins.size - size)), 1
-            )
+            room = plan.extra["max_attributes"] - (column.bins.size - size)
+            max_bins = max(min(max_bins or size, room), 1)
+        max_share = self._setting("max_share", plan) or np.inf
         limits = Limits(
             min_bins=self._setting("min_bins", plan),
             max_bins=max_bins,
             min_rows=self._min_rows(sample, plan, size),
             min_weight=(self._setting("min_share", plan) or 0) * sample.population * (1 - 1e-12),
-            max_weight=(self._setting("max_share", plan) or np.inf)
-            * sample.population
-            * (1 + 1e-12),
+            max_weight=max_share * sample.population * (1 + 1e-12),
             min_bads=self._setting("min_bads", plan),
             min_rate_gap=self._setting("min_rate_gap", plan),
             significance=self._setting("significance", plan),
             keep=keep,
         )
-        trend = (
-            "falling" if column.trend == "by risk" else plan.trend or self._setting("trend", plan)
-        )
-        return (
-            Cells(
-                column.goods[:size],
-                column.bads[:size],
-                sample.goods,
-                sample.bads,
-                periods,
-                sample.factors,
-            ),
-            limits,
-            trend,
-        )
+        trend = plan.trend or self._setting("trend", plan)
+        goods, bads = column.goods[:size], column.bads[:size]
+        cells = Cells(goods, bads, sample.goods, sample.bads, periods, sample.factors)
+        return cells, limits, "falling" if column.trend == "by risk" else trend
 
     def _partition(
         self, cells: Cells, limits: Limits, trend: str, plan: ColumnPlan
@@ -317,17 +301,12 @@ class OptimalBinner(Binner):
         if (spread := self._setting("max_spread", plan)) is not None:
             from lpscore.binning.partition_mip import partition_by_mip
 
-            return partition_by_mip(
-                cells,
-                limits,
-                trend,
-                spread * float(np.dot(cells.factors, (cells.all_goods, cells.all_bads))),
-            )
+            population = float(np.dot(cells.factors, (cells.all_goods, cells.all_bads)))
+            return partition_by_mip(cells, limits, trend, spread * population)
         if len(cells.goods) == 2 and trend == "auto":
             # Two values stay two attributes even where their bad rates agree.
-            split = best_partition(
-                cells, replace(limits, min_bins=max(limits.min_bins, 2)), "monotone"
-            )
+            at_least_two = replace(limits, min_bins=max(limits.min_bins, 2))
+            split = best_partition(cells, at_least_two, "monotone")
             return split or best_partition(cells, limits, "monotone")
         return best_partition(cells, limits, trend)
 
@@ -345,11 +324,8 @@ class OptimalBinner(Binner):
                 "the other limits. Loosen them for this column, or give it the trend 'free'."
             )
         trend = split.trend if split and fine.cells.trend != "by risk" else fine.cells.trend
-        return joined(
-            replace(fine.cells, locked=frozenset(limits.keep)),
-            runs(split.cuts if split else (), len(cells.goods)),
-            trend=trend,
-        )
+        members = runs(split.cuts if split else (), len(cells.goods))
+        return joined(replace(fine.cells, locked=frozenset(limits.keep)), members, trend=trend)
 
     def _finish(self, sample: Sample, plan: ColumnPlan, fine: FineColumn) -> BinnedColumn:
         binned = super()._finish(sample, plan, fine)
@@ -367,38 +343,28 @@ class OptimalBinner(Binner):
             asked, binning = steering or {}, super().bin(sample, steering, with_codes=False)
             if sum(column.bins.regular for column in binning.columns) > self.total_bins:
                 allotted = self._shared_out(sample, asked, binning)
-                steering = {
-                    name: {**asked.get(name, {}), **allotted.get(name, {})}
-                    for name in {*allotted, *asked}
-                }
+                names = {*allotted, *asked}
+                steering = {n: {**asked.get(n, {}), **allotted.get(n, {})} for n in names}
         return super().bin(sample, steering, with_codes, most)
 
     def _shared_out(self, sample: AnySample, steering: Steering, binning: Binning) -> Steering:
         """Each column's part of `total_bins`."""
         from lpscore.binning.partition_mip import share_out
 
-        jobs, options = self._jobs(sample, steering), []
+        jobs, options, costs = self._jobs(sample, steering), [], []
         for column in binning.columns:
             (rows, plan), own = jobs[column.name], [(column.bins.regular, column.iv)]
             if column.trend not in ("fixed", "ranked"):
                 cells, limits, trend = self.problem(self.fine_column(rows, plan), rows, plan)
-                splits = [
-                    (k, self._partition(cells, replace(limits, max_bins=k), trend, plan))
-                    for k in range(1, column.bins.regular + 1)
-                ]
-                own = [(k, split.iv) for k, split in splits if split] or own
+                capped = [replace(limits, max_bins=k) for k in range(1, column.bins.regular + 1)]
+                splits = [self._partition(cells, each, trend, plan) for each in capped]
+                own = [(k, split.iv) for k, split in enumerate(splits, start=1) if split] or own
             options.append(own)
-        # A column with one bin and nothing else is left out, and so takes none.
-        lone = [
-            column.bins.size == column.bins.regular and column.trend != "fixed"
-            for column in binning.columns
-        ]
-        priced = [
-            [(0 if k == 1 and alone else k, iv) for k, iv in own]
-            for own, alone in zip(options, lone, strict=True)
-        ]
-        if (picks := share_out(priced, self.total_bins or 0)) is None:
-            least = sum(min(own)[0] for own in priced)
+            # A column with one bin and nothing else is left out, and so takes none.
+            is_alone = column.bins.size == column.bins.regular and column.trend != "fixed"
+            costs.append([(0 if k == 1 and is_alone else k, iv) for k, iv in own])
+        if (picks := share_out(costs, self.total_bins or 0)) is None:
+            least = sum(min(own)[0] for own in costs)
             raise DataError(f"total_bins is {self.total_bins}, but the other limits need {least}.")
         chosen = zip(binning.columns, options, picks, strict=True)
         return {column.name: {"max_bins": max(own[pick][0], 1)} for column, own, pick in chosen}

@@ -149,10 +149,9 @@ class BinGraph:
         incoming = np.where(self.allowed, self.level, -2 * _RATE_UNITS).transpose(0, 2, 1)
         lane = np.arange(2 * size).reshape(2, size, 1)
         order = np.argsort(incoming, axis=2)
-        keys = np.take_along_axis(incoming, order, 2) + lane * 4 * _RATE_UNITS
-        fitting = np.searchsorted(
-            keys.ravel(), self.level - self.gap + lane * 4 * _RATE_UNITS, "right"
-        )
+        offset = lane * 4 * _RATE_UNITS
+        keys = np.take_along_axis(incoming, order, 2) + offset
+        fitting = np.searchsorted(keys.ravel(), self.level - self.gap + offset, "right")
         return (lane // size * size + order) * size + lane % size, fitting - 1
 
 

@@ -1,8 +1,8 @@
 """Binning as a mixed-integer program, for limits that tie all the bins together.
 
-There is a switch for each allowed bin in each state, a state being the turns taken so far and the
-way the bad rate is going. The chosen bins must tile the cells, and each after the first needs a
-chosen predecessor that it may follow. The objective is their total IV.
+There is a binary variable for each allowed bin in each state, a state being the turns taken so far
+and the way the bad rate is going. The chosen bins must tile the cells, and each after the first
+needs a chosen predecessor that it may follow. The objective is their total IV.
 """
 
 from collections.abc import Sequence
@@ -47,9 +47,8 @@ def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
         return None
     states = _states(trend)
     model = ProgramBuilder()
-    switches = {
-        state: model.add_binaries("bin", len(size), cost=-graph.iv[start, end]) for state in states
-    }
+    iv = graph.iv[start, end]
+    binaries = {state: model.add_binaries("bin", len(size), cost=-iv) for state in states}
 
     def over_states(matrix: sparse.csr_array) -> sparse.csr_array:
         return sparse.csr_array(sparse.hstack([matrix] * len(states)))
@@ -61,39 +60,30 @@ def _solve(graph: BinGraph, trend: str, max_spread: float) -> Partition | None:
     ones = np.ones(len(size))
     leaving, supply = at_boundary(start, ones), np.eye(graph.end + 1)[0] - np.eye(graph.end + 1)[-1]
     model.add_constraints("tiling", leaving - at_boundary(end, ones), lower=supply, upper=supply)
-    model.add_constraints(
-        "bins",
-        model.row(1, np.arange(model.n_variables)),
-        lower=limits.min_bins,
-        upper=limits.max_bins or np.inf,
-    )
+    count = model.row(1, np.arange(model.n_variables))
+    model.add_constraints("bins", count, lower=limits.min_bins, upper=limits.max_bins or np.inf)
     later, earlier = np.nonzero(start[:, None] == end)
-    for (turns, way), own in switches.items():
+    for (turns, way), own in binaries.items():
         fits = graph.follows(way, start[earlier], start[later], end[later])
         turned = (turns - (trend != "free"), 1 - way)
-        before = [switches[state] for state in ((turns, way), turned) if state in switches]
-        cells = (
-            np.tile(later[fits], len(before)),
-            np.concatenate([b[earlier[fits]] for b in before]),
-        )
-        predecessors = sparse.csr_array(
-            (np.ones(len(cells[0])), cells), (len(size), model.n_variables)
-        )
+        before = [binaries[state] for state in ((turns, way), turned) if state in binaries]
+        rows = np.tile(later[fits], len(before))
+        columns = np.concatenate([variables[earlier[fits]] for variables in before])
+        shape = len(size), model.n_variables
+        predecessors = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
         model.add_constraints("trend", (predecessors - model.rows((1, own)))[start > 0], lower=0)
     if max_spread < total:
         sizes = at_boundary(start, size / total)
-        smallest = model.rows(
-            (-1, np.repeat(model.add_variables("smallest", 1, 0, 1), graph.end + 1))
-        )
+        smallest_size = model.add_variables("smallest", 1, 0, 1)
+        smallest = model.rows((-1, np.repeat(smallest_size, graph.end + 1)))
         model.add_constraints("largest", sizes, smallest, upper=max_spread / total + 1e-12)
         model.add_constraints("smallest", sizes, -leaving, smallest, lower=-1)
     solution = solve_with_highs(model.build())
     if solution.x is None:
         return None
-    chosen = sum(solution.x[own] for own in switches.values()) > 0.5
-    return Partition(
-        tuple(sorted(start[chosen].tolist())[1:]), float(graph.iv[start, end][chosen].sum()), trend
-    )
+    chosen = sum(solution.x[own] for own in binaries.values()) > 0.5
+    cuts = tuple(sorted(start[chosen].tolist())[1:])
+    return Partition(cuts, float(iv[chosen].sum()), trend)
 
 
 def _states(trend: str) -> list[tuple[int, int]]:
@@ -110,10 +100,7 @@ def share_out(options: Sequence[Sequence[tuple[int, float]]], budget: float) -> 
     picks = [model.add_binaries("option", len(own), cost=[-iv for _, iv in own]) for own in options]
     for own in picks:
         model.add_constraints("one option", model.row(1, own), lower=1, upper=1)
-    model.add_constraints(
-        "budget",
-        model.row([bins for own in options for bins, _ in own], np.arange(model.n_variables)),
-        upper=budget,
-    )
+    sizes = [bins for own in options for bins, _ in own]
+    model.add_constraints("budget", model.row(sizes, np.arange(model.n_variables)), upper=budget)
     x = solve_with_highs(model.build()).x
     return None if x is None else [int(x[own].argmax()) for own in picks]

@@ -37,9 +37,8 @@ class PassthroughBinner(Binner):
         return cells
 
     def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
-        return replace(
-            fine.cells, ordered=False, locked=frozenset(range(1, fine.cells.bins.regular))
-        )
+        locked = frozenset(range(1, fine.cells.bins.regular))
+        return replace(fine.cells, ordered=False, locked=locked)
 
 
 def _check_size(name: str, values: int) -> None:

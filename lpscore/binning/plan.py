@@ -11,12 +11,7 @@ from lpscore.card.bins import Bins, special_code
 from lpscore.data.columns import Column, as_categories, as_numbers
 from lpscore.data.kinds import read_column
 from lpscore.data.notation import Notation
-from lpscore.data.values import (
-    key_of,
-    label_of,
-    number_of,
-    stand_in,
-)
+from lpscore.data.values import key_of, label_of, number_of, stand_in
 from lpscore.errors import DataError
 
 

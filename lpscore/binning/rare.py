@@ -10,10 +10,7 @@ from lpscore.binning.plan import ColumnPlan
 from lpscore.card.bins import CategoryBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample
-from lpscore.data.values import (
-    TRUTH_VALUES,
-    key_of,
-)
+from lpscore.data.values import TRUTH_VALUES, key_of
 
 # Categories of fewer rows are too few to judge alone, and a card does not list them.
 RARE_ROWS = 10

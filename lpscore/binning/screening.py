@@ -88,23 +88,17 @@ def screen(
     names, plans = list(fitted.columns_), {plan.name: plan for plan in fitted.plans(sample, {})}
     correlation = _woe_correlation(sample, binning)
     others = np.abs(correlation) - 2 * np.eye(len(names))
-    nearest = others.argmax(axis=1) if len(names) > 1 else None
-    table = pd.DataFrame(
-        {
-            "iv": [column.iv for column in binning.columns],
-            "noise_iv": [_noise_iv(fitted, sample, plans[c.name], c) for c in binning.columns],
-            "correlation": np.nan
-            if nearest is None
-            else correlation[np.arange(len(names)), nearest],
-            "correlated_with": "" if nearest is None else np.array(names)[nearest],
-            "vif": np.linalg.inv(correlation + 1e-9 * np.eye(len(names))).diagonal(),
-            "note": [_leak(column) for column in binning.columns],
-        },
-        index=names,
-    ).reindex([*names, *binning.dropped])
-    table = table.fillna(
-        {"iv": 0, "correlated_with": "", "note": pd.Series(binning.dropped, dtype=str)}
-    )
+    table = pd.DataFrame({"iv": [column.iv for column in binning.columns]}, index=names)
+    table["noise_iv"] = [_noise_iv(fitted, sample, plans[c.name], c) for c in binning.columns]
+    table["correlation"], table["correlated_with"] = np.nan, ""
+    if len(names) > 1:
+        nearest = others.argmax(axis=1)
+        table["correlation"] = correlation[np.arange(len(names)), nearest]
+        table["correlated_with"] = np.array(names)[nearest]
+    table["vif"] = np.linalg.inv(correlation + 1e-9 * np.eye(len(names))).diagonal()
+    table["note"] = [_leak(column) for column in binning.columns]
+    if_dropped = {"iv": 0, "correlated_with": "", "note": pd.Series(binning.dropped, dtype=str)}
+    table = table.reindex([*names, *binning.dropped]).fillna(if_dropped)
     table.insert(1, "label", np.array(_IV_LABELS)[np.digitize(table.iv, _IV_LIMITS)])
     table.insert(3, "missing", [_missing_share(sample, name, fitted) for name in table.index])
     return table.sort_values("iv", ascending=False, kind="stable")
@@ -120,15 +114,11 @@ def _missing_share(sample: Sample, name: str, binner: Binner) -> float:
 
 
 def _woe_correlation(sample: Sample, binning: Binning) -> Floats:
-    centred = [
-        column.woe - np.average(column.woe, weights=column.counts) for column in binning.columns
-    ]
+    centred = [c.woe - np.average(c.woe, weights=c.counts) for c in binning.columns]
     moments = np.zeros((len(centred), len(centred)))
     for block in blocks(len(sample.bad)) if centred else ():
-        woe = np.array(
-            [own.take(codes[block]) for own, codes in zip(centred, binning.codes, strict=True)],
-            np.float32,
-        )
+        pairs = zip(centred, binning.codes, strict=True)
+        woe = np.array([own.take(codes[block]) for own, codes in pairs], np.float32)
         woe *= 1 if sample.weights is None else np.sqrt(sample.weights[block])
         moments += woe @ woe.T
     spread = np.sqrt(moments.diagonal()) + 1e-300
@@ -164,9 +154,8 @@ def _leak(column: BinnedColumn) -> str:
     if (auc := goods @ (bads.cumsum() - bads / 2)) > 0.95:
         return f"likely leak: AUC {auc:.3f} on its own"
     certain = (column.bads >= 0.98 * column.counts) & (column.counts > 0)
-    if (
-        share := column.bads[certain].sum() / column.bads.sum()
-    ) > 0.2 and column.bads.sum() < column.goods.sum():
+    share = column.bads[certain].sum() / column.bads.sum()
+    if share > 0.2 and column.bads.sum() < column.goods.sum():
         return f"likely leak: marks {share:.0%} of the bads with near certainty"
     return ""
 

@@ -122,16 +122,12 @@ class ChiMergeBinner(Binner):
         size = fine.cells.bins.regular
         cuts, critical = list(range(1, size)), chdtri(1, self.significance)
         while cuts:
-            goods, bads = (
-                np.add.reduceat(n[:size], [0, *cuts]) for n in (fine.cells.goods, fine.cells.bads)
-            )
+            goods = np.add.reduceat(fine.cells.goods[:size], [0, *cuts])
+            bads = np.add.reduceat(fine.cells.bads[:size], [0, *cuts])
             rows = goods + bads
             margins = rows[:-1] * rows[1:] * (goods[:-1] + goods[1:]) * (bads[:-1] + bads[1:])
-            chi_square = (
-                (rows[:-1] + rows[1:])
-                * (goods[:-1] * bads[1:] - goods[1:] * bads[:-1]) ** 2
-                / np.maximum(margins, 1e-300)
-            )
+            determinant = goods[:-1] * bads[1:] - goods[1:] * bads[:-1]
+            chi_square = (rows[:-1] + rows[1:]) * determinant**2 / np.maximum(margins, 1e-300)
             if chi_square.min() >= critical and len(rows) <= self.max_bins:
                 weight = sample.factors[0] * goods + sample.factors[1] * bads
                 small = np.minimum(weight[:-1], weight[1:]) < self.min_share * sample.population
@@ -275,8 +271,6 @@ class EqualWidthBinner(_CountedBinner):
         finite = column.values[np.isfinite(column.values)].astype(np.float64)
         if not len(finite) or finite[0] == finite[-1]:
             return np.empty(0)
-        edges, leeway = (
-            np.linspace(finite[0], finite[-1], self.bins + 1)[1:-1],
-            np.ptp(finite) / self.bins / 50,
-        )
+        edges = np.linspace(finite[0], finite[-1], self.bins + 1)[1:-1]
+        leeway = np.ptp(finite) / self.bins / 50
         return np.unique(shortest_between(edges - leeway, edges, edges + leeway))

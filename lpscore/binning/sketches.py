@@ -52,22 +52,19 @@ class NumbersSketch:
         notations = {part.notation for part in parts} - {None}
         if len(notations) > 1:
             raise DataError(f"The numbers in {name!r} are written in different ways. Convert them.")
-        return cls(
-            Histogram.merged([part.spread for part in parts]), least, next(iter(notations), None)
-        )
+        spread = Histogram.merged([part.spread for part in parts])
+        return cls(spread, least, next(iter(notations), None))
 
     @property
     def distribution(self) -> Distribution:
-        return Distribution(
-            self.spread.values, np.append(0, self.spread.counts[:, WEIGHT].cumsum())
-        )
+        before = np.append(0, self.spread.counts[:, WEIGHT].cumsum())
+        return Distribution(self.spread.values, before)
 
     @property
     def repeats(self) -> Repeats:
         count, (rows, _, applicants) = len(self.hashed.values), self.hashed.counts.sum(axis=0)
-        return Repeats(
-            count, rows, applicants, self.hashed.values[-1] if count == _MOST_HASHES else 1
-        )
+        share = self.hashed.values[-1] if count == _MOST_HASHES else 1
+        return Repeats(count, rows, applicants, share)
 
 
 # Text is sketched by a frame of each value's counts, cut short past the limit.
@@ -79,11 +76,9 @@ def sketch_of(part: Sample, plan: ColumnPlan) -> Sketch:
     series = part.frame[plan.name]
     weights = part.population_weights if plan.by_population else part.weights
     if holds_numbers(series) and not plan.is_coded:
-        values = (
-            as_numbers(series).astype(float, copy=False)
-            if plan.special_words
-            else as_numbers(series)
-        )
+        values = as_numbers(series)
+        if plan.special_words:
+            values = values.astype(float, copy=False)
         spread = Distribution.of(values, weights, special_numbers(plan))
         # On Dask, a row is several applicants only if its weight is a frequency.
         return _of_distribution(spread, part.applicants is not None)
@@ -106,11 +101,9 @@ def merged_sketch(parts: Sequence[Sketch], plan: ColumnPlan) -> Sketch:
     if not (blurred := [own for own in numbers if own.spread.blur]):
         return text
     found = settled(text, plan)
-    return (
-        found
-        if isinstance(found, pd.DataFrame)
-        else NumbersSketch.merged([found, *blurred], plan.name)
-    )
+    if isinstance(found, pd.DataFrame):
+        return found
+    return NumbersSketch.merged([found, *blurred], plan.name)
 
 
 def settled(sketch: Sketch, plan: ColumnPlan) -> Sketch:

@@ -64,10 +64,8 @@ def refuse_dressed_numbers(
         return
     counts, bads = count()
     order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
-    if (
-        len(np.unique(numbers[order])) <= MOST_NUMBERED_CATEGORIES
-        or counts[order].sum() < counts.sum() / 2
-    ):
+    distinct = len(np.unique(numbers[order]))
+    if distinct <= MOST_NUMBERED_CATEGORIES or counts[order].sum() < counts.sum() / 2:
         return
     # A serial number in a file that is sorted by outcome is no amount.
     if not is_named and len(order) > counts.sum() / 2:
@@ -83,9 +81,8 @@ def refuse_dressed_numbers(
 
 def _p_of_trend(counts: Floats, bads: Floats) -> float:
     """An F test of whether bands of neighbouring values differ more than the values in a band."""
-    band = np.unique((counts.cumsum() - counts / 2) * _BANDS // counts.sum(), return_inverse=True)[
-        1
-    ]
+    middles = counts.cumsum() - counts / 2
+    _, band = np.unique(middles * _BANDS // counts.sum(), return_inverse=True)
     surplus = bads - counts * bads.sum() / counts.sum()
     between = (np.bincount(band, surplus) ** 2 / np.bincount(band, counts)).sum()
     within = (surplus**2 / np.maximum(counts, 1e-9)).sum() - between
@@ -123,8 +120,6 @@ def leave_out_numbers(name: str, column: Distribution, repeats: Repeats | float)
     is_day = 10_000 < low <= high < LAST_DAY or 19_000_000 < low <= high < 21_000_000
     # A few values rule out most columns at no cost.
     some = column.values[:: max(len(column.values) // 50, 1)]
-    is_calendar = (
-        low < high and as_days(some.astype(float)) and as_days(column.values.astype(float))
-    )
+    is_calendar = low < high and all(as_days(own.astype(float)) for own in (some, column.values))
     if is_calendar or (is_day and _DATE_NAME.search(name)):
         raise LeftOutError(_DATE_REASON)

@@ -470,10 +470,8 @@ class NumericBins(Bins):
         return codes
 
     def branches(self, speller: Speller) -> list[Branch]:
-        listed = [
-            ((Condition(self, "missing"),), self.missing_code),
-            *among(self, self.word_attributes),
-        ]
+        listed: list[Branch] = [((Condition(self, "missing"),), self.missing_code)]
+        listed += among(self, self.word_attributes)
         for code, value in enumerate(self.special, self.regular):
             if not isinstance(value, str):
                 listed.append(((Condition(self, "=", value),), code))

@@ -28,9 +28,8 @@ def _dumps(value: Any, indent: str = "") -> str:
     is_object = isinstance(value, dict)
     names = [f"{_dumps(name)}: " for name in value] if is_object else [""] * len(value)
     inner = indent + "  "
-    lines = (
-        inner + name + _dumps(child, inner) for name, child in zip(names, children, strict=True)
-    )
+    named = zip(names, children, strict=True)
+    lines = (inner + name + _dumps(child, inner) for name, child in named)
     opening, closing = "{}" if is_object else "[]"
     return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"
 

@@ -72,8 +72,6 @@ class Spellings:
     def capitals(self) -> dict[str, str]:
         """A to Z and the categories' other capitals, each with its one small letter."""
         small = {*"abcdefghijklmnopqrstuvwxyz", *"".join(self.tables["plain"])}
-        pairs = ((letter.upper(), letter) for letter in sorted(small))
+        pairs = [(letter.upper(), letter) for letter in sorted(small) if letter.upper() != letter]
         # Sigma has two small letters, and which is meant depends on its place.
-        return {
-            big: own for big, own in pairs if big != own and big.lower() == own and big != "\u03a3"
-        }
+        return {big: own for big, own in pairs if big.lower() == own and big != "\u03a3"}

@@ -49,12 +49,10 @@ def probe_frame(parts: Iterable[ColumnBins], rows: list[dict[str, Any]]) -> pd.D
     has_text: dict[str, bool] = {}
     for part in parts:
         has_text[part.name] = has_text.get(part.name) or part.reads == "text" or bool(part.words)
-    columns = {
-        name: pd.Series([_as_text(row[name]) for row in rows], dtype=object)
-        if is_text
-        else pd.Series([row[name] for row in rows], dtype=float)
-        for name, is_text in has_text.items()
-    }
+    columns: dict[str, Any] = {}
+    for name, is_text in has_text.items():
+        values = [_as_text(row[name]) if is_text else row[name] for row in rows]
+        columns[name] = pd.Series(values, dtype=object if is_text else float)
     return pd.DataFrame(columns, index=range(len(rows)))
 
 

@@ -629,6 +629,5 @@ class Scorecard:
 def by_name(row: Mapping[str, Any], columns: Sequence[str]) -> dict[str, Any]:
     """These columns of one row, whatever the letter case and padding of its keys."""
     values = {str(name): value for name, value in row.items()}
-    return {
-        name: values[find_name(name, list(values), "The row has no column")] for name in columns
-    }
+    keys = list(values)
+    return {name: values[find_name(name, keys, "The row has no column")] for name in columns}

@@ -12,14 +12,7 @@ from pandas.api import types
 
 from lpscore.arrays import Floats, Ints
 from lpscore.data.notation import Notation, NumberText
-from lpscore.data.values import (
-    TRUTH_VALUES,
-    UNCLEAR_POINT,
-    key_of,
-    label_of,
-    number_of,
-    stand_in,
-)
+from lpscore.data.values import TRUTH_VALUES, UNCLEAR_POINT, key_of, label_of, number_of, stand_in
 from lpscore.errors import DataError, listing
 
 # What true and false become in a column that does not take them for 1 and 0.
@@ -155,9 +148,8 @@ def with_dressed(
     """The numbers, with those of the chosen cells added."""
     chosen = chosen & (~text.is_percent | bool(notation.percent))
     found = text.plain(chosen, notation.decimal or ".", notation.percent).cast(pa.float64())
-    return [
-        new if old is None else old for old, new in zip(numbers, found.to_pylist(), strict=True)
-    ]
+    pairs = zip(numbers, found.to_pylist(), strict=True)
+    return [new if old is None else old for old, new in pairs]
 
 
 def holds_numbers(series: "pd.Series[Any]") -> bool:

@@ -149,9 +149,8 @@ class _File:
             if len(held) > 2 * END_ROWS:
                 yield without_blank_rows(held[:-END_ROWS])
                 held = held[-END_ROWS:]
-        rows = [
-            [cell or "" for cell in row] for row in zip(*held.to_pydict().values(), strict=True)
-        ]
+        columns = held.to_pydict().values()
+        rows = [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
         footer = footer_size(self._checked_end() if ragged else rows, len(self.names), self.options)
         held = without_blank_rows(held)
         if (kept := len(held) - footer + len(ragged)) > 0:

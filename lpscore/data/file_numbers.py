@@ -91,10 +91,8 @@ class NumberReader:
 
         found = dict(zip(names, in_threads(read, names, len(batch.typed)), strict=True))
         mixed = {name: own for name, own in found.items() if isinstance(own, np.ndarray)}
-        columns = {
-            name: batch.typed[name] if own is None or name in mixed else own
-            for name, own in found.items()
-        }
+        typed = {name for name, own in found.items() if own is None or name in mixed}
+        columns = {name: batch.typed[name] if name in typed else found[name] for name in found}
         no_columns = pd.DataFrame(index=range(len(batch.typed)))
         frame = as_pandas(pa.table(columns), text) if names else no_columns
         for name, values in mixed.items():
@@ -111,9 +109,8 @@ class NumberReader:
         plain = _plain_numbers(cells)
         if not must and (_is_mostly_words(cells) if plain is None else _has_codes(cells, plain)):
             return None
-        if plain is not None and (
-            pa.types.is_integer(plain.type) or self._has_points(marks, cells)
-        ):
+        is_integer = plain is not None and pa.types.is_integer(plain.type)
+        if is_integer or (plain is not None and self._has_points(marks, cells)):
             self._note(name, known)
             return plain
         coded = cells.combine_chunks().cast(pa.string()).dictionary_encode()
@@ -195,9 +192,8 @@ class NumberReader:
                 )
         has_signs = self.notations.get(name, Notation()).percent
         if fitted.percent and not (self.options.percent or has_signs):
-            remedy = (
-                f"Convert them or, if they are right, pass percent={fitted.percent!r} (--percent)"
-            )
+            setting = f"percent={fitted.percent!r} (--percent)"
+            remedy = f"Convert them or, if they are right, pass {setting}"
             bare = pd.to_numeric(column, errors="coerce")
             _check_bare_numbers(name, bare, fitted.percent, remedy)
 

@@ -19,9 +19,8 @@ NEEDS_MEMORY = (
 
 def has_names(table: Table) -> bool:
     """Whether the table names its columns, unlike an array."""
-    return (
-        isinstance(table, Mapping | pd.Series) or hasattr(table, "columns") or is_dask(table)
-    ) and not hasattr(table, "tocsr")
+    is_labelled = isinstance(table, Mapping | pd.Series) or hasattr(table, "columns")
+    return (is_labelled or is_dask(table)) and not hasattr(table, "tocsr")
 
 
 def is_dask(table: Table) -> bool:

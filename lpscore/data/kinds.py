@@ -133,12 +133,9 @@ def _notation_of(
     known = file.numbers.get(str(series.name)) or Notation()
     percent = known.percent or ("number" if (text.is_percent & chosen).any() else None)
     has_unit = (text.dress[chosen] > Dress.SIGNS).any()
-    return Notation(
-        mark or known.decimal,
-        percent,
-        text.commonest_unit() if has_unit else None,
-        text.one_currency(chosen, str(series.name)),
-    )
+    unit = text.commonest_unit() if has_unit else None
+    currency = text.one_currency(chosen, str(series.name))
+    return Notation(mark or known.decimal, percent, unit, currency)
 
 
 def numbers_within(column: Categories) -> Floats | None:

@@ -10,19 +10,15 @@ from lpscore.data.values import label_of
 from lpscore.errors import DataError
 
 _MONTHS = ("%b", "%B")
+_YEARS, _SEPARATORS = ("%Y", "%y"), (" ", "-", "")
 _FORMATS = (
     "%Y_%m",
     *(f"%m{sep}%Y" for sep in "/-."),
-    *(
-        f"{month}{sep}{year}"
-        for month in _MONTHS
-        for sep in (" ", "-", "")
-        for year in ("%Y", "%y")
-    ),
-    *(f"%d{sep}{m}{sep}{year}" for m in _MONTHS for sep in (" ", "-", "") for year in ("%Y", "%y")),
+    *(f"{month}{sep}{year}" for month in _MONTHS for sep in _SEPARATORS for year in _YEARS),
+    *(f"%d{sep}{m}{sep}{year}" for m in _MONTHS for sep in _SEPARATORS for year in _YEARS),
     *(f"{month} %d{comma} %Y" for month in _MONTHS for comma in (",", "")),
-    *(f"%d{sep}%m{sep}{year}" for sep in "/-." for year in ("%Y", "%y")),
-    *(f"%m{sep}%d{sep}{year}" for sep in "/-" for year in ("%Y", "%y")),
+    *(f"%d{sep}%m{sep}{year}" for sep in "/-." for year in _YEARS),
+    *(f"%m{sep}%d{sep}{year}" for sep in "/-" for year in _YEARS),
 )
 # A spreadsheet's day numbers for the years 1954 to 2064, counted from its day 0.
 FIRST_DAY, LAST_DAY, _DAY_ZERO = 20_000, 60_000, "1899-12-30"
@@ -54,9 +50,8 @@ def as_days(numbers: Floats) -> list[Floats]:
 
 def _are_days(days: Floats) -> bool:
     year, (month, day) = days // 10_000, np.divmod(days % 10_000, 100)
-    is_date = (
-        (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    )
+    is_date = (year >= 1900) & (year < 2100)
+    is_date &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     return bool((is_date & (days % 1 == 0)).all())
 
 

@@ -53,9 +53,8 @@ class Weights:
     def shared(self, share: Floats) -> "Weights":
         """The rows, each counted so many times."""
         parts = (self.copies, self.applicants)
-        return Weights(
-            self.given * share, *(share if own is None else own * share for own in parts)
-        )
+        scaled = (share if own is None else own * share for own in parts)
+        return Weights(self.given * share, *scaled)
 
     def __len__(self) -> int:
         return len(self.given)

@@ -45,9 +45,8 @@ class _Calculator:
 
     def fill(self, column: int, formula: str, results: Sequence[Any], style: Any = None) -> str:
         for row, result in enumerate(results, start=1):
-            self.sheet.write_formula(
-                row, column, formula.replace(_ROW, str(row + 1)), style, result
-            )
+            in_row = formula.replace(_ROW, str(row + 1))
+            self.sheet.write_formula(row, column, in_row, style, result)
         return _cell(column)
 
     def add(self, title: str, formula: str, results: Sequence[Any]) -> str:

@@ -136,7 +136,8 @@ def test_damaged_configs(tmp_path_factory, loans, position, value):
     path.write_text(text)
     with suppress(ValueError):
         model = lp.load_config(path)
-        assert model.prepare(loans[0][["age", "housing"]][:300], loans[1][:300]).rows.width > 1
+        X, y = loans[0][["age", "housing"]][:300], loans[1][:300]
+        assert model._bin(X, y, None, lambda message: None).binning.columns
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])

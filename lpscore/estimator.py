@@ -15,7 +15,7 @@ from lpscore.errors import DataError
 
 
 class TableEstimator(BaseEstimator):
-    """Fits on a table of numbers, categories and gaps, with a good or bad outcome."""
+    """Fits on a table of numbers, categories and missing values, with a good or bad outcome."""
 
     takes_dask = True
     weights: str

@@ -126,9 +126,9 @@ def write_csv(frame, path):
     pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path)
 
 
-def gini(y, scores):
+def gini(y, scores, weights=None):
     """In points, from scikit-learn so that every side is measured alike."""
-    return 200 * roc_auc_score(y, -np.asarray(scores)) - 100
+    return 200 * roc_auc_score(y, -np.asarray(scores), sample_weight=weights) - 100
 
 
 def timed(work, repeats=1):

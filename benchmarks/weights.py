@@ -58,19 +58,14 @@ def public(arguments):
 def amounts(arguments):
     rows = []
     for book in public_books(arguments.data, names=AMOUNTS):
-        ginis = [
-            [
-                gini(test.y, train.model().fit(train.X, train.y, weights).card_.score(test.X))
-                for weights in (train.X[AMOUNTS[book.name]], None)
-            ]
-            for train, test in book.folds()
-        ]
-        rows.append(
-            {
-                "set": book.name,
-                **dict(zip(("Gini", "unweighted"), np.mean(ginis, axis=0), strict=True)),
-            }
-        )
+        amount, folds = AMOUNTS[book.name], []
+        for train, test in book.folds():
+            folds.append({})
+            for fitted, weights in (("weighted fit", train.X[amount]), ("plain fit", None)):
+                scores = train.model().fit(train.X, train.y, weights).card_.score(test.X)
+                folds[-1][f"{fitted}, by amount"] = gini(test.y, scores, test.X[amount])
+                folds[-1][f"{fitted}, by loan"] = gini(test.y, scores)
+        rows.append({"set": book.name, **pd.DataFrame(folds).mean()})
     show("Amounts as weights, over five folds", rows)
 
 

@@ -13,7 +13,11 @@ import pandas as pd
 
 
 class Marker(enum.Enum):
-    """Names an attribute that no single value stands for."""
+    """Names an attribute that no single value stands for.
+
+    `MISSING` names the attribute of missing values, and `OTHER` that of rare categories. Use them
+    in a rule or a group, where you would otherwise give a value.
+    """
 
     MISSING = "missing"
     OTHER = "any other"

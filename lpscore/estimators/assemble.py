@@ -95,8 +95,10 @@ def card_of(
     points = as_points(x, step)
     characteristics = [
         _characteristic(column, points[span], step, unseen)
-        for column, span in zip(space.columns, space.spans, strict=True)
-        if np.abs(points[span]).max() > TOLERANCE or (shows_fixed and column.trend == "fixed")
+        for column, span, printed in zip(
+            space.columns, space.spans, space.printed(points), strict=True
+        )
+        if printed or (shows_fixed and column.trend == "fixed")
     ]
     read = Reading.of(sample.frame) if isinstance(sample, Sample) else Reading()
     file = Reading(encoding=read.encoding, separator=read.separator)

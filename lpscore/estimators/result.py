@@ -14,7 +14,7 @@ from lpscore.search.state import PROVEN, State, relative_gap
 _ENDINGS = {
     "gap_limit": "The search stopped at the gap that was asked for",
     "time_limit": "The search ran out of time",
-    "work_limit": "The search ended",
+    "work_limit": "The search made its default effort",
     "interrupted": "The search was interrupted",
 }
 
@@ -36,7 +36,7 @@ class Result:
         The objective without the penalty.
     rules : pandas.DataFrame
         A row for each rule: its `slack` in its own units, its `shadow_price` if it is linear, and
-        whether it `binds`.
+        whether it `binds`, which is to say that the card presses on its limit.
     seconds : float
         How long the search took, after binning.
     trace : pandas.DataFrame
@@ -59,12 +59,12 @@ class Result:
 
     def __repr__(self) -> str:
         if self.status == "optimal":
-            verdict = f"The card is optimal on these bins, proven in {self.seconds:.2f} s."
+            verdict = "The card is proven to be the best on these bins."
         else:
             proof = "Nothing is proven about how near the card is to the best"
             if self.gap is not None:
                 proof = f"The card is proven within {100 * self.gap:.2g}% of the best on these bins"
-            verdict = f"{_ENDINGS[self.status]} after {self.seconds:.2f} s. {proof}."
+            verdict = f"{_ENDINGS[self.status]}. {proof}."
         lines = [
             verdict,
             f"Its objective is {self.objective:.8g}: a loss of {self.loss:.8g} and a penalty of "
@@ -105,7 +105,8 @@ def _rules_table(state: State) -> pd.DataFrame:
     constraints, rounded = state.problem.constraints, state.rounded
     prices = np.full(len(constraints.rules), np.nan)
     if rounded and rounded.optimum and rounded.optimum.duals is not None:
-        prices = rounded.problem.shadow_prices(rounded.optimum.duals)
+        is_restricted = len(rounded.problem.variables) < len(state.problem.variables)
+        prices = rounded.problem.shadow_prices(rounded.optimum.duals, is_restricted)
     slack = np.maximum(constraints.slacks(state.best_in(state.problem)), 0)
     binds = np.where(np.isnan(prices), slack <= TOLERANCE, prices > TOLERANCE)
     columns = {"slack": slack, "shadow_price": prices.round(9), "binds": binds}

@@ -85,8 +85,6 @@ def rule_costs(
 ) -> pd.DataFrame:
     """Find what each rule costs, by fitting the model without it.
 
-    A linear rule that has room to spare and leaves the bins alone is free, and is not refitted.
-
     Parameters
     ----------
     model : estimator
@@ -136,17 +134,12 @@ def rule_costs(
             with_all += [] if fold.test is None else [fold.place(full)]
             for at, rule in enumerate(rules):
                 progress(f"Sample {number} of {count}: without '{rule}'")
-                freed, state = full, full.result_.rules.iloc[at]
-                is_idle = state.shadow_price == 0 and state.slack > 0
-                if not is_idle or rule.frees() or any(rule.steer().values()):
-                    try:
-                        freed = fold.fit(
-                            clone(model).set_params(rules=rules[:at] + rules[at + 1 :])
-                        )
-                    except (InfeasibleError, DegenerateCardError) as error:
-                        table.iloc[at, 2] = _status(error)
+                try:
+                    freed = fold.fit(clone(model).set_params(rules=rules[:at] + rules[at + 1 :]))
+                except (InfeasibleError, DegenerateCardError) as error:
+                    freed, table.iloc[at, 2] = full, _status(error)
                 if fold.test is not None:
-                    without[at].append(with_all[-1] if freed is full else fold.place(freed))
+                    without[at].append(fold.place(freed))
                 else:
                     cost = full.result_.objective - freed.result_.objective
                     is_felt = cost > 1e-6 * abs(full.result_.objective)
@@ -176,6 +169,11 @@ def _with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
         copy.set_params(objective=settings["objective"])
     known, names = copy.get_params(), [str(rule) for rule in rules]
     for name, value in settings.items():
+        if (name in names) + (name in known) + (f"objective__{name}" in known) > 1:
+            raise DataError(
+                f"The grid's key {name!r} has several meanings. Give a rule a name of its own, and "
+                "write objective__ before an objective's field."
+            )
         if name in names:
             rules = [r.with_limit(value).named(name) if str(r) == name else r for r in rules]
             params["rules"] = rules

@@ -64,11 +64,7 @@ class Constraints:
     @classmethod
     def compiled(cls, space: Space, rules: Sequence[Rule]) -> Constraints:
         """Settle each characteristic's anchor, keep group columns off the card, and compile."""
-        anchors: dict[str, Anchor] = {}
-        for rule in rules:
-            for name, anchor in rule.anchors(space).items():
-                anchors[name] = min(anchors.get(name, anchor), anchor, key=lambda own: own.rank)
-        space = replace(space, anchors=anchors)
+        space = _anchored(space, rules)
         protected = {space.spelt(name) for rule in rules for name in rule.protects()}
         protected -= {space.spelt(name) for rule in rules for name in rule.requires()}
         implied = [
@@ -86,9 +82,9 @@ class Constraints:
         return [own for own in self.forms if isinstance(own, form)]
 
     def only(self, places: Sequence[int]) -> Constraints:
-        """Some of the rules."""
+        """Some of the rules, with only the anchors that those ask for."""
         rules, forms = [self.rules[at] for at in places], [self.forms[at] for at in places]
-        return Constraints(self.space, rules, forms)
+        return Constraints(_anchored(self.space, rules), rules, forms)
 
     def with_rule(self, at: int, rule: Rule) -> Constraints:
         """With another rule in one place."""
@@ -116,6 +112,14 @@ class Constraints:
             if not form.reads_rows:
                 obeyed &= form.slack(self.space, points) >= -TOLERANCE
         return obeyed
+
+
+def _anchored(space: Space, rules: Sequence[Rule]) -> Space:
+    anchors: dict[str, Anchor] = {}
+    for rule in rules:
+        for name, anchor in rule.anchors(space).items():
+            anchors[name] = min(anchors.get(name, anchor), anchor, key=lambda own: own.rank)
+    return space if anchors == space.anchors else replace(space, anchors=anchors)
 
 
 def _compiled(rule: Rule, space: Space) -> Constraint:

@@ -245,7 +245,8 @@ class CardinalityConstraint(Constraint):
         object.__setattr__(self, "costs", np.asarray(self.costs, float))
 
     def slack(self, space: Space, points: Floats) -> Floats:
-        return np.asarray(self.allowance - space.used(points) @ self.costs)
+        counted = np.where(self.costs < 0, space.used(points), space.printed(points))
+        return np.asarray(self.allowance - counted @ self.costs)
 
     def add_to(self, program: CardProgram, name: str) -> None:
         # A demand is met by points, and not by a binary variable alone.
@@ -271,7 +272,7 @@ class AttributeConstraint(Constraint):
         return np.asarray(self.limit - counts.max(axis=1, initial=0))
 
     def add_to(self, program: CardProgram, name: str) -> None:
-        space, in_use, big_m = program.space, program.in_use, program.big_m
+        space, in_use, big_m = program.space, program.in_use, program.boxed()
         later = space.joinable
         differs = program.add_binaries("differs", len(later))
         for sign in (1, -1):

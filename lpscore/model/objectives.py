@@ -21,7 +21,7 @@ Cost = float | Literal["balanced"]
 
 # Cutoffs reach this far either side of the sample's log-odds, and of even odds.
 _REACH = 5.0
-# The points that matter when all the knots are at one score: the textbook's margin.
+# The points that matter when the curves leave no margin: the textbook's.
 _DEFAULT_UNIT = 20.0
 
 
@@ -45,7 +45,7 @@ class Objective:
     is_calibrated: ClassVar[bool] = False
     takes_penalty: ClassVar[bool] = True
     why_constant: ClassVar[str] = (
-        "one cutoff only asks which side a row is on, and here no group is risky enough "
+        "a cutoff only asks which side a row is on, and here no group is risky enough "
         "(or safe enough) to be worth moving across it."
     )
 
@@ -54,14 +54,16 @@ class Objective:
             check_number('bad_cost, unless "balanced",', self.bad_cost, 1e-6, 1e6)
 
     def curves(self) -> tuple[Curve, Curve]:
-        """Say what a score costs.
+        """Say what a score costs. Of the built-in objectives, only those like `Margin` have this.
 
         Returns
         -------
         tuple of Curve
             A good's loss and a bad's, before `bad_cost`, against the score in points.
         """
-        raise NotImplementedError(f"{type(self).__name__} needs a method curves().")
+        raise NotImplementedError(
+            f"{type(self).__name__} has no curves(). An objective of your own must define them."
+        )
 
     def for_evidence(self, factors: ByClass) -> Self:
         """The objective on evidence weights, which times `factors` are the population's.
@@ -88,8 +90,13 @@ class Objective:
 
         :meta private:
         """
-        good, bad = self.curves()
-        if not all(curve.slopes[0] <= 0 <= curve.slopes[-1] for curve in (good, bad)):
+        curves = self.curves()
+        if (
+            not isinstance(curves, tuple | list)
+            or [isinstance(c, Curve) for c in curves] != [True] * 2
+        ):
+            raise ValueError(f"The curves() of {self} must give two Curves: a good's and a bad's.")
+        if not all(curve.slopes[0] <= 0 <= curve.slopes[-1] for curve in curves):
             raise ValueError(
                 f"Each curve of {self} must stop falling at both ends, so its first slope must be "
                 "at most 0 and its last at least 0. Otherwise points could grow without limit."
@@ -120,7 +127,9 @@ class Objective:
                 f"Under {self}, giving everyone {knots[best] * step:g} points is as good as any "
                 "card. Goods must gain from a higher score where bads lose from it."
             )
-        unit = float(knots[-1] - knots[0]) or _DEFAULT_UNIT / step
+        # The margin runs between the scores at which each class's pull has fallen to half of that.
+        lower, upper = knots[down[0] <= balance / 2].max(), knots[up[1] <= balance / 2].min()
+        unit = float(upper - lower) or _DEFAULT_UNIT / step
         return Curves((good, bad), unit, knots[best], balance * (1 / goods + 1 / bads), 2 * unit)
 
 

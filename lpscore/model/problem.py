@@ -77,12 +77,16 @@ class Problem:
         return replace(self, cuts=(*self.cuts, *cuts))
 
     def restricted(self, kept: Flags) -> Self:
-        """The subproblem in which only the `kept` characteristics have points, before any cuts."""
+        """The subproblem in which only the `kept` characteristics have points, before any cuts.
+
+        The caller must see to it that the rules allow the others no points.
+        """
         if kept.all():
             return self
         variables = np.append(0, self.space.variables_of(kept))
         constraints = self.constraints.restricted(kept, variables)
-        # The others' penalty at no points stays, so that values compare between subproblems.
+        # The others' penalty at no points stays, so that values compare between subproblems. It is
+        # written as a term that reads no variable.
         (own, rest), one = self.penalty.over(variables), np.ones(1)
         constant = PiecewiseLinear(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
         return type(self)(
@@ -111,11 +115,12 @@ class Problem:
         """The convex rules, the cuts and the anchors. They may use auxiliary variables."""
         return PiecewiseLinear.join([block for _, block in self._convex_blocks])
 
-    def shadow_prices(self, duals: Floats) -> Floats:
+    def shadow_prices(self, duals: Floats, is_restricted: bool) -> Floats:
         """What loosening each convex rule by a point would save, from the relaxation's duals."""
         prices, start = np.full(len(self.constraints.rules), np.nan), 0
         for at, block in self._convex_blocks:
-            if at is not None:
+            # A rule that is all about characteristics which were left out has no rows here.
+            if at is not None and (len(block) or not is_restricted):
                 prices[at] = np.abs(duals[start : start + len(block)]).sum() / self.space.step
             start += len(block)
         return prices

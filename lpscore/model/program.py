@@ -41,9 +41,12 @@ class CardProgram(ProgramBuilder):
         self.add_constraints("highest", self.rows((1, self.attributes), (-1, high[owner])), upper=0)
         return low, high
 
+    def boxed(self) -> float:
+        """Hold the attributes within the box, and give the largest difference between two."""
+        return self._big_m
+
     @cached_property
-    def big_m(self) -> float:
-        """The largest difference between two attributes. Using it holds them within the box."""
+    def _big_m(self) -> float:
         self.add_constraints(
             "box", self.rows((1, self.attributes)), lower=-self.box, upper=self.box
         )
@@ -61,7 +64,7 @@ class CardProgram(ProgramBuilder):
     def attained_range(self, at: int) -> sparse.csr_array:
         """A row that is at most the range of a characteristic's points, and can equal it."""
         if at not in self._attained:
-            span, big_m = self.space.spans[at], self.big_m
+            span, big_m = self.space.spans[at], self.boxed()
             own, ends = np.arange(span.start, span.stop), self.add_variables("attained", 2)
             for sign, end in zip((-1, 1), ends, strict=True):
                 picks = self.add_binaries("extreme", len(own))
@@ -77,7 +80,7 @@ class CardProgram(ProgramBuilder):
             is_integer, scores = self.space.is_integer, self.space.rows_of(group).fetched.matrix()
             passing = np.ceil(cutoff - 1e-9) if is_integer else cutoff + _CLEARANCE
             failing = passing - 1 if is_integer else cutoff - _CLEARANCE
-            big_m = self.big_m * (len(self.space.columns) + 1) + abs(cutoff - self.base)
+            big_m = self.boxed() * (len(self.space.columns) + 1) + abs(cutoff - self.base)
             binaries = self._approved[group, cutoff] = self.add_binaries(
                 "approved", scores.shape[0]
             )

@@ -149,7 +149,7 @@ class Space(Remembers):
         """Marks these characteristics and the crosses that read their columns, or with None all."""
         if names is None:
             return self.named(None)
-        spelt = set(map(self.spelt, names))
+        spelt = set(map(self.spelt, [names] if isinstance(names, str) else names))
         read = ({c.name, *(part.name for part in c.bins.parts)} for c in self.columns)
         return np.array([bool(spelt & own) for own in read], bool)
 
@@ -206,6 +206,12 @@ class Space(Remembers):
         """Which characteristics have points that differ."""
         return self.ranges(cards) > TOLERANCE
 
+    def printed(self, points: Floats) -> Flags:
+        """Which characteristics have points that differ, or that a rule holds away from 0."""
+        lowest, highest = self.extremes(points)
+        leeway = self.is_integer * self.step / 2 + TOLERANCE
+        return np.asarray((highest - lowest > TOLERANCE) | (np.abs(highest) > leeway))
+
     @cached_property
     def joinable(self) -> Ints:
         """The variables whose attribute is printed with the one before when their points agree."""
@@ -228,7 +234,7 @@ class Space(Remembers):
         later = self.joinable
         differs = np.abs(cards[:, later] - cards[:, later - 1]) > TOLERANCE
         owners = np.eye(len(self.columns))[self.owner[later - 1]]
-        return np.asarray((self.fewest_attributes + differs @ owners) * self.used(cards))
+        return np.asarray((self.fewest_attributes + differs @ owners) * self.printed(cards))
 
     # The base makes up for any shift of a characteristic's points, so each level must be fixed.
 

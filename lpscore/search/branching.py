@@ -7,7 +7,6 @@ characteristics is a true bound on every card that lacks them.
 from __future__ import annotations
 
 import heapq
-from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +15,7 @@ from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.space import TOLERANCE
 from lpscore.search.selection import is_feasible, needed, within
-from lpscore.search.state import State
+from lpscore.search.state import Node, State
 
 if TYPE_CHECKING:
     from lpscore.search.plan import Plan
@@ -38,34 +37,33 @@ def branch(problem: Problem, state: State, plan: Plan) -> None:
     allowances = np.array([own.allowance for own in limits]) + TOLERANCE
     deadline = state.seconds + _SHARE_OF_TIME * plan.seconds_left(state)
     enough = state.objective - plan.wanted_gap * abs(state.objective)
-    strength = space.means @ root.x[: space.n_variables] ** 2 + 1e3 * space.used(
-        state.best_in(problem)
-    )
-    # A node has its bound, a tie-breaker, the characteristics that it takes, and all that it keeps.
-    ticket, leaves = count(), []
-    nodes = [(state.bound, next(ticket), needed(problem), space.named(None))]
-    while nodes and nodes[0][0] < enough:
+    # The incumbent's characteristics come first, and then those whose points vary most.
+    variances = space.means @ root.x[: space.n_variables] ** 2
+    order = np.lexsort((-variances, ~space.used(state.best_in(problem))))
+    heap, leaves = [Node(state.bound, space.named(None), needed(problem))], list[Node]()
+    while heap and heap[0].bound < enough:
         if state.seconds > deadline:
             return
-        bound, _, taken, kept = heapq.heappop(nodes)
-        if (costs @ kept <= allowances).all():
-            leaves.append((bound, kept))
+        node = heapq.heappop(heap)
+        if (costs @ node.kept <= allowances).all():
+            leaves.append(node)
             continue
         # Dropping the strongest characteristic raises the bound most, so decide it first.
-        undecided = kept & ~taken & costs.any(axis=0)
-        strongest = np.arange(len(kept)) == np.where(undecided, strength, -1).argmax()
-        for now_taken, now_kept in ((taken | strongest, kept), (taken, kept & ~strongest)):
-            room = allowances - costs @ now_taken
-            now_kept = now_kept & (now_taken | (costs <= room[:, None]).all(axis=0))
+        undecided = node.kept & ~node.taken & costs.any(axis=0)
+        strongest = np.arange(len(order)) == order[undecided[order].argmax()]
+        for taken, kept in (
+            (node.taken | strongest, node.kept),
+            (node.taken, node.kept & ~strongest),
+        ):
+            room = allowances - costs @ taken
+            kept = kept & (taken | (costs <= room[:, None]).all(axis=0))
             if (room < 0).any():
                 continue
-            if (now_kept == kept).all():
-                heapq.heappush(nodes, (bound, next(ticket), now_taken, kept))
-            elif is_feasible(part := problem.restricted(now_kept)):
-                own = max(plan.relax(part, within(part, root.estimate)).bound, bound)
-                heapq.heappush(nodes, (own, next(ticket), now_taken, now_kept))
-        state.raise_bound(
-            min([state.objective, *(n[0] for n in nodes[:1]), *(b for b, _ in leaves)])
-        )
-    # The nodes that were cut off still limit what can be claimed.
-    state.open_subsets = [*leaves, *((node[0], node[3]) for node in nodes[:1])]
+            if (kept == node.kept).all():
+                heapq.heappush(heap, Node(node.bound, kept, taken))
+            elif is_feasible(part := problem.restricted(kept)):
+                bound = plan.relax(part, within(part, root.estimate)).bound
+                heapq.heappush(heap, Node(max(bound, node.bound), kept, taken))
+        state.raise_bound(min([state.objective, *(own.bound for own in (*heap[:1], *leaves))]))
+    # The nodes that were cut off need no MIP, but the least of them still limits the bound.
+    state.nodes = [*leaves, *heap[:1]]

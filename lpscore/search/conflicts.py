@@ -6,6 +6,7 @@ import numpy as np
 
 from lpscore.errors import InfeasibleError
 from lpscore.model.constraints import Constraints
+from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import WIDEST_POINTS
 from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.search.plan import Plan
@@ -96,9 +97,10 @@ def _reachable(possible: _Oracle, conflict: Constraints, place: int) -> float | 
     if not rule.looser:
         return None
     limit, found = float(vars(rule)["limit"]), []
-    unit = (rule.limit_unit or (space.step if space.is_integer else 0.01)) * (
-        10 if reads_rows else 1
-    )
+    usual = space.step if space.is_integer else 0.01
+    is_count = isinstance(conflict.forms[place], CardinalityConstraint)
+    # Each test of an outcome is a search, so its limit is found less finely.
+    unit = (rule.limit_unit or (1 if is_count else usual)) * (10 if reads_rows else 1)
     for way in rule.looser:
         start = way * np.floor(way * limit / unit + 1e-9)
 

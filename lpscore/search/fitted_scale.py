@@ -108,7 +108,11 @@ def _cards(
         return list({card[1:].tobytes(): card for card in obeying}.values())
 
     cards = obedient([x * size * share for share in (_SHRUNK if is_limited else [1])])
-    for share in [*_STRETCHED] * (stretch and is_limited) + [1, 0.5, 0.2, 0.08] * (not cards):
+    shares = [*_STRETCHED] if stretch and is_limited else []
+    if not cards:
+        # Scaling alone met no rule, so refit under the rules, at ever smaller scales.
+        shares += [1, 0.5, 0.2, 0.08]
+    for share in shares:
         part = problem
         while is_feasible(part):
             scaled = _under_rules(part, size * share, estimate, plan)
@@ -123,7 +127,8 @@ def _cards(
 def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> Floats:
     """The best real-valued card under the rules, at `size` steps for each point of the default."""
     space, stated = problem.space, problem.convex_constraints
-    # The scale absorbs the card's base, so rules speak of one that the loss does not see.
+    # The scale absorbs the card's base, so the loss's base is free of the rules. Theirs becomes
+    # a last variable, which the loss does not see and which is drawn gently to zero.
     columns = [sparse.csr_array((len(stated), 1)), stated.matrix[:, 1:], stated.matrix[:, :1]]
     carried = replace(
         stated, matrix=sparse.hstack(columns, format="csr"), knots=stated.knots / size

@@ -26,15 +26,11 @@ def improve(problem: Problem, state: State, plan: Plan) -> None:
         _improve_count(part, state, plan)
     elif part.space.is_integer:
         x, smooth = state.best_in(part), derivatives(part.loss)
-        # On a wide problem a Hessian takes as long as a Newton step, so the last one has to do.
-        is_costly = (
-            state.rounded
-            and len(state.rounded.problem.variables) == len(x)
-            and plan.is_approximate(part)
-        )
-        hessian = (
-            state.rounded.estimate.hessian if state.rounded and is_costly else smooth.hessian(x)
-        )
+        if state.root is not None and plan.is_approximate(part):
+            # There a new Hessian would take as long as a Newton step.
+            hessian = state.root.estimate.hessian
+        else:
+            hessian = smooth.hessian(x)
         lattice = LatticeSearch(part.constraints, part.penalty, hessian)
         passes, rows = plan.passes(part), len(part.space.design)
         for card, value in lattice.improve(

@@ -40,7 +40,9 @@ def attributes_to_join(
     for at in np.flatnonzero(~space.used(x / 1e3)):
         join(later_variables[at])
     while True:
-        printed = space.printed_attributes(np.cumsum(~joined)[None].astype(float))[0]
+        # A card that differs wherever nothing is joined.
+        stairs = np.cumsum(~joined).astype(float)
+        printed = space.printed_attributes(stairs[None])[0] * space.used(stairs)
         over = np.zeros(len(later_variables), bool)
         for cap in caps:
             over |= cap.groups[cap.groups @ printed > cap.limit].any(axis=0)

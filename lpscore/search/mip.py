@@ -6,7 +6,6 @@ MIP returns a card at which it is not, that card is added and the MIP is solved 
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from lpscore.arrays import Floats
 from lpscore.model.problem import Problem
 from lpscore.model.program import CardProgram
-from lpscore.search.state import PROVEN, State, relative_gap
+from lpscore.search.state import PROVEN, Node, State, relative_gap
 from lpscore.solvers.backends import is_default, solve
 from lpscore.solvers.highs_backend import Effort
 
@@ -33,7 +32,7 @@ def without_loss(problem: Problem, state: State, plan: Plan) -> CardProgram:
     program = problem.program(state.box, state.best_in(problem)[0], plan.holds_outcomes(problem))
     if space.is_integer:
         # Branching on unbounded integers need never end.
-        _ = program.big_m
+        program.boxed()
     program.add_terms("zero", space.centring(space.is_integer))
     program.add_terms("penalty", problem.penalty)
     return program
@@ -44,34 +43,31 @@ def certify(problem: Problem, state: State, plan: Plan) -> None:
     if not is_default(plan.solver) and plan.fits_in_mip(problem):
         # The user's solver must reach the proof for itself.
         state.forget_bound()
-    subsets = state.open_subsets or [(state.bound, problem.space.named(None))]
-    bounds = [bound for bound, _ in subsets]
-    for at, (_, kept) in enumerate(subsets):
-
-        def note(bound: float, at: int = at) -> float:
-            bounds[at] = max(bounds[at], bound)
-            state.raise_bound(min(*bounds, state.objective))
-            return bounds[at]
-
-        if relative_gap(state.objective, bounds[at]) > plan.wanted_gap and not plan.should_stop(
-            state
-        ):
-            _close(problem.restricted(kept), state, plan, note)
+    nodes = state.nodes or [Node(state.bound, problem.space.named(None))]
+    for node in nodes:
+        if _is_open(node, state, plan):
+            _close(problem.restricted(node.kept), node, nodes, state, plan)
 
 
-def _close(problem: Problem, state: State, plan: Plan, note: Callable[[float], float]) -> None:
-    """`note` takes a bound on this subproblem, and gives the best so far."""
+def _is_open(node: Node, state: State, plan: Plan) -> bool:
+    is_settled = relative_gap(state.objective, node.bound) <= plan.wanted_gap
+    return not is_settled and not plan.should_stop(state)
+
+
+def _close(problem: Problem, node: Node, nodes: list[Node], state: State, plan: Plan) -> None:
+    """Raise one node's bound. The bound on all cards is the least of the nodes'."""
     wanted, seen = plan.wanted_gap, list[Floats]()
 
     def watch(x: Floats | None, bound: float) -> None:
         if x is not None:
             state.offer(problem, x)
-        note(bound)
+        node.bound = max(node.bound, bound)
+        state.raise_bound(min(state.objective, *(own.bound for own in nodes)))
 
     for _ in range(_MOST_ROUNDS if plan.fits_in_mip(problem) else 0):
-        best, value = state.best_in(problem), state.objective
-        if relative_gap(value, note(-np.inf)) <= wanted or plan.should_stop(state):
+        if not _is_open(node, state, plan):
             return
+        best, value = state.best_in(problem), state.objective
         program = without_loss(problem, state, plan)
         problem.loss.add_to(program, [best, *seen])
         effort = Effort(
@@ -83,7 +79,7 @@ def _close(problem: Problem, state: State, plan: Plan, note: Callable[[float], f
         solution = solve(program.build(), plan.solver, effort, best, watch)
         if solution.status == "infeasible":
             # The whole problem has a card, so there this is a numerical failure and no proof.
-            note(-np.inf if problem is state.problem else np.inf)
+            watch(None, -np.inf if problem is state.problem else np.inf)
             return
         watch(solution.x, solution.bound)
         if solution.status != "optimal" or solution.x is None:
@@ -91,4 +87,5 @@ def _close(problem: Problem, state: State, plan: Plan, note: Callable[[float], f
         card = problem.space.card(solution.x)
         if any(np.allclose(card, other, rtol=0, atol=1e-9) for other in (best, *seen)):
             return
-        seen.append(card if state.objective == value else best)
+        # The incumbent is always in the model, so keep whichever of the two is not that now.
+        seen.append(best if state.objective < value else card)

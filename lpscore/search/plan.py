@@ -20,6 +20,9 @@ Stage = Callable[[Problem, State, "Plan"], None]
 # Variables. A Newton step's time grows with their cube, and past this it is most of a fit. Whole
 # points are then rounded from an estimate, unless a proof is asked for.
 WIDE = 1000
+# If the rules keep under this share of such a problem's characteristics, an estimate on all of them
+# would be thrown away, so the search starts by selecting.
+FEW = 0.5
 
 # The sizes below count distinct rows.
 # Past three times this many, a first estimate on this many saves more passes than it costs.
@@ -56,7 +59,8 @@ class Plan:
         if fits_scale:
             yield fitted_scale.try_scales
         else:
-            if not (self.is_approximate(problem) and selection.keeps_few(problem)):
+            keeps_few = selection.most_characteristics(problem) < FEW * len(problem.space.columns)
+            if not (keeps_few and self.is_approximate(problem)):
                 yield selection.relax
             if not state.candidates:
                 yield selection.select

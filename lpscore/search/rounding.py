@@ -58,7 +58,8 @@ def repair(problem: Problem, state: State, plan: Plan) -> None:
         target[part.variables] = estimate.x[: len(part.variables)]
     with_outcomes = plan.holds_outcomes(problem, quick=True)
     if (card := _nearest(problem, target, state.box, with_outcomes, _NODES_TO_REPAIR)) is not None:
-        state.rounded = None
+        root = state.root
+        state.rounded = None if root is None else Candidate(problem, root.estimate, root)
         offer_shifted(problem, state, card)
 
 
@@ -119,7 +120,11 @@ def roundings(space: Space, x: Floats) -> Iterator[Floats]:
 
 
 def _round(problem: Problem, state: State, x: Floats) -> None:
-    cards = list(roundings(problem.space, x))
+    # Within the anchors' leeway many optima tie. Taking the centred one, where the rules allow it,
+    # keeps a rule that has room to spare from changing the card.
+    centred = problem.space.centred(x[: problem.space.n_variables], integer=False)
+    is_allowed = problem.space.is_integer and problem.constraints.obeyed_cheaply(centred[None])[0]
+    cards = list(roundings(problem.space, centred if is_allowed else x))
     obeyed = problem.constraints.obeyed_cheaply(np.array(cards))
     usable = [
         card for card, ok in zip(cards, obeyed, strict=True) if ok and problem.keeps_order(card)

@@ -56,6 +56,8 @@ def within(part: Problem, estimate: Estimate) -> Estimate:
 def promising_subproblems(problem: Problem, count: int) -> list[Problem]:
     """Up to `count` feasible subproblems that obey the rules on selection, best first."""
     barred = _barred(problem)
+    if barred.any() and not _can_drop(problem, barred):
+        return []
     if (limits := problem.constraints.of(CardinalityConstraint)) and len(barred):
         subsets = BeamSearch(problem.space, limits, needed(problem), barred).best(count)
     else:
@@ -75,27 +77,27 @@ def _barred(problem: Problem) -> Flags:
     return barred
 
 
+def _can_drop(problem: Problem, marked: Flags) -> bool:
+    zeros = BoundConstraint.on(problem.space, problem.space.variables_of(marked), 0, 0)
+    return is_feasible(problem.with_cuts(zeros))
+
+
 def needed(problem: Problem) -> Flags:
     """The characteristics that the convex rules leave no way to drop."""
-    space = problem.space
-
-    def can_drop(marked: Flags) -> bool:
-        zeros = BoundConstraint.on(space, space.variables_of(marked), 0, 0)
-        return is_feasible(problem.with_cuts(zeros))
-
-    each = np.eye(len(space.columns), dtype=bool)
-    if can_drop(space.named(None)):
-        return ~space.named(None)
-    return np.array([not can_drop(marked) for marked in each], bool)
+    every = problem.space.named(None)
+    if _can_drop(problem, every):
+        return ~every
+    return np.array([not _can_drop(problem, marked) for marked in np.diag(every)], bool)
 
 
-def keeps_few(problem: Problem) -> bool:
-    """Whether the rules allow points to under half of the characteristics."""
-    for limit in problem.constraints.of(CardinalityConstraint):
-        affordable = np.sort(limit.costs).cumsum() <= limit.allowance + TOLERANCE
-        if (limit.costs >= 0).all() and affordable.mean() < 0.5:
-            return True
-    return False
+def most_characteristics(problem: Problem) -> int:
+    """How many characteristics the rules allow points to, at most."""
+    counts = [
+        np.count_nonzero(np.sort(limit.costs).cumsum() <= limit.allowance + TOLERANCE)
+        for limit in problem.constraints.of(CardinalityConstraint)
+        if (limit.costs >= 0).all()
+    ]
+    return int(min(counts, default=len(problem.space.columns)))
 
 
 def is_feasible(problem: Problem) -> bool:

@@ -28,6 +28,15 @@ class Candidate:
     optimum: Optimum | None = None
 
 
+@dataclass(order=True)
+class Node:
+    """The cards that use only the `kept` characteristics. Those `taken` are decided on."""
+
+    bound: float
+    kept: Flags = field(compare=False)
+    taken: Flags = field(compare=False, default_factory=lambda: np.empty(0, bool))
+
+
 @dataclass
 class State:
     """The stages' only shared memory. Cards get in by `offer`, and bounds by `raise_bound`."""
@@ -48,11 +57,11 @@ class State:
     # The whole problem's relaxation, and a size that no attribute's variable need pass.
     root: Optimum | None = None
     box: float = np.inf
-    # Subproblems still to round, best first, and the last one that was.
+    # Subproblems still to round, best first, and the one that the first card came from.
     candidates: list[Candidate] = field(default_factory=list)
     rounded: Candidate | None = None
-    # The sets of characteristics that could still hold a better card, with their bounds.
-    open_subsets: list[tuple[float, Flags]] | None = None
+    # After branching, these between them hold every card that could be the best.
+    nodes: list[Node] = field(default_factory=list)
     is_interrupted: bool = False
 
     @property
@@ -69,18 +78,23 @@ class State:
         return self.best[problem.variables]
 
     def offer(self, problem: Problem, solution: Floats, value: float | None = None) -> None:
-        """Keep a subproblem's card if it obeys the rules and is the best so far."""
-        x = problem.space.card(solution)
-        if (value := problem.value(x) if value is None else value) < self.objective:
-            self.best = np.bincount(problem.variables, x, self.problem.space.n_variables)
-            self.objective = value
+        """Keep a subproblem's card if it obeys the rules and is the best so far.
+
+        `value` is `problem.value` of it, if that is known.
+        """
+        x, whole = problem.space.card(solution), self.problem
+        value = problem.value(x) if value is None else value
+        card = np.bincount(problem.variables, x, whole.space.n_variables)
+        # A subproblem does not see a rule's demands on the characteristics that it leaves out.
+        if value < self.objective and whole.constraints.obeyed_cheaply(card[None])[0]:
+            self.best, self.objective = card, value
             if value <= 0 and problem.loss.is_nonnegative:
                 self.bound = 0
             self._note()
 
     def raise_bound(self, bound: float) -> None:
         if bound > self.bound:
-            self.bound = bound
+            self.bound = float(bound)
             self._note()
 
     def forget_bound(self) -> None:

@@ -153,3 +153,18 @@ def test_a_loss_without_a_lowest_point_or_a_conflict_is_refused(loans):
         lp.LPScorecard(objective=Endless()).fit(*loans)
     with pytest.raises(ValueError, match="as good as any"):
         lp.LPScorecard(objective=Hinges(((80, 1),), ((100, 1),))).fit(*loans)
+
+
+def test_a_knot_that_no_score_reaches_changes_nothing(loans):
+    far = Hinges(((100, 1),), ((80, 1), (5000, 1)), bad_cost="balanced")
+    plain, own = (
+        lp.LPScorecard(objective=objective, step=None).fit(*loans).result_
+        for objective in (lp.Margin(bad_cost="balanced"), far)
+    )
+    assert own.objective == pytest.approx(plain.objective, rel=1e-7)
+
+
+def test_a_conflict_gives_the_limit_of_a_rule_of_one_s_own(loans):
+    apart = rules.points("court_judgment", False) - rules.points("court_judgment", True) >= 30
+    with pytest.raises(lp.InfeasibleError, match=r"no cliff in \w+ \(a limit of 30 can"):
+        lp.LPScorecard(rules=[NoCliff("court_judgment", 10), apart]).fit(*loans)

@@ -11,6 +11,7 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.search import plan
 from lpscore.solvers import interior
+from tests.plain import random_book
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +112,24 @@ def test_a_quadratic_step_that_does_not_converge_goes_to_clarabel(book, monkeypa
     )
     assert model.fit(*book).result_.objective == pytest.approx(expected.objective, rel=1e-9)
     assert calls
+
+
+def test_a_rule_costs_by_keeping_its_column_off_the_card(book):
+    model = lp.LPScorecard(rules=[rules.span(5, "utilisation"), rules.max_characteristics(1)])
+    costs = lp.rule_costs(model, *book, cv=None, verbose=False)
+    assert "utilisation" not in model.fit(*book).card_.names
+    assert costs.binds.iloc[0]
+    assert np.isnan(model.result_.rules.shadow_price.iloc[0])
+
+
+@pytest.mark.parametrize("scale", [None, "fit"])
+@pytest.mark.parametrize(
+    "cap",
+    [rules.max_attributes(2), rules.max_attributes(1, "c0"), rules.at_most(0, ["c0"])],
+    ids=str,
+)
+def test_points_that_cannot_be_zero_count_towards_the_limits(cap, scale):
+    X, y, _ = random_book(0, 600)
+    listed = [rules.points_range(5, 60, "c0"), cap]
+    with pytest.raises(lp.InfeasibleError, match="these rules together"):
+        lp.LPScorecard(binner="passthrough", step=5, scale=scale, rules=listed).fit(X, y)

@@ -101,7 +101,7 @@ class Rule:
 
         :meta private:
         """
-        return ()
+        return (1, -1) if "limit" in vars(self) else ()
 
     @property
     def in_full(self) -> str:

@@ -115,6 +115,8 @@ class Separation(Rule):
 
     limit: float
 
+    looser = ()
+
     def describe(self) -> str:
         return f"the objective's separation of {self.limit:g} points"
 

@@ -27,7 +27,7 @@ from lpscore.binning.cells import (
 from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
 from lpscore.binning.plan import ColumnPlan
-from lpscore.binning.rare import RARE_ROWS
+from lpscore.binning.rare import RARE_ROWS, rare_rows
 from lpscore.binning.unusable import LeftOutError
 from lpscore.binning.validity import within_limits
 from lpscore.card.bins import Bins, valid_range
@@ -207,7 +207,7 @@ class Binner(TransformerMixin, TableEstimator):
 
     def _arrange(self, cells: BinnedColumn, sample: Sample) -> BinnedColumn:
         """The cells of a column whose categories have no given order."""
-        return by_risk(cells, min(RARE_ROWS, sample.total / 50))
+        return by_risk(cells, rare_rows(sample.total))
 
     def join(self, fine: FineColumn, sample: Sample, plan: ColumnPlan) -> BinnedColumn:
         """The final bins.

@@ -21,19 +21,25 @@ _HARMLESS_CATEGORIES = 4
 
 def by_risk(column: BinnedColumn, rare: float) -> BinnedColumn:
     """Categories from riskiest to safest, those of under `rare` rows pooled as one."""
-    counts = column.counts[: column.bins.regular]
-    members = [[code] for code in np.flatnonzero(counts >= rare).tolist()]
-    if pool := np.flatnonzero(counts < rare).tolist():
-        members.append(pool)
-    pooled = joined(column, members)
-    bads, counts = pooled.bads[: len(members)], pooled.counts[: len(members)]
+    members, noise = risk_groups(column, rare)
+    return joined(column, members, ordered=True, trend="by risk", noise=noise)
+
+
+def risk_groups(column: BinnedColumn, rare: float) -> tuple[list[list[int]], float]:
+    """The attributes in each of those cells, and the share of their contrast that is noise."""
+    is_common = column.counts[: column.bins.regular] >= rare
+    pools = [[code] for code in np.flatnonzero(is_common).tolist()]
+    pools += [np.flatnonzero(~is_common).tolist()] * (not is_common.all())
+    place = np.where(is_common, is_common.cumsum() - 1, len(pools) - 1)
+    bads, counts = (np.bincount(place, own[: len(place)]) for own in (column.bads, column.counts))
+    counts = np.maximum(counts, 1e-300)
     order = np.argsort(-bads / counts, kind="stable")
     cuts: Sequence[int] = range(1, len(order))
     if len(order) > MOST_CELLS:
         quantile = (np.cumsum(counts[order]) - counts[order] / 2) * MOST_CELLS // counts.sum()
         cuts = (np.flatnonzero(np.diff(quantile)) + 1).tolist()
-    members = [order[run].tolist() for run in runs(cuts, len(order))]
-    return joined(pooled, members, ordered=True, trend="by risk", noise=_noise_share(bads, counts))
+    members = [[code for at in order[run] for code in pools[at]] for run in runs(cuts, len(order))]
+    return members, _noise_share(bads, counts)
 
 
 def sorted_by_risk(column: BinnedColumn) -> BinnedColumn:

@@ -18,6 +18,11 @@ RARE_ROWS = 10
 _IDENTIFYING = 2
 
 
+def rare_rows(total: float) -> float:
+    """A category of fewer rows than this is rare. A very small sample lowers the bar."""
+    return min(RARE_ROWS, total / 50)
+
+
 def with_thinness(bins: CategoryBins, sample: Sample, codes: Ints) -> CategoryBins:
     """With "any other" marked as thin if even together its values are rare."""
     applicants = sample.count_applicants(codes == bins.other, 2)[0][1]
@@ -29,7 +34,7 @@ def are_rare(column: Categories, applicants: Floats | None, total: float) -> Fla
     by_value = np.bincount(column.codes + 1, applicants, len(column.values) + 1)[1:]
     category, keys = pd.factorize(np.array(column.keys, object))
     counts = np.bincount(category, by_value, len(keys)).round(6)
-    is_rare = (counts <= _IDENTIFYING) | (counts < min(RARE_ROWS, total / 50))
+    is_rare = (counts <= _IDENTIFYING) | (counts < rare_rows(total))
     # True and false name nobody.
     return np.asarray((is_rare & ~np.isin(keys, list(TRUTH_VALUES)))[category])
 

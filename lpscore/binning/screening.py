@@ -12,11 +12,14 @@ from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from lpscore.arrays import Flags, Floats
+from lpscore.binning.alternatives import held_out_ivs
 from lpscore.binning.base import Binner, fitted_on
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.categories import by_risk
 from lpscore.binning.cells import FineColumn
+from lpscore.binning.leaks import sign_of_leak
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.partition import Limits
 from lpscore.binning.plan import ColumnPlan
 from lpscore.checks import check_number
 from lpscore.data.dask_frames import only_columns
@@ -68,7 +71,9 @@ def screen(
         A row for each column, indexed by name, highest information value first. `iv` is that
         value, and `label` grades it: "useless" under 0.02, "weak" under 0.1, "medium" under
         0.3, "strong" under 0.5 and "suspicious" from there. `noise_iv` is what the same binning
-        finds in a random outcome, and `missing` is the share of missing values. `correlation`
+        finds in a random outcome. For a column of categories, `iv_out` is the IV on rows that had
+        no part in grouping them, and `label` grades that instead. `missing` is the share of
+        missing values. `correlation`
         is the strongest correlation of the column's WoE with another's, `correlated_with` names
         that other, and `vif` is the variance inflation factor. `note` says why a column was
         left out, or that it is a likely leak.
@@ -90,17 +95,21 @@ def screen(
     others = np.abs(correlation) - 2 * np.eye(len(names))
     table = pd.DataFrame({"iv": [column.iv for column in binning.columns]}, index=names)
     table["noise_iv"] = [_noise_iv(fitted, sample, plans[c.name], c) for c in binning.columns]
+    table["iv_out"] = [_held_out_iv(fitted, sample, plans[c.name], c) for c in binning.columns]
     table["correlation"], table["correlated_with"] = np.nan, ""
     if len(names) > 1:
         nearest = others.argmax(axis=1)
         table["correlation"] = correlation[np.arange(len(names)), nearest]
         table["correlated_with"] = np.array(names)[nearest]
     table["vif"] = np.linalg.inv(correlation + 1e-9 * np.eye(len(names))).diagonal()
-    table["note"] = [_leak(column) for column in binning.columns]
+    signs = map(sign_of_leak, binning.columns)
+    table["note"] = [sign and f"likely leak: {sign}" for sign in signs]
     if_dropped = {"iv": 0, "correlated_with": "", "note": pd.Series(binning.dropped, dtype=str)}
     table = table.reindex([*names, *binning.dropped]).fillna(if_dropped)
-    table.insert(1, "label", np.array(_IV_LABELS)[np.digitize(table.iv, _IV_LIMITS)])
-    table.insert(3, "missing", [_missing_share(sample, name, fitted) for name in table.index])
+    table.insert(
+        1, "label", np.array(_IV_LABELS)[np.digitize(table.iv_out.fillna(table.iv), _IV_LIMITS)]
+    )
+    table.insert(4, "missing", [_missing_share(sample, name, fitted) for name in table.index])
     return table.sort_values("iv", ascending=False, kind="stable")
 
 
@@ -147,17 +156,12 @@ def _noise_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedCo
     return float(np.mean(found)) if found else np.nan
 
 
-def _leak(column: BinnedColumn) -> str:
-    """A warning if the column all but gives the outcome away."""
-    order = np.argsort(column.woe)
-    bads, goods = column.bads[order] / column.bads.sum(), column.goods[order] / column.goods.sum()
-    if (auc := goods @ (bads.cumsum() - bads / 2)) > 0.95:
-        return f"likely leak: AUC {auc:.3f} on its own"
-    certain = (column.bads >= 0.98 * column.counts) & (column.counts > 0)
-    share = column.bads[certain].sum() / column.bads.sum()
-    if share > 0.2 and column.bads.sum() < column.goods.sum():
-        return f"likely leak: marks {share:.0%} of the bads with near certainty"
-    return ""
+def _held_out_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedColumn) -> float:
+    """Sorting categories by their own bad rates makes IV out of nothing, which this takes back."""
+    if column.trend != "by risk" or (groups := column.bins.regular) < 2:
+        return np.nan
+    ivs = held_out_ivs(binner.fine_column(sample, plan), sample, plan, Limits(max_bins=groups))
+    return max(ivs[max(ivs)], 0) if ivs else np.nan
 
 
 class IVSelector(TransformerMixin, TableEstimator):

@@ -19,7 +19,7 @@ from lpscore.data.values import label_of
 from lpscore.errors import DegenerateCardError, InfeasibleError
 from lpscore.estimators.formulate import in_sample, stated_scale
 from lpscore.model.calibration import calibrate, counted_by_score
-from lpscore.model.forms import AttributeConstraint, BoundConstraint, CardinalityConstraint
+from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.objectives import Objective
 from lpscore.model.problem import Problem
 from lpscore.model.space import TOLERANCE, Space
@@ -54,8 +54,7 @@ def assemble(model: LPScorecard, problem: Problem, x: Floats) -> Scorecard:
             _warn_if_off_scale(space, points, scale)
     # Bins that the user fixed are shown even without points, unless rules say what may be shown.
     is_counted = any(
-        isinstance(form, CardinalityConstraint | AttributeConstraint)
-        or (isinstance(form, BoundConstraint) and form.is_zero and form.marked.sum() != 1)
+        isinstance(form, CardinalityConstraint | AttributeConstraint) or form.bars(space).any()
         for form in constraints.forms
     )
     return card_of(space, x, scale, model.unseen, shows_fixed=not is_counted)

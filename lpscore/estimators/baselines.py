@@ -79,7 +79,7 @@ class _Regression(CardClassifier):
             unseen=self.unseen,
         )
         model._check_settings()
-        card, self.result_ = optimise(model, binned, progress)
+        card, self.result_, self.dropped_ = optimise(model, binned, progress)
         return card
 
     def _regress(
@@ -113,6 +113,8 @@ class _Regression(CardClassifier):
             [(action, space.columns[at].name, p) for action, at, p in steps],
             columns=["action", "characteristic", "p_value"],
         )
+        passed_over = (c.name for at, c in enumerate(space.columns) if at not in chosen)
+        self.dropped_ = dict.fromkeys(passed_over, "not significant in the stepwise selection")
         final = fit(frozenset(chosen))
         basis = terms.basis[:, final.terms]
         fitted, sample = basis @ final.coefficients, in_memory(binned.sample)

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
+from lpscore.binning.leaks import sign_of_leak
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.passthrough import PassthroughBinner
 from lpscore.card.scorecard import Scorecard
@@ -25,8 +26,10 @@ from lpscore.data.weights import meaning_of
 from lpscore.estimator import TableEstimator
 from lpscore.estimators.assemble import UNSEEN_POLICIES
 from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.estimators.dropped import not_binned, without_points
 from lpscore.estimators.pipeline import read_and_bin
 from lpscore.estimators.record import fit_record
+from lpscore.model.constraints import checked_rules
 from lpscore.model.rules.base import Rule
 from lpscore.progress import Progress, reporting, silent
 
@@ -45,6 +48,16 @@ def _why_no_points(binned: BinnedSample, is_thin: bool) -> str:
     if binned.is_sampled:
         cause += FREQUENCY_HINT
     return f"No column earned points, so everyone gets the same score. {cause}"
+
+
+def _warn_of_leaks(binned: BinnedSample, card: Scorecard) -> None:
+    on_card = (column for column in binned.binning.columns if column.name in card.names)
+    if leaks := [f"{c.name!r} ({sign})" for c in on_card if (sign := sign_of_leak(c))]:
+        warnings.warn(
+            f"A likely leak is on the card: {'; '.join(leaks)}. If a column is recorded after the "
+            "outcome, leave it out, as new applicants will not have it.",
+            stacklevel=4,
+        )
 
 
 @cache
@@ -111,12 +124,17 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         )
         self.classes_ = np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
         self._bad_class, self.binner_ = labels.index(sample.bad_label), binned.binner
-        unused = [column.name for column in binned.binning.columns if column.name not in card.names]
-        self.dropped_ = binned.binning.dropped | dict.fromkeys(unused, "earned no points")
+        space, rules = binned.space(self.step), checked_rules(self.rules)
+        reasons = not_binned(binned.binning.dropped, rules, space) | without_points(
+            space, card.names
+        )
+        self.dropped_: dict[str, str] = reasons | self.dropped_
+        _warn_of_leaks(binned, card)
         self.card_ = replace(card, record=fit_record(self, binned))
         return self
 
     def _fit_card(self, binned: BinnedSample, progress: Progress) -> Scorecard:
+        """The card. It also sets `dropped_` to the columns that this method itself left out."""
         raise NotImplementedError
 
     def _check_settings(self) -> None:

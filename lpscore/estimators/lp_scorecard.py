@@ -181,7 +181,7 @@ class LPScorecard(CardClassifier):
         return super().set_params(**params)
 
     def _fit_card(self, binned: BinnedSample, progress: Progress) -> Scorecard:
-        card, self.result_ = pipeline.optimise(self, binned, progress)
+        card, self.result_, self.dropped_ = pipeline.optimise(self, binned, progress)
         return card
 
     def _first_card(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None) -> State:

@@ -14,6 +14,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import Table
 from lpscore.estimators.assemble import assemble, refuse_constant
 from lpscore.estimators.binned_sample import BinnedSample, bin_sample
+from lpscore.estimators.dropped import by_rules
 from lpscore.estimators.formulate import formulate
 from lpscore.estimators.result import Result, result_of
 from lpscore.progress import Progress
@@ -41,13 +42,14 @@ def read_and_bin(
 
 def optimise(
     model: LPScorecard, binned: BinnedSample, progress: Progress
-) -> tuple[Scorecard, Result]:
+) -> tuple[Scorecard, Result, dict[str, str]]:
+    """The card, what is proven of it, and the columns that rules kept off it."""
     plan = Plan(model.solver, model.time_limit, model.gap)
     problem = formulate(model, binned)
     state = solve(problem, plan, progress)
     x = state.best_in(problem)
     refuse_constant(model._objective, problem, x, state.objective)
-    return assemble(model, problem, x), result_of(state, plan)
+    return assemble(model, problem, x), result_of(state, plan), by_rules(state)
 
 
 def solve(problem: Problem, plan: Plan, progress: Progress) -> State:

@@ -58,6 +58,13 @@ class Constraint(ABC):
         """
         return None
 
+    def bars(self, space: Space) -> Flags:
+        """The characteristics that it allows no points, whatever the others have.
+
+        :meta private:
+        """
+        return ~space.named(None)
+
     def largest_points(self, space: Space) -> float:
         """A size that it lets no attribute's points pass.
 
@@ -139,6 +146,10 @@ class BoundConstraint(Constraint):
 
     def restricted(self, kept: Flags, variables: Ints) -> Self:
         return replace(self, marked=self.marked[variables])
+
+    def bars(self, space: Space) -> Flags:
+        free = np.bincount(space.owner, ~self.marked[1:], len(space.columns))
+        return np.asarray((free == 0) & self.is_zero)
 
     def largest_points(self, space: Space) -> float:
         return max(-self.low, self.high, 0) if self.marked[1:].all() else np.inf
@@ -285,6 +296,9 @@ class AttributeConstraint(Constraint):
 
     def restricted(self, kept: Flags, variables: Ints) -> Self:
         return replace(self, groups=self.groups[:, kept])
+
+    def bars(self, space: Space) -> Flags:
+        return np.asarray(self.groups.any(axis=0) & (space.fewest_attributes > self.limit))
 
 
 # Some rows, and what approving a good or a bad of them adds to a sum.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lpscore.arrays import Flags
-from lpscore.model.forms import AttributeConstraint, BoundConstraint, CardinalityConstraint
+from lpscore.model.forms import BoundConstraint, CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.program import Estimate
@@ -55,7 +55,8 @@ def within(part: Problem, estimate: Estimate) -> Estimate:
 
 def promising_subproblems(problem: Problem, count: int) -> list[Problem]:
     """Up to `count` feasible subproblems that obey the rules on selection, best first."""
-    barred = _barred(problem)
+    each = (form.bars(problem.space) for form in problem.constraints.forms)
+    barred = np.any([~problem.space.named(None), *each], axis=0)
     if barred.any() and not _can_drop(problem, barred):
         return []
     if (limits := problem.constraints.of(CardinalityConstraint)) and len(barred):
@@ -63,18 +64,6 @@ def promising_subproblems(problem: Problem, count: int) -> list[Problem]:
     else:
         subsets = [~barred]
     return [part for part in map(problem.restricted, subsets) if is_feasible(part)]
-
-
-def _barred(problem: Problem) -> Flags:
-    """The characteristics that the rules allow no points."""
-    space, constraints = problem.space, problem.constraints
-    is_free = np.ones(space.n_variables, bool)
-    for bound in constraints.of(BoundConstraint):
-        is_free &= ~(bound.marked & bound.is_zero)
-    barred: Flags = np.bincount(space.owner, is_free[1:], len(space.columns)) == 0
-    for cap in constraints.of(AttributeConstraint):
-        barred |= cap.groups.any(axis=0) & (space.fewest_attributes > cap.limit)
-    return barred
 
 
 def _can_drop(problem: Problem, marked: Flags) -> bool:

@@ -155,3 +155,24 @@ def test_a_planted_interaction_is_found_and_fitted(tmp_path):
     card.save(tmp_path / "card.json")
     assert lp.Scorecard.load(tmp_path / "card.json") == card
     assert "b" not in model.set_params(rules=[lp.rules.forbid("b")]).fit(X, y).card_.columns
+
+
+@pytest.mark.parametrize("spread", [0, 0.6])
+def test_many_categories_are_judged_on_other_rows(spread):
+    """Against the IV that the same groups have on a fresh sample."""
+    rng = np.random.default_rng(0)
+    shares, effects = rng.lognormal(0, 1.3, 800), rng.normal(0, spread, 800)
+    area = rng.choice(800, 54_000, p=shares / shares.sum())
+    X, y = (
+        pd.DataFrame({"area": area}).map("a{}".format),
+        rng.logistic(size=54_000) < effects[area] - 1.8,
+    )
+    train, fresh = slice(27_000), slice(27_000, None)
+    woe = lp.OptimalBinner().fit(X[train], y[train]).transform(X[fresh])[:, 0]
+    truth = woe[~y[fresh]].mean() - woe[y[fresh]].mean()
+    screened = lp.screen(X[train], y[train]).loc["area"]
+    assert screened.iv > truth + 0.1
+    assert screened.iv_out == pytest.approx(truth, abs=0.04)
+    assert (screened.label == "useless") == (spread == 0)
+    alternatives = lp.BinEditor(X[train], y[train]).alternatives("area")
+    assert alternatives.iv_out.max() == pytest.approx(truth, abs=0.04)

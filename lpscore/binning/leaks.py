@@ -1,0 +1,22 @@
+"""Columns that all but give the outcome away, as one recorded after it does."""
+
+import numpy as np
+
+from lpscore.binning.binned import BinnedColumn
+
+# Rules of thumb: no honest predictor of credit or fraud reaches this AUC alone, or finds this share
+# of the bads in attributes that are this surely bad.
+_AUC, _SHARE_OF_BADS, _CERTAIN = 0.95, 0.2, 0.98
+
+
+def sign_of_leak(column: BinnedColumn) -> str:
+    """What makes the column look like a leak, or nothing."""
+    order = np.argsort(column.woe)
+    bads, goods = column.bads[order] / column.bads.sum(), column.goods[order] / column.goods.sum()
+    if (auc := goods @ (bads.cumsum() - bads / 2)) > _AUC:
+        return f"AUC {auc:.3f} on its own"
+    certain = (column.bads >= _CERTAIN * column.counts) & (column.counts > 0)
+    share = column.bads[certain].sum() / column.bads.sum()
+    if share > _SHARE_OF_BADS and column.bads.sum() < column.goods.sum():
+        return f"marks {share:.0%} of the bads with near certainty"
+    return ""

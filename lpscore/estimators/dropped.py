@@ -1,0 +1,86 @@
+"""Why a column is not on the card."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from lpscore.arrays import Flags, Floats
+from lpscore.model.constraints import Constraints
+from lpscore.model.forms import AttributeConstraint, CardinalityConstraint, Constraint
+from lpscore.model.rules.base import Rule
+from lpscore.model.space import TOLERANCE, Space
+from lpscore.search.state import State
+
+NO_POINTS = "earned no points"
+# From this correlation of their WoE, one column accounts for half of another's variance.
+_SAME = 0.7
+
+
+def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> dict[str, str]:
+    """The binner's reasons, with the rule whose trend left a column no split."""
+    reasons = dict(reasons)
+    for rule in rules:
+        for name, asked in rule.steer().items():
+            if "trend" in asked and reasons.get(space.spelt(name), "").startswith("no split"):
+                reasons[space.spelt(name)] += f" under the rule '{rule}'"
+    return reasons
+
+
+def by_rules(state: State) -> dict[str, str]:
+    """The columns that a rule bars, and those that would have had points if there were room."""
+    constraints, space, x = (
+        state.problem.constraints,
+        state.problem.space,
+        state.best_in(state.problem),
+    )
+    is_off = ~space.printed(x * space.step)
+    # Points under half a step would have been rounded away, whatever the rules.
+    is_wanted = is_off if state.root is None else space.ranges(state.root.x) >= space.least / 2
+    reasons: dict[str, str] = {}
+    for rule, form in constraints:
+        for column in compress(space.columns, is_off & form.bars(space)):
+            reasons.setdefault(column.name, f"barred by the rule '{rule}'")
+    for rule, form in constraints:
+        for column in compress(
+            space.columns, is_off & is_wanted & _has_no_room(form, constraints, x)
+        ):
+            reasons.setdefault(column.name, f"no room under the rule '{rule}'")
+    return reasons
+
+
+def _has_no_room(form: Constraint, constraints: Constraints, x: Floats) -> Flags:
+    """Which characteristics would break this constraint if they were added to the card."""
+    space, points = constraints.space, x[None] * constraints.space.step
+    if isinstance(form, CardinalityConstraint):
+        return np.asarray(form.costs > form.slack(space, points)[0] + TOLERANCE)
+    if isinstance(form, AttributeConstraint):
+        room = form.limit - form.groups @ space.printed_attributes(points)[0]
+        too_many = np.maximum(space.fewest_attributes, 2) > room[:, None]
+        return np.asarray((form.groups & too_many).any(axis=0))
+    return ~space.named(None)
+
+
+def without_points(space: Space, on_card: Sequence[str]) -> dict[str, str]:
+    """Each binned column that is off the card, and any on it that says the same."""
+    is_on = np.array([column.name in on_card for column in space.columns], bool)
+    reasons = {column.name: NO_POINTS for column in compress(space.columns, ~is_on)}
+    if not reasons or not is_on.any():
+        return reasons
+    names = [column.name for column in compress(space.columns, is_on)]
+    for name, own in zip(reasons, _woe_correlations(space, is_on), strict=True):
+        if own.max() >= _SAME:
+            twin = names[own.argmax()]
+            reasons[name] += f": {twin!r} says much the same (WoE correlation {own.max():.2f})"
+    return reasons
+
+
+def _woe_correlations(space: Space, is_on: Flags) -> Floats:
+    """Of each column that is off the card with each that is on it, from a sample of the rows."""
+    rows, (goods, bads) = space.design.first, space.design.first_shares
+    weights = rows.weighted((1 / goods, 1 / bads)).astype(np.float32)
+    woe = space.woe.astype(np.float32).take(rows.variables(np.arange(len(rows)))[:, 1:])
+    woe -= weights @ woe / weights.sum()
+    woe *= np.sqrt(weights)[:, None]
+    woe /= np.linalg.norm(woe, axis=0) + 1e-30
+    return np.asarray(np.abs(woe[:, ~is_on].T @ woe[:, is_on]), float)

@@ -28,6 +28,7 @@ from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
 from lpscore.binning.plan import ColumnPlan
 from lpscore.binning.rare import RARE_ROWS, rare_rows
+from lpscore.binning.special import Special, declared_codes, warn_of_unused_words
 from lpscore.binning.unusable import LeftOutError
 from lpscore.binning.validity import within_limits
 from lpscore.card.bins import Bins, valid_range
@@ -52,7 +53,7 @@ Steering = Mapping[str, Mapping[str, Any]]
 class Binner(TransformerMixin, TableEstimator):
     """Bins each column and transforms it to its weight of evidence."""
 
-    special: Mapping[str, Sequence[Any]] | None
+    special: Special | None
     fixed: Mapping[str, Sequence[Any]] | None
     given: Sequence[Bins] | None
     crosses: Sequence[tuple[str, str]] | None
@@ -128,6 +129,8 @@ class Binner(TransformerMixin, TableEstimator):
         self.columns_ = {binned.name: binned for binned, _ in kept}
         by_name = zip(jobs, results, strict=True)
         self.dropped_ = {name: result for name, result in by_name if isinstance(result, str)}
+        if self.special is not None and not isinstance(self.special, Mapping):
+            warn_of_unused_words(self.special, [binned.bins for binned, _ in kept])
         if not hasattr(self, "n_features_in_"):
             self._note_columns(sample, named=True)
         codes = [own for _, own in kept if with_codes]
@@ -224,8 +227,11 @@ class Binner(TransformerMixin, TableEstimator):
             named = check_list(kind, named, "columns", np.isscalar)
             kinds[kind] = by_column(kind, dict.fromkeys(named, True), sample)
         limits = by_column("valid", self.valid, sample)
+        codes = by_column(
+            "special", self.special if isinstance(self.special, Mapping) else None, sample
+        )
         return kinds | {
-            "special": listed_by_column("special", self.special, sample),
+            "special": {name: declared_codes(own, repr(name)) for name, own in codes.items()},
             "fixed": listed_by_column("fixed", self.fixed, sample),
             "valid": {name: valid_range(name, own) for name, own in limits.items()},
         }
@@ -253,11 +259,16 @@ class Binner(TransformerMixin, TableEstimator):
         names = list(dict.fromkeys([*columns, *crossed, *settings["given"]]))
         problem = "A rule names a column that the data lacks:"
         steering = {find_name(name, names, problem): asked for name, asked in steering.items()}
+        for_all: dict[str, Any] = {}
+        if self.special is not None and not isinstance(self.special, Mapping):
+            for_all = {"special": declared_codes(self.special, "all columns"), "for_all": True}
         plans: dict[str, ColumnPlan] = {}
         for name in names:
             said = {key: values[name] for key, values in settings.items() if name in values}
             named = bool(said) or name in steering
-            said |= steering.get(name, {})
+            said |= for_all | dict(steering.get(name, {}))
+            if said.get("special") == []:
+                said["finds_codes"] = False
             if name in crossed:
                 said["crossed"] = tuple(plans[part] for part in crossed[name])
             own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}

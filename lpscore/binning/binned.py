@@ -18,7 +18,8 @@ class BinnedColumn:
     `ordered` says whether the regular attributes form a chain of neighbours, and `locked` lists
     those that must not be joined to the one before. `noise` is the share of the bins' contrast
     that sorting the categories by their own bad rates would have made from nothing. The counts are
-    evidence; times `factors` they are the population's.
+    evidence; times `factors` they are the population's. `found_codes` are the special codes that
+    nobody declared.
     """
 
     bins: Bins
@@ -29,6 +30,7 @@ class BinnedColumn:
     locked: frozenset[int] = frozenset()
     noise: float = 0.0
     factors: ByClass = (1.0, 1.0)
+    found_codes: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """Where a numeric column may be cut: short numbers near its quantiles."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,7 +30,7 @@ class Distribution:
             values, order = _sorted_with_order(values)
             weights = weights.take(order)
         values = values[: np.searchsorted(values, values.dtype.type(np.inf), side="right")]
-        kept = ~np.isin(values, np.array(special, values.dtype)) if special else slice(None)
+        kept = ~np.isin(values, comparable(special, values)) if special else slice(None)
         if weights is None:
             return cls(values[kept], None)
         return cls(values[kept], np.concatenate([[0], np.cumsum(weights[: len(values)][kept])]))
@@ -41,6 +42,24 @@ class Distribution:
     @cached_property
     def distinct(self) -> int:
         return min(len(self.values), 1) + int(np.count_nonzero(self.values[1:] != self.values[:-1]))
+
+    def ends(self, count: int) -> tuple[Ints, Ints]:
+        """Where the `count` lowest and highest distinct finite values each start and stop."""
+        values, infinity = self.values, self.values.dtype.type(np.inf)
+        low, high = [values.searchsorted(-infinity, "right")], [values.searchsorted(infinity)]
+        while len(low) <= count and low[-1] < high[-1]:
+            low.append(values.searchsorted(values[low[-1]], "right"))
+        while len(high) <= count and low[-1] < high[-1]:
+            high.append(values.searchsorted(values[high[-1] - 1]))
+        return np.array(low[:-1] + high[:0:-1], int), np.array(low[1:] + high[-2::-1], int)
+
+    def without(self, codes: tuple[float, ...]) -> "Distribution":
+        """The distribution of the other values."""
+        if not codes:
+            return self
+        kept = ~np.isin(self.values, comparable(codes, self.values))
+        before = None if self.before is None else np.append(0, np.diff(self.before)[kept].cumsum())
+        return Distribution(self.values[kept], before)
 
     def weight_before(self, positions: np.ndarray) -> Floats:
         """The weight of the values before each position."""
@@ -56,6 +75,12 @@ class Distribution:
         if self.before is None:
             return self.values.take(weight.astype(np.intp), mode="clip")
         return self.values.take(np.searchsorted(self.before, weight, side="right") - 1, mode="clip")
+
+
+def comparable(codes: Iterable[float], values: Floats) -> Floats:
+    """Codes in the values' precision. A word's stand-in is too large for float32, and left out."""
+    largest = float(np.finfo(values.dtype).max)
+    return np.array([code for code in codes if abs(code) <= largest], values.dtype)
 
 
 def _sorted_with_order(values: Floats) -> tuple[Floats, Ints]:
@@ -107,7 +132,7 @@ def candidate_edges(
         heavy_above = column.weight_before(np.searchsorted(values, target, "right")) - rank > leeway
         alone = heavy_below | heavy_above
         low, high = np.where(alone, values[cuts - 1], low), np.where(alone, target, high)
-    low, target, high = _as_decimals(low), _as_decimals(target), _as_decimals(high)
+    low, target, high = as_decimals(low), as_decimals(target), as_decimals(high)
     # Next to an infinity, any edge on the far side of the finite neighbour will do.
     low = np.where(low == -np.inf, np.nextafter(np.minimum(target, 1e300), -np.inf), low)
     past = np.minimum(np.abs(low), 1e300) * 3 + 1
@@ -132,7 +157,8 @@ def separating(column: Distribution, edges: Floats) -> Floats:
     return edges[(weights[:-1] > 0) & (np.cumsum(weights)[:-1] < column.total)]
 
 
-def _as_decimals(values: Floats) -> Floats:
+def as_decimals(values: Floats) -> Floats:
+    """As doubles, in which float32 0.7 is 0.7."""
     return values if values.dtype == np.float64 else values.astype(str).astype(np.float64)
 
 

@@ -12,9 +12,10 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
-from lpscore.binning.candidates import Distribution
+from lpscore.binning.candidates import Distribution, comparable
 from lpscore.binning.plan import ColumnPlan, fixed_edges, special_numbers
 from lpscore.binning.rare import are_rare, named_keys, with_thinness
+from lpscore.binning.special import END_VALUES, undeclared_codes
 from lpscore.binning.unusable import (
     LeftOutError,
     leave_out_dates,
@@ -23,9 +24,10 @@ from lpscore.binning.unusable import (
     refuse_dressed_numbers,
 )
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.codes import as_group, respelt
 from lpscore.data.columns import Categories, Column
 from lpscore.data.sample import Sample
-from lpscore.data.values import MISSING, OTHER, key_of, label_of, number_of, retyped_key
+from lpscore.data.values import MISSING, OTHER, key_of, label_of, number_of, retyped_key, stand_in
 from lpscore.errors import DataError, nearest, unknown_name
 
 
@@ -104,8 +106,7 @@ def numeric_cells(
 ) -> BinnedColumn:
     """Intervals at the fixed edges, or else at those that `cut` gives."""
     special = special_numbers(plan)
-    # A word's stand-in is too large for float32, which can hold no word anyway.
-    values = np.ascontiguousarray(values, float if plan.special_words else None)
+    values = np.ascontiguousarray(values)
     weights, bad = sample.weights, sample.bad_rows
     everyone = Distribution.of(values, weights, special)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
@@ -114,6 +115,9 @@ def numeric_cells(
         if sample.applicants is not None:
             applicants = sample.count_applicants(np.isnan(values), 2)[0][0]
         leave_out_numbers(plan.name, everyone, applicants)
+    if plan.seeks_codes:
+        plan = replace(plan, found=_undeclared(sample, values, everyone, special))
+        everyone, bads = everyone.without(plan.found), bads.without(plan.found)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
         edges = fixed_edges(plan)
@@ -122,27 +126,50 @@ def numeric_cells(
     elif everyone.total:
         to_cut = everyone
         if plan.by_population and sample.factors != (1, 1):
-            to_cut = Distribution.of(values, sample.population_weights, special)
+            to_cut = Distribution.of(values, sample.population_weights, special_numbers(plan))
         edges = tuple(cut(to_cut).tolist())
+    coded = {own: _count_codes(sample, values, own) for own in plan.special_entries}
+    coded = {own: count for own, count in coded.items() if count[0] or not plan.for_all}
+    joining = tuple(own for own in coded if as_group(own).joins is not None)
     bins = NumericBins(
         name=plan.name,
-        edges=edges,
-        special=plan.special_codes,
+        edges=(edges or ()) if joining else edges,
+        special=tuple(own for own in coded if own not in joining),
+        joined=joining,
         valid=plan.valid,
         flag=is_flag(everyone) if plan.flag is None else plan.flag,
         notation=plan.notation,
     )
-    counts = np.empty((2, 0))
+    counts = np.zeros((2, bins.size))
     if edges is not None:
-        counts = np.stack([everyone.between(np.array(edges)), bads.between(np.array(edges))])
-    for code in special:
-        rows = np.flatnonzero(values == values.dtype.type(code))
-        each = np.ones(len(rows)) if weights is None else weights[rows]
-        counts = np.column_stack([counts, [each.sum(), each[sample.bad[rows]].sum()]])
+        counts[:, : bins.regular] = [own.between(np.array(edges)) for own in (everyone, bads)]
+    for own, count in coded.items():
+        counts[:, bins.code_attributes[as_group(own).codes[0]]] += count
     missing = np.array([sample.total, sample.bads]) - counts.sum(axis=1)
     if missing[0] > 0:
         bins, counts = replace(bins, missing=bins.size), np.column_stack([counts, missing])
-    return BinnedColumn(bins, counts[0] - counts[1], counts[1])
+    return BinnedColumn(bins, counts[0] - counts[1], counts[1], found_codes=plan.found)
+
+
+def _undeclared(
+    sample: Sample, values: Floats, column: Distribution, special: tuple[float, ...]
+) -> tuple[float, ...]:
+    """Judged by applicants, as a weight may make one row look like many."""
+    if sample.applicants is None:
+        column = Distribution(column.values, None)
+    elif sample.applicants is not sample.weights:
+        column = Distribution.of(values, sample.applicants, special)
+    starts, stops = column.ends(END_VALUES)
+    applicants = column.weight_before(stops) - column.weight_before(starts)
+    return undeclared_codes(column.values[starts], applicants)
+
+
+def _count_codes(sample: Sample, values: Floats, entry: Any) -> tuple[float, float]:
+    """The weight of the rows that have a code, or one of a group, and that of the bad ones."""
+    codes = comparable(map(stand_in, as_group(entry).codes), values)
+    rows = np.flatnonzero(np.isin(values, codes))
+    each = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    return each.sum(), each[sample.bad[rows]].sum()
 
 
 def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> BinnedColumn:
@@ -157,9 +184,8 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
         rows_by_label[label] = rows_by_label.get(label, 0) + rows
     has_missing = spellings.pop("", None) is not None or goods[0] + bads[0] > 0
     labels = {key: max(sorted(own), key=own.__getitem__) for key, own in sorted(spellings.items())}
-    codes_named = [known_category(plan.name, code, labels) for code in plan.special]
-    special: list[Any] = sorted({key_of(label): label for label in codes_named}.values())
-    for label in special:
+    special = _special_categories(plan, labels)
+    for label in (label for own in special for label in as_group(own).codes):
         labels.pop(key_of(label), None)
     if not plan.lists_all:
         is_rare = are_rare(column, sample.applicants, sample.all_applicants)
@@ -181,7 +207,21 @@ def category_cells(sample: Sample, plan: ColumnPlan, column: Categories) -> Binn
     return BinnedColumn(bins, goods, bads, ordered=False)
 
 
-def known_category(name: str, value: object, labels: dict[str, str]) -> str:
+def _special_categories(plan: ColumnPlan, labels: dict[str, str]) -> list[Any]:
+    """The codes and groups, as the data spells them."""
+    spell = partial(known_category, plan.name, labels=labels, may_lack=plan.for_all)
+    entries = list(dict.fromkeys(respelt(own, spell) for own in plan.special))
+    if plan.for_all:
+        entries = [own for own in entries if labels.keys() & map(key_of, as_group(own).codes)]
+    if any(as_group(own).joins is not None for own in entries):
+        raise DataError(
+            f"{plan.name!r} holds categories, so it has no interval for a code to score with. "
+            "Group them in `fixed`."
+        )
+    return sorted(entries, key=lambda own: as_group(own).codes)
+
+
+def known_category(name: str, value: object, labels: dict[str, str], may_lack: bool = False) -> str:
     """A category that the user named, as the data spells it.
 
     A rare one may be absent from this sample, so only a likely misspelling is an error.
@@ -192,7 +232,7 @@ def known_category(name: str, value: object, labels: dict[str, str]) -> str:
     retyped = {retyped_key(known): spelt for known, spelt in labels.items()}
     if found := labels.get(key) or retyped.get(key):
         return found
-    if number_of(label) is None:
+    if number_of(label) is None and not may_lack:
         if nearest(label, labels.values()):
             raise unknown_name(f"{name!r} has no category", label, labels.values())
         warnings.warn(f"No row of {name!r} holds the category {label!r}.", stacklevel=2)

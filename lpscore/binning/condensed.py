@@ -25,6 +25,7 @@ from lpscore.binning.sketches import (
     settled,
     sketch_of,
 )
+from lpscore.binning.special import undeclared_codes
 from lpscore.binning.unusable import LeftOutError, leave_out_dates, leave_out_numbers
 from lpscore.card.bins import NumericBins
 from lpscore.data.columns import as_categories
@@ -97,10 +98,14 @@ def _pins(
             leave_out_numbers(plan.name, column, sketch.repeats)
     except LeftOutError as reason:
         return {"left_out": str(reason)}
+    ends = sketch.ends
+    found = undeclared_codes(ends.values, ends.counts[:, APPLICANTS]) if plan.seeks_codes else ()
+    column = column.without(found)
     is_open = column.total and not plan.has_fixed_edges
     edges = tuple(cut(column, plan).tolist()) if is_open else fixed_edges(plan)
     return {
         "cell_edges": edges,
+        "found": found,
         "named": True,
         "notation": sketch.notation,
         "flag": is_flag(column),
@@ -132,6 +137,8 @@ def _coded(frame: pd.DataFrame, name: str, bins: NumericBins | None) -> tuple[In
     if bins is None:
         column = as_categories(find_column(frame, name))
         return column.codes + 1, np.array([None, *column.values.tolist()], object)
+    # Each code is counted apart, whatever it is grouped with.
+    bins = replace(bins, special=tuple(bins.code_attributes), joined=())
     starts = np.array([bins.valid[0], *(bins.edges or ())])
     starts = np.where(np.isin(starts, bins.codes), np.nextafter(starts, np.inf), starts)
     values = np.array([*starts, *bins.special, np.nan], object if bins.words else float)

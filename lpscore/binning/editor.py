@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,7 +20,8 @@ from lpscore.binning.cells import given_bins, joined
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.bins_format import save_bins
-from lpscore.checks import one_or_many
+from lpscore.card.codes import as_group
+from lpscore.checks import check_number, one_or_many
 from lpscore.data.frames import Table
 from lpscore.data.values import MISSING, key_of
 from lpscore.errors import DataError, listing
@@ -239,7 +241,8 @@ class BinEditor:
             The column's name.
         first, second : object
             A value inside each of the attributes. If one is `MISSING`, the missing values join
-            the other's attribute. A special code can be merged only with `MISSING`.
+            the other's attribute. If one is a special code and the other a number, the code and
+            its group score from then on with whichever interval holds that number.
 
         Returns
         -------
@@ -252,9 +255,15 @@ class BinEditor:
             value = second if first is MISSING else first
             return self._use(replace(bins, missing=bins.locate(value)))
         low, high = sorted([bins.locate(first), bins.locate(second)])
+        if isinstance(bins, NumericBins) and low < bins.regular <= high < bins.regular + len(
+            bins.special
+        ):
+            value = first if bins.locate(first) == low else second
+            return self._use(_with_code_joined(bins, high, value))
         if high >= bins.regular:
             raise DataError(
-                f"A special code of {column!r} cannot be merged. Take it out of `special`."
+                f"A special code of {column!r} cannot be merged, but with an interval or MISSING. "
+                "Group it in `special`, or take it out."
             )
         both = list(range(low, high + 1)) if isinstance(bins, NumericBins) else sorted({low, high})
         members = sorted([both, *([code] for code in range(bins.regular) if code not in both)])
@@ -327,3 +336,16 @@ class BinEditor:
         self._fitted.columns_[bins.name], self._edited[bins.name] = binned, binned.bins
         self._fitted.dropped_.pop(bins.name, None)
         return binned.table()
+
+
+def _with_code_joined(bins: NumericBins, attribute: int, value: Any) -> NumericBins:
+    """With a special attribute taken into the interval that holds a value."""
+    # The value may be a code that was joined before.
+    value = next((own.joins for own in bins.joined if value in own.codes), value)
+    check_number(f"The value that a code of {bins.name!r} joins", value, -math.inf)
+    special = list(bins.special)
+    group = replace(as_group(special.pop(attribute - bins.regular)), joins=float(value))
+    missing = bins.missing
+    if missing is not None and missing >= attribute:
+        missing = bins.locate(value) if missing == attribute else missing - 1
+    return replace(bins, special=tuple(special), joined=(*bins.joined, group), missing=missing)

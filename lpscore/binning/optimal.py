@@ -16,6 +16,7 @@ from lpscore.binning.candidates import Distribution, candidate_edges, on_grid
 from lpscore.binning.cells import FineColumn, joined, runs, with_missing_merged
 from lpscore.binning.partition import TRENDS, Cells, Limits, Partition, best_partition
 from lpscore.binning.plan import ColumnPlan, listed_numbers
+from lpscore.binning.special import Special
 from lpscore.card.bins import Bins, NumericBins
 from lpscore.checks import check_choice, check_number
 from lpscore.data.columns import as_categories
@@ -109,9 +110,12 @@ class OptimalBinner(Binner):
         each period. The column is not binned itself.
     total_bins : int, optional
         The most bins that all columns may have together. They go where they add most IV.
-    special : dict of {str: list}, optional
-        For each column, codes that are each an attribute of their own, such as -7 for "never in
-        arrears". Among numbers, a code may also be a word.
+    special : list or dict, optional
+        Codes that get attributes of their own, such as -7 for "never in arrears", or a word among
+        numbers. Give one list for all columns, or by column a list or named groups:
+        `{"x": [-7, -8], "z": {"no file": [-9, "No Hit"]}}`. In place of a code or of a group's
+        list, `{"codes": [-7], "with": 80}` scores with the interval that holds 80. Undeclared
+        codes far from a column's values are found too, unless its list is empty.
     fixed : dict of {str: list}, optional
         For each column, the edges or the groups of categories to use exactly, such as
         `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
@@ -180,7 +184,7 @@ class OptimalBinner(Binner):
         order: Mapping[str, Sequence[Any]] | None = None,
         period: str | None = None,
         total_bins: int | None = None,
-        special: Mapping[str, Sequence[Any]] | None = None,
+        special: Special | None = None,
         fixed: Mapping[str, Sequence[Any]] | None = None,
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,

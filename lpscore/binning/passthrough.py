@@ -21,7 +21,7 @@ MOST_VALUES = 500
 class PassthroughBinner(Binner):
     """Makes each distinct value an attribute, in no order."""
 
-    _for_all: ClassVar[Mapping[str, Any]] = {"lists_all": True}
+    _for_all: ClassVar[Mapping[str, Any]] = {"lists_all": True, "finds_codes": False}
 
     def __init__(self) -> None:
         self.special = self.fixed = self.given = self.crosses = self.bad_label = None

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from lpscore.card.bins import Bins, special_code
+from lpscore.card.codes import as_group, respelt
 from lpscore.data.columns import Column, as_categories, as_numbers
 from lpscore.data.kinds import read_column
 from lpscore.data.notation import Notation
-from lpscore.data.values import key_of, label_of, number_of, stand_in
+from lpscore.data.values import label_of, number_of, stand_in
 from lpscore.errors import DataError
 
 
@@ -22,11 +23,17 @@ class ColumnPlan:
     Rules may add a `trend`, a `ranking` of categories, values that they have `mentioned`, `given`
     bins, or an attribute for missing values. A binner may ask that it `lists_all` categories, or
     that edges be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled
-    beforehand.
+    beforehand, and with them the undeclared codes that were `found`.
+
+    `special` has bare codes and groups. If it is `for_all` columns, those that do not occur in this
+    one get no attribute.
     """
 
     name: str
     special: Sequence[Any] = ()
+    for_all: bool = False
+    finds_codes: bool = True
+    found: tuple[float, ...] = ()
     fixed: Sequence[Any] | None = None
     order: Sequence[Any] | None = None
     categorical: bool = False
@@ -63,18 +70,32 @@ class ColumnPlan:
         return self.numeric or self.has_fixed_edges or self.valid != (-np.inf, np.inf)
 
     @property
+    def seeks_codes(self) -> bool:
+        """Whether to look for undeclared codes. Edges placed by hand may allow for them already."""
+        is_cut = self.fixed is not None or self.cell_edges is not None or "keep" in self.extra
+        return self.finds_codes and not is_cut
+
+    @property
+    def special_entries(self) -> list[Any]:
+        """The codes and groups of a numeric column: the numbers, then the words."""
+        entries = dict.fromkeys(respelt(own, special_code) for own in (*self.special, *self.found))
+        first = {own: as_group(own).codes[0] for own in entries}
+        return sorted(entries, key=lambda own: (isinstance(first[own], str), first[own]))
+
+    @property
     def special_codes(self) -> tuple[float | str, ...]:
-        """The special codes of a numeric column: the numbers, then the words."""
-        codes = {key_of(code): code for code in map(special_code, self.special)}.values()
+        """The same, code by code."""
+        codes = tuple(code for own in self.special_entries for code in as_group(own).codes)
         if any(code != code for code in codes):
             raise DataError(
                 f"Missing values of {self.name!r} have their own attribute; do not list them."
             )
-        return tuple(sorted(codes, key=lambda code: (isinstance(code, str), code)))
+        return codes
 
     @property
     def special_words(self) -> list[str]:
-        return [code for code in map(special_code, self.special) if isinstance(code, str)]
+        codes = (special_code(code) for own in self.special for code in as_group(own).codes)
+        return [code for code in codes if isinstance(code, str)]
 
     def read(self, series: "pd.Series[Any]") -> tuple[Column, Notation | None]:
         """The column as numbers or categories, as this plan and its contents say."""

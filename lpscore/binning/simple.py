@@ -14,6 +14,7 @@ from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import Distribution, candidate_edges, shortest_between
 from lpscore.binning.cells import FineColumn, joined, runs
 from lpscore.binning.plan import ColumnPlan
+from lpscore.binning.special import Special
 from lpscore.card.bins import Bins
 from lpscore.checks import check_number
 from lpscore.data.dask_sample import AnySample
@@ -41,9 +42,12 @@ class ChiMergeBinner(Binner):
         The smallest share of all rows that a bin may hold.
     candidates : int, default 50
         How many quantiles a numeric column starts from, at most 500.
-    special : dict of {str: list}, optional
-        For each column, codes that are each an attribute of their own, such as -7 for "never in
-        arrears". Among numbers, a code may also be a word.
+    special : list or dict, optional
+        Codes that get attributes of their own, such as -7 for "never in arrears", or a word among
+        numbers. Give one list for all columns, or by column a list or named groups:
+        `{"x": [-7, -8], "z": {"no file": [-9, "No Hit"]}}`. In place of a code or of a group's
+        list, `{"codes": [-7], "with": 80}` scores with the interval that holds 80. Undeclared
+        codes far from a column's values are found too, unless its list is empty.
     fixed : dict of {str: list}, optional
         For each column, the edges or the groups of categories to use exactly, such as
         `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
@@ -84,7 +88,7 @@ class ChiMergeBinner(Binner):
         max_bins: int = 8,
         min_share: float = 0.02,
         candidates: int = 50,
-        special: Mapping[str, Sequence[Any]] | None = None,
+        special: Special | None = None,
         fixed: Mapping[str, Sequence[Any]] | None = None,
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
@@ -143,7 +147,7 @@ class _CountedBinner(Binner):
         self,
         *,
         bins: int = 10,
-        special: Mapping[str, Sequence[Any]] | None = None,
+        special: Special | None = None,
         fixed: Mapping[str, Sequence[Any]] | None = None,
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
@@ -179,9 +183,12 @@ class EqualSizeBinner(_CountedBinner):
     ----------
     bins : int, default 10
         The number of bins to aim for, from 2 to 500.
-    special : dict of {str: list}, optional
-        For each column, codes that are each an attribute of their own, such as -7 for "never in
-        arrears". Among numbers, a code may also be a word.
+    special : list or dict, optional
+        Codes that get attributes of their own, such as -7 for "never in arrears", or a word among
+        numbers. Give one list for all columns, or by column a list or named groups:
+        `{"x": [-7, -8], "z": {"no file": [-9, "No Hit"]}}`. In place of a code or of a group's
+        list, `{"codes": [-7], "with": 80}` scores with the interval that holds 80. Undeclared
+        codes far from a column's values are found too, unless its list is empty.
     fixed : dict of {str: list}, optional
         For each column, the edges or the groups of categories to use exactly, such as
         `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.
@@ -231,9 +238,12 @@ class EqualWidthBinner(_CountedBinner):
     ----------
     bins : int, default 10
         The number of bins to aim for, from 2 to 500.
-    special : dict of {str: list}, optional
-        For each column, codes that are each an attribute of their own, such as -7 for "never in
-        arrears". Among numbers, a code may also be a word.
+    special : list or dict, optional
+        Codes that get attributes of their own, such as -7 for "never in arrears", or a word among
+        numbers. Give one list for all columns, or by column a list or named groups:
+        `{"x": [-7, -8], "z": {"no file": [-9, "No Hit"]}}`. In place of a code or of a group's
+        list, `{"codes": [-7], "with": 80}` scores with the interval that holds 80. Undeclared
+        codes far from a column's values are found too, unless its list is empty.
     fixed : dict of {str: list}, optional
         For each column, the edges or the groups of categories to use exactly, such as
         `{"age": [25, 35], "job": [["a", "b"], ["c"]]}`.

@@ -13,6 +13,7 @@ import pandas as pd
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import Distribution
 from lpscore.binning.plan import ColumnPlan, special_numbers
+from lpscore.binning.special import END_VALUES
 from lpscore.binning.unusable import Repeats
 from lpscore.data.columns import Categories, as_categories, as_numbers, holds_numbers
 from lpscore.data.histogram import Histogram
@@ -30,10 +31,11 @@ ROWS, WEIGHT, APPLICANTS, BADS = range(4)
 
 @dataclass(frozen=True)
 class NumbersSketch:
-    """The counts by value, and exactly for the whole numbers whose hashes are least."""
+    """The counts by value, and exactly at the ends and for the whole numbers of least hash."""
 
     spread: Histogram
     hashed: Histogram
+    ends: Histogram
     notation: Notation | None = None
 
     @classmethod
@@ -43,7 +45,7 @@ class NumbersSketch:
         hashes = (pd.util.hash_array(values[whole].astype(np.float64) + 0.0) >> 11) / 2.0**53
         least = np.argsort(hashes)[:_MOST_HASHES]
         hashed = Histogram(hashes[least], counts[whole[least]], 1 << 62)
-        return cls(Histogram.of(values, counts, _MOST_COUNTS), hashed)
+        return cls(Histogram.of(values, counts, _MOST_COUNTS), hashed, _ends(values, counts))
 
     @classmethod
     def merged(cls, parts: Sequence["NumbersSketch"], name: str) -> "NumbersSketch":
@@ -53,7 +55,8 @@ class NumbersSketch:
         if len(notations) > 1:
             raise DataError(f"The numbers in {name!r} are written in different ways. Convert them.")
         spread = Histogram.merged([part.spread for part in parts])
-        return cls(spread, least, next(iter(notations), None))
+        ends = Histogram.merged([part.ends for part in parts])
+        return cls(spread, least, _ends(ends.values, ends.counts), next(iter(notations), None))
 
     @property
     def distribution(self) -> Distribution:
@@ -76,10 +79,7 @@ def sketch_of(part: Sample, plan: ColumnPlan) -> Sketch:
     series = part.frame[plan.name]
     weights = part.population_weights if plan.by_population else part.weights
     if holds_numbers(series) and not plan.is_coded:
-        values = as_numbers(series)
-        if plan.special_words:
-            values = values.astype(float, copy=False)
-        spread = Distribution.of(values, weights, special_numbers(plan))
+        spread = Distribution.of(as_numbers(series), weights, special_numbers(plan))
         # On Dask, a row is several applicants only if its weight is a frequency.
         return _of_distribution(spread, part.applicants is not None)
     codes, size = (labels := as_categories(series)).codes + 1, len(labels.values) + 1
@@ -121,6 +121,11 @@ def settled(sketch: Sketch, plan: ColumnPlan) -> Sketch:
 
 def labels_of(sketch: pd.DataFrame, plan: ColumnPlan) -> "pd.Series[Any]":
     return pd.Series(sketch.index, dtype=object, name=plan.name)
+
+
+def _ends(values: Floats, counts: Floats) -> Histogram:
+    kept, _ = Distribution(values, None).ends(END_VALUES)
+    return Histogram(values[kept], counts[kept], 1 << 62)
 
 
 def _bounded(sketch: pd.DataFrame, plan: ColumnPlan) -> Sketch:

@@ -21,7 +21,7 @@ def within_limits(sample: SomeSample, plans: Sequence[ColumnPlan]) -> SomeSample
     """The rows whose numbers are all in their valid ranges."""
     given = [part for plan in plans if plan.given for part in plan.given.parts]
     limited = {
-        bins.name: ColumnPlan(name=bins.name, special=bins.special, valid=bins.valid)
+        bins.name: ColumnPlan(name=bins.name, special=[*bins.code_attributes], valid=bins.valid)
         for bins in given
         if isinstance(bins, NumericBins) and bins.has_limits
     }

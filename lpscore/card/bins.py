@@ -22,6 +22,7 @@ import pandas as pd
 from msgspec import structs
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.card.codes import CodeGroup, as_group
 from lpscore.card.conditions import Branch, Condition, Speller, among
 from lpscore.card.json_files import short
 from lpscore.card.matching import Spellings
@@ -67,7 +68,7 @@ class Bins(ABC):
     name : str
         The characteristic's name.
     special : tuple, optional
-        Values that are each an attribute of their own.
+        Values, or groups of them, that are each an attribute of their own.
     missing : int, optional
         The number of the attribute that takes missing values. Without it they are unseen.
 
@@ -262,8 +263,7 @@ class Bins(ABC):
         list of str
             The labels, in the order of the attributes' numbers.
         """
-        codes = [OTHER.value if c is OTHER else f"special {label_of(c)}" for c in self.special]
-        labels = self._regular_labels() + codes
+        labels = [*self._regular_labels(), *map(_special_label, self.special)]
         if self.missing == len(labels):
             labels.append("missing")
         elif self.missing is not None:
@@ -290,7 +290,7 @@ class Bins(ABC):
             If no attribute holds the value.
         """
         if not is_missing_value(value):
-            return self._locate(value)
+            return self._locate(as_group(value).codes[0])
         if self.missing is None:
             raise DataError(f"{self.name!r} has no attribute for missing values: none was seen.")
         return self.missing
@@ -325,12 +325,16 @@ class NumericBins(Bins):
     ----------
     name : str
         The column's name.
-    special : tuple of float or str, optional
-        Codes that are not amounts, such as -1 or "No Hit". Each is an attribute of its own.
+    special : tuple, optional
+        Codes that are not amounts, such as -1 or "No Hit", or groups of them. Each code or group
+        is an attribute of its own.
     missing : int, optional
         The number of the attribute that takes missing values. Without it they are unseen.
     edges : tuple of float or None
         The rising values at which a new interval starts. With None there are no intervals.
+    joined : tuple, optional
+        Groups of codes that have no attribute of their own. Each scores with the interval that
+        holds its value `joins`.
     valid : (float, float), optional
         The lowest and the highest possible value. A number outside them is unseen.
     flag : bool, default False
@@ -344,6 +348,7 @@ class NumericBins(Bins):
     reads: ClassVar[Literal["number"]] = "number"
 
     edges: tuple[float, ...] | None
+    joined: tuple[CodeGroup, ...] = ()
     valid: tuple[float, float] = (-math.inf, math.inf)
     flag: bool = False
     notation: Notation | None = field(default=None, compare=False, repr=False)
@@ -355,7 +360,8 @@ class NumericBins(Bins):
                 f"The edges of {self.name!r} must be finite, rising and not repeated; "
                 f"got {listing(self.edges or (), 20)}."
             )
-        if len(set(self.codes)) < len(self.codes) or not all(map(math.isfinite, self.codes)):
+        listed = sum(len(as_group(own).codes) for own in (*self.special, *self.joined))
+        if len(set(self.codes)) < listed or not all(map(math.isfinite, self.codes)):
             raise DataError(f"The special codes of {self.name!r} must be finite and not repeated.")
         if numbers := [word for word in self.words if number_of(word.strip()) is not None]:
             raise DataError(
@@ -366,6 +372,12 @@ class NumericBins(Bins):
             raise DataError(
                 f"The valid range of {self.name!r} must rise, and hold its edges; got {self.valid}."
             )
+        for group in self.joined:
+            if self.edges is None or group.joins is None or not low <= group.joins <= high:
+                raise DataError(
+                    f"No interval of {self.name!r} holds {label_of(group.joins)}, with which "
+                    f"{_special_label(group)} is to score."
+                )
 
     @property
     def regular(self) -> int:
@@ -376,14 +388,21 @@ class NumericBins(Bins):
         return (self,)
 
     @cached_property
+    def code_attributes(self) -> dict[float | str, int]:
+        """The attribute number of each special code, whether it is alone, grouped or joined."""
+        groups = [*enumerate(map(as_group, self.special), self.regular)]
+        groups += [(bisect_right(self.edges or (), own.joins or 0), own) for own in self.joined]
+        return {code: at for at, group in groups for code in group.codes}
+
+    @cached_property
     def codes(self) -> tuple[float, ...]:
         """The special codes as numbers. A word is given a number that no real value has."""
-        return tuple(map(stand_in, self.special))
+        return tuple(map(stand_in, self.code_attributes))
 
     @property
     def words(self) -> list[str]:
         """The special codes that are words."""
-        return [code for code in self.special if isinstance(code, str)]
+        return [code for code in self.code_attributes if isinstance(code, str)]
 
     @property
     def word_attributes(self) -> dict[str, int]:
@@ -430,8 +449,8 @@ class NumericBins(Bins):
                 return int(self.assign(pd.DataFrame({self.name: [row[self.name]]}))[0])
         if value != value:
             return self.missing_code
-        if value in self.special:
-            return self.regular + self.special.index(value)
+        if value in self.code_attributes:
+            return self.code_attributes[value]
         if self.edges is None or not self.valid[0] <= value <= self.valid[1]:
             return self.size
         return bisect_right(self.edges, value)
@@ -464,15 +483,16 @@ class NumericBins(Bins):
                     found += (part >= edge).view(np.uint8)
             if self.has_limits:
                 found[np.flatnonzero((part < low) | (part > high))] = self.size
-            for at in np.flatnonzero(np.isfinite(special)):
-                found[np.flatnonzero(part == special[at])] = self.regular + at
+            for code, at in zip(special, self.code_attributes.values(), strict=True):
+                if np.isfinite(code):
+                    found[np.flatnonzero(part == code)] = at
             found[np.flatnonzero(np.isnan(part))] = self.missing_code
         return codes
 
     def branches(self, speller: Speller) -> list[Branch]:
         listed: list[Branch] = [((Condition(self, "missing"),), self.missing_code)]
         listed += among(self, self.word_attributes)
-        for code, value in enumerate(self.special, self.regular):
+        for value, code in self.code_attributes.items():
             if not isinstance(value, str):
                 listed.append(((Condition(self, "=", value),), code))
         for outside in (Condition(self, "<", self.valid[0]), Condition(self, ">", self.valid[1])):
@@ -490,22 +510,30 @@ class NumericBins(Bins):
             details["flag"] = True
         if self.notation is not None:
             details["notation"] = {k: v for k, v in asdict(self.notation).items() if v is not None}
+        if self.joined:
+            details["joined"] = [_saved(own) | {"with": short(own.joins)} for own in self.joined]
         ends = [] if self.edges is None else [None, *map(short, self.edges), None]
         intervals = [{"from": low, "below": high} for low, high in pairwise(ends)]
-        return details, intervals + [{"special": short(code)} for code in self.special]
+        return details, [*intervals, *map(_saved, self.special)]
 
     @classmethod
     def from_saved(cls, saved: SavedNumeric, *parts: Bins) -> Self:
         notation = None if saved.notation is None else Notation(**structs.asdict(saved.notation))
         valid, flag = valid_range(saved.name, saved.valid), bool(saved.flag)
-        return cls(edges=saved.edges(), valid=valid, flag=flag, notation=notation, **saved.common())
+        joined = tuple(CodeGroup(own.special, own.name or "", own.joins) for own in saved.joined)
+        fields = {**saved.common(), "edges": saved.edges(), "joined": joined}
+        return cls(valid=valid, flag=flag, notation=notation, **fields)
 
     def _regular_labels(self) -> list[str]:
         if self.edges is None:
             return []
         ends = [*map(number_text, (self.valid[0], *self.edges, self.valid[1]))]
         labels = [f"[{low}, {high})" for low, high in pairwise(ends)]
-        return labels if self.valid[1] == math.inf else [*labels[:-1], f"{labels[-1][:-1]}]"]
+        if self.valid[1] < math.inf:
+            labels[-1] = f"{labels[-1][:-1]}]"
+        for group in self.joined:
+            labels[self.code_attributes[group.codes[0]]] += f" or {_special_label(group)}"
+        return labels
 
     def _locate(self, value: object) -> int:
         try:
@@ -531,8 +559,8 @@ class CategoryBins(Bins):
     name : str
         The column's name.
     special : tuple, optional
-        Categories that are each an attribute of their own and are never merged. `OTHER` among
-        them holds every category that is not listed.
+        Categories, or groups of them, that are each an attribute of their own and are never
+        merged. `OTHER` among them holds every category that is not listed.
     missing : int, optional
         The number of the attribute that takes missing values. Without it they are unseen.
     groups : tuple of tuple of str
@@ -560,7 +588,7 @@ class CategoryBins(Bins):
             raise DataError(f"{self.name!r} has an empty group or category. Use lpscore.MISSING.")
 
     def _members(self) -> list[tuple[str, int]]:
-        groups = (*self.groups, *(() if code is OTHER else (code,) for code in self.special))
+        groups = (*self.groups, *(() if c is OTHER else as_group(c).codes for c in self.special))
         return [(label, code) for code, group in enumerate(groups) for label in group]
 
     @property
@@ -632,7 +660,7 @@ class CategoryBins(Bins):
 
     def to_saved(self) -> SavedFields:
         attributes: list[dict[str, Any]] = [{"categories": list(group)} for group in self.groups]
-        attributes += [{"other": True} if c is OTHER else {"special": c} for c in self.special]
+        attributes += [{"other": True} if c is OTHER else _saved(c) for c in self.special]
         return {"thin": True} if self.thin else {}, attributes
 
     @classmethod
@@ -665,6 +693,19 @@ ColumnBins: TypeAlias = NumericBins | CategoryBins
 def _quoted_if_unclear(category: str) -> str:
     is_unclear = "," in category or category in ("missing", OTHER.value)
     return f'"{category}"' if is_unclear else category
+
+
+def _special_label(entry: Any) -> str:
+    if not isinstance(entry, CodeGroup):
+        return OTHER.value if entry is OTHER else f"special {label_of(entry)}"
+    codes = ", ".join(_quoted_if_unclear(label_of(code)) for code in entry.codes)
+    return f"{entry.name} (special {codes})" if entry.name else f"special {codes}"
+
+
+def _saved(entry: Any) -> dict[str, Any]:
+    if not isinstance(entry, CodeGroup):
+        return {"special": short(entry)}
+    return ({"name": entry.name} if entry.name else {}) | {"special": [*map(short, entry.codes)]}
 
 
 def special_code(value: object) -> float | str:

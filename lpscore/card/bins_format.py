@@ -15,7 +15,7 @@ from lpscore.card.saved import SavedBins
 from lpscore.data.schemas import Schema, Text, validated
 from lpscore.errors import DataError, unknown_name
 
-_FORMAT, _VERSION = "lpscore-bins", 2
+_FORMAT, _VERSION = "lpscore-bins", 3
 
 
 class _BinsFile(Schema):

@@ -27,7 +27,7 @@ def probe_values(bins: ColumnBins) -> list[Any]:
         edges = [*(bins.edges or (0.0,)), *[low] * (low > -np.inf)]
         tops = [high, -_under(-high)] if high < np.inf else []
         numbers = sorted({*edges, *map(_under, edges), *tops}, key=lambda n: (n < low, n))
-        return [*numbers, *bins.special, None]
+        return [*numbers, *bins.code_attributes, None]
     labels = bins.spellings.labels
     cased = [*labels[:1], *[label for label in labels if not label.isascii()][:1]]
     decimals = [*bins.spellings.tables["untrailed"]][:2]

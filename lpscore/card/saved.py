@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import UNSET, UnsetType, field
+from msgspec import UNSET, Meta, UnsetType, field
 
+from lpscore.card.codes import CodeGroup
 from lpscore.data.schemas import Number, Schema, Text
 from lpscore.data.values import OTHER
 from lpscore.errors import DataError
+
+# The codes of a group, in a numeric column and among categories.
+_Codes = Annotated[tuple[Number | Text, ...], Meta(min_length=1)]
+_Labels = Annotated[tuple[Text, ...], Meta(min_length=1)]
 
 
 class SavedAttribute(Schema, kw_only=True):
@@ -36,13 +41,16 @@ class SavedBins(Schema, kw_only=True):
 
 
 class _ColumnAttribute(SavedAttribute, kw_only=True):
-    special: Number | Text | None = None
+    special: Number | Text | _Codes | None = None
+    name: Text | None = None
     missing: bool | None = None
 
     def __post_init__(self) -> None:
         held = self.is_regular + len(self.codes)
         if held > 1 or not (held or self.missing):
             raise DataError("It must hold values, a special code, or missing.")
+        if self.name is not None and not isinstance(self.special, tuple):
+            raise DataError("Only a list of special codes may have a name.")
 
     @property
     def is_regular(self) -> bool:
@@ -50,6 +58,8 @@ class _ColumnAttribute(SavedAttribute, kw_only=True):
 
     @property
     def codes(self) -> list[Any]:
+        if isinstance(self.special, tuple):
+            return [CodeGroup(self.special, self.name or "")]
         return [] if self.special is None else [self.special]
 
 
@@ -85,8 +95,15 @@ class _Notation(Schema):
     currency: Text | None = None
 
 
+class _Joined(Schema):
+    special: _Codes
+    joins: Number = field(name="with")
+    name: Text | None = None
+
+
 class SavedNumeric(_SavedColumn, kw_only=True):
     attributes: Sequence[_Interval]
+    joined: Sequence[_Joined] = ()
     valid: tuple[Number | None, Number | None] | None = None
     flag: bool | None = None
     notation: _Notation | None = None
@@ -109,7 +126,7 @@ class SavedNumeric(_SavedColumn, kw_only=True):
 
 class _Group(_ColumnAttribute, kw_only=True):
     categories: tuple[Text, ...] | None = None
-    special: Text | None = None
+    special: Text | _Labels | None = None
     other: bool | None = None
 
     @property

@@ -48,8 +48,14 @@ Categorical = Annotated[
 ]
 Special = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN=CODE,...", help="Codes with their own attributes. May be repeated."),
+    Option(
+        metavar="COLUMN=CODE,...",
+        help="Codes with their own attributes; without COLUMN=, in all columns. NAME:CODE,... is "
+        "a named group, and CODE@VALUE scores with VALUE's interval. May be repeated.",
+    ),
 ]
+# One --special: its column, its group's name, its codes and the value that they join.
+_SPECIAL = re.compile(r"(?:(.+)=)?(?:([^=:]+):)?([^=:@]+)(?:@(-?\d+(?:\.\d+)?))?")
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 Config = Annotated[Path | None, Option(help="A TOML file of settings and rules.")]
 CardFile = Annotated[Path, Argument(metavar="CARD", help="A saved card.")]
@@ -170,6 +176,24 @@ def check_output(out: Path, suffixes: Sequence[str], *inputs: Path | None) -> No
         raise DataError(f"Cannot write {out}: it exists, as a folder. Choose a new name.")
 
 
+def _with_codes(special: Any, entry: str) -> Any:
+    """The setting `special`, with what one --special adds."""
+    from lpscore.binning.special import entries_of
+
+    if not (match := _SPECIAL.fullmatch(entry)):
+        raise DataError(f"--special takes [COLUMN=][NAME:]CODE,CODE[@VALUE]; got {entry!r}.")
+    column, name, listed, joins = match.groups()
+    added: list[Any] = listed.split(",")
+    if name or joins:
+        added = [{"codes": added, "name": name or "", "with": joins and float(joins)}]
+    if special and isinstance(special, dict) != bool(column):
+        raise DataError(f"Give special codes by column or for all columns, not both: {entry!r}.")
+    if not column:
+        return [*entries_of(special or ()), *added]
+    by_column = dict(special or {})
+    return by_column | {column: [*entries_of(by_column.get(column, ())), *added]}
+
+
 def binner(
     configured: Any,
     special: list[str] | None,
@@ -184,12 +208,9 @@ def binner(
     if isinstance(configured, str):
         raise DataError(f"Options for columns cannot be used with binner = {configured!r}.")
     chosen = configured or OptimalBinner()
-    codes, limits = dict(chosen.special or {}), dict(chosen.valid or {})
+    codes, limits = chosen.special, dict(chosen.valid or {})
     for entry in special or ():
-        name, _, listed = entry.rpartition("=")
-        if not name or not listed:
-            raise DataError(f"--special takes COLUMN=CODE,CODE; got {entry!r}.")
-        codes[name] = [*codes.get(name, ()), *listed.split(",")]
+        codes = _with_codes(codes, entry)
     for entry in valid or ():
         name, _, listed = entry.rpartition("=")
         try:
@@ -198,7 +219,7 @@ def binner(
             raise DataError(f"--valid takes COLUMN=LOW,HIGH; got {entry!r}.") from None
         limits[name] = low, high
     return chosen.set_params(
-        special=codes or None,
+        special=codes,
         valid=limits or None,
         categorical=[*one_or_many(chosen.categorical), *(categorical or ())] or None,
         numeric=[*one_or_many(chosen.numeric), *(numeric or ())] or None,

@@ -19,7 +19,7 @@ def not_numbers(bins: NumericBins) -> list[str]:
 
 def limits_of(bins: NumericBins) -> list[float]:
     """Every number that a value is compared with."""
-    codes = [code for code in bins.special if not isinstance(code, str)]
+    codes = [code for code in bins.code_attributes if not isinstance(code, str)]
     return [*(bins.edges or ()), *bins.valid, *codes]
 
 

@@ -81,9 +81,10 @@ class Lookups:
         for operator, limit in zip("<>", bins.valid, strict=True):
             if abs(limit) < inf:
                 found = f"IF({{0}}*1{operator}{number_text(limit).upper()},{bins.size},{found})"
-        if len(bins.words) < len(bins.special):
-            special = self.listed(f"{bins.name}: special", bins.special)
-            found = f"IFERROR({bins.regular - 1}+MATCH({{0}}*1,{special},0),{found})"
+        if len(bins.words) < len(bins.codes):
+            special = self.listed(f"{bins.name}: special", [*bins.code_attributes])
+            attributes = self.listed("attribute", [*bins.code_attributes.values()])
+            found = f"IFERROR(INDEX({attributes},MATCH({{0}}*1,{special},0)),{found})"
         is_plain = 'EXACT({0}*1&"",TRIM({0}))'
         if bins.has_decimal_comma:
             is_unclear = 'AND(ABS({0}*1)>=1,ABS({0}*1)<1000,LEFT(RIGHT(TRIM({0}),4),1)=".")'

@@ -201,7 +201,9 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     parts = []
     for plan in binned.binner.plans(sample, {}):
         if not plan.crossed and plan.name in sample.frame:
-            plain = replace(plan, special=(), fixed=None, valid=_valid_range(plan))
+            plain = replace(
+                plan, special=(), fixed=None, valid=_valid_range(plan), finds_codes=False
+            )
             with suppress(LeftOutError):
                 parts.append(coarse_part(sample, plain))
     # An effect that changes sign between segments has no WoE overall, so ranks stand in as well.

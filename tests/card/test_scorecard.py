@@ -145,6 +145,15 @@ def test_a_version_2_file_still_scores_the_same():
     assert (card.file.encoding, card.file.separator) == ("cp1252", ";")
 
 
+def test_a_version_3_file_still_scores_the_same():
+    card = Scorecard.load(SAVED / "version_3.json")
+    rows = {
+        "months": [3, -7, -9, "no hit", -8],
+        "job": ["clerk", "none", "Refused", *["clerk"] * 2],
+    }
+    assert (card.score(rows) - 500).tolist() == [-20 + 4, 10 - 6, -5 - 6, -5 + 4, 2 + 4]
+
+
 def test_saved_bins_of_version_1_still_load():
     (bins,) = lp.load_bins(SAVED / "bins_version_1.json")
     assert bins.assign(pd.DataFrame({"age": [24, 25, -1, None]})).tolist() == [0, 1, 2, 3]

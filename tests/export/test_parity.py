@@ -52,7 +52,7 @@ def awkward_card():
 
 
 @pytest.fixture(
-    scope="module", params=["awkward", "default", "crossed", "segmented", "hmeq", "german"]
+    scope="module", params=["awkward", "default", "crossed", "segmented", "codes", "hmeq", "german"]
 )
 def case(request, loans):
     """A card, and its test rows followed by real ones."""
@@ -67,6 +67,18 @@ def case(request, loans):
             .card_
         )
         assert "income x employment" in card.names
+    elif request.param == "codes":
+        X = X.assign(age=X.age.mask(X.index % 9 == 0, 999))
+        special = {
+            "months_since_arrears": {
+                "never": {"codes": [-7, "Clean"], "with": 80},
+                "no file": [-8, -9, "No Hit"],
+            },
+            "housing": {"settled": ["own", "mortgage"]},
+        }
+        card = lp.LPScorecard(binner=lp.OptimalBinner(special=special), penalty=0).fit(X, y).card_
+        assert card["age"].bins.special == (999,)
+        assert card["months_since_arrears"].bins.joined
     elif request.param == "segmented":
         columns = ["age", "income", "housing", "months_since_arrears"]
         card = lp.fit_segments(

@@ -60,7 +60,7 @@ def test_limits_hold(loans):
     binner = lp.OptimalBinner(
         max_bins={"age": 3}, min_share=0.08, min_bads=40, trend={"utilisation": "rising"}
     ).fit(*loans)
-    table = binner.table().query("attribute != 'missing'")
+    table = binner.table().query("not attribute.str.match('missing|special')")
     assert binner["age"].bins.regular == 3
     assert table.share.min() >= 0.08
     assert table.bads.min() >= 40

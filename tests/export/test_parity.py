@@ -69,6 +69,7 @@ def case(request, loans):
         assert "income x employment" in card.names
     elif request.param == "codes":
         X = X.assign(age=X.age.mask(X.index % 9 == 0, 999))
+        X["months_since_arrears"] = X.months_since_arrears.map(str, na_action="ignore")
         special = {
             "months_since_arrears": {
                 "never": {"codes": [-7, "Clean"], "with": 80},

@@ -25,6 +25,7 @@ from lpscore.checks import check_number
 from lpscore.data.dask_frames import only_columns
 from lpscore.data.frames import Table, find_column, has_names, is_dask
 from lpscore.data.sample import Sample
+from lpscore.data.values import number_text
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
@@ -76,7 +77,7 @@ def screen(
         missing values. `correlation`
         is the strongest correlation of the column's WoE with another's, `correlated_with` names
         that other, and `vif` is the variance inflation factor. `note` says why a column was
-        left out, or that it is a likely leak.
+        left out, that it is a likely leak, or which undeclared special codes were found in it.
 
     Examples
     --------
@@ -102,8 +103,7 @@ def screen(
         table["correlation"] = correlation[np.arange(len(names)), nearest]
         table["correlated_with"] = np.array(names)[nearest]
     table["vif"] = np.linalg.inv(correlation + 1e-9 * np.eye(len(names))).diagonal()
-    signs = map(sign_of_leak, binning.columns)
-    table["note"] = [sign and f"likely leak: {sign}" for sign in signs]
+    table["note"] = [_note(column) for column in binning.columns]
     if_dropped = {"iv": 0, "correlated_with": "", "note": pd.Series(binning.dropped, dtype=str)}
     table = table.reindex([*names, *binning.dropped]).fillna(if_dropped)
     table.insert(
@@ -154,6 +154,13 @@ def _noise_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedCo
                 continue
         found.append(noise.iv)
     return float(np.mean(found)) if found else np.nan
+
+
+def _note(column: BinnedColumn) -> str:
+    notes = [f"likely leak: {sign}"] if (sign := sign_of_leak(column)) else []
+    if column.found_codes:
+        notes.append(f"taken for special codes: {', '.join(map(number_text, column.found_codes))}")
+    return "; ".join(notes)
 
 
 def _held_out_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedColumn) -> float:

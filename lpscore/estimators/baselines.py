@@ -121,9 +121,8 @@ class _Regression(CardClassifier):
         if binned.is_sampled and sample.weights is not None:
             # The sandwich estimate, as uneven sampling weights are no counts of rows.
             own = DesignMatrix.of(replace(sample, weights=sample.variances), binned.binning).fetched
-            meat = (
-                basis.T @ rows.exact_gram(own.weights * residuals(rows.scores(fitted)) ** 2) @ basis
-            )
+            squares = own.weights * residuals(rows.scores(fitted)) ** 2
+            meat = basis.T @ rows.exact_gram(squares) @ basis
             bread = final.covariance / final.dispersion
             final = replace(final, covariance=bread @ meat @ bread)
         coefficients = final.coefficients + shift * (final.terms == 0)
@@ -147,15 +146,13 @@ def _log_p(smaller: _Fit, larger: _Fit) -> float:
 
 def _summary(fit: _Fit, names: list[str]) -> pd.DataFrame:
     errors = np.sqrt(np.maximum(fit.covariance.diagonal(), 1e-300))
-    statistic, reach = (
-        fit.coefficients / errors,
-        special.stdtrit(min(fit.freedom, 1e15), 0.975) * errors,
-    )
+    freedom, statistic = min(fit.freedom, 1e15), fit.coefficients / errors
+    reach = special.stdtrit(freedom, 0.975) * errors
     columns = {
         "coefficient": fit.coefficients,
         "std_error": errors,
         "statistic": statistic,
-        "p_value": 2 * special.stdtr(min(fit.freedom, 1e15), -np.abs(statistic)),
+        "p_value": 2 * special.stdtr(freedom, -np.abs(statistic)),
         "low": fit.coefficients - reach,
         "high": fit.coefficients + reach,
     }
@@ -379,29 +376,20 @@ class LinearScorecard(_Regression):
         check_number("bad_score", self.bad_score, -np.inf)
         check_number("good_score", self.good_score, self.bad_score + 1e-6)
         if self.rules is not None:
-            return self._under_rules(
-                binned, progress, LeastSquares(self.bad_score, self.good_score)
-            )
+            objective = LeastSquares(self.bad_score, self.good_score)
+            return self._under_rules(binned, progress, objective)
         sample, rows = binned.sample, binned.design.fetched
         targets = np.where(rows.bad, self.bad_score, self.good_score)
         pulls, squares = rows.totals(rows.weights * targets), float(rows.weights @ targets**2)
 
         def fitter(terms: RegressionTerms, chosen: Ints, gram: Floats) -> _Fit:
-            inverse, pull = (
-                np.linalg.inv(gram[np.ix_(chosen, chosen)]),
-                pulls @ terms.basis[:, chosen],
-            )
-            residual, freedom = (
-                max(squares - float(pull @ inverse @ pull), 0),
-                max(sample.total - len(chosen), 1),
-            )
+            inverse = np.linalg.inv(gram[np.ix_(chosen, chosen)])
+            pull = pulls @ terms.basis[:, chosen]
+            residual = max(squares - float(pull @ inverse @ pull), 0)
+            freedom = max(sample.total - len(chosen), 1)
+            variance = residual / freedom
             return _Fit(
-                chosen,
-                inverse @ pull,
-                inverse * residual / freedom,
-                residual,
-                freedom,
-                residual / freedom or 1,
+                chosen, inverse @ pull, inverse * variance, residual, freedom, variance or 1
             )
 
         space, points, fit = self._regress(
@@ -429,6 +417,5 @@ class LinearScorecard(_Regression):
         """
         sample = read_sample(self._frame(X), y, None, self.card_.bad_label)
         scores = self.card_.score(sample.frame)
-        return pd.Series(
-            (np.where(sample.bad, self.bad_score, self.good_score) - scores).rename("residual")
-        )
+        targets = np.where(sample.bad, self.bad_score, self.good_score)
+        return pd.Series((targets - scores).rename("residual"))

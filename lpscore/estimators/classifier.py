@@ -119,15 +119,13 @@ class CardClassifier(ClassifierMixin, TableEstimator):
             card = self._fit_card(binned, progress)
         if not card.characteristics:
             warnings.warn(_why_no_points(binned, is_thin), stacklevel=3)
-        labels = sorted(
-            [sample.good_label, sample.bad_label], key=lambda v: (isinstance(v, str), v)
-        )
+        labels = [sample.good_label, sample.bad_label]
+        labels.sort(key=lambda label: (isinstance(label, str), label))
         self.classes_ = np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
         self._bad_class, self.binner_ = labels.index(sample.bad_label), binned.binner
         space, rules = binned.space(self.step), checked_rules(self.rules)
-        reasons = not_binned(binned.binning.dropped, rules, space) | without_points(
-            space, card.names
-        )
+        reasons = not_binned(binned.binning.dropped, rules, space)
+        reasons |= without_points(space, card.names)
         self.dropped_: dict[str, str] = reasons | self.dropped_
         _warn_of_leaks(binned, card)
         self.card_ = replace(card, record=fit_record(self, binned))

@@ -29,11 +29,8 @@ def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> 
 
 def by_rules(state: State) -> dict[str, str]:
     """The columns that a rule bars, and those that would have had points if there were room."""
-    constraints, space, x = (
-        state.problem.constraints,
-        state.problem.space,
-        state.best_in(state.problem),
-    )
+    constraints, space = state.problem.constraints, state.problem.space
+    x = state.best_in(state.problem)
     is_off = ~space.printed(x * space.step)
     # Points under half a step would have been rounded away, whatever the rules.
     is_wanted = is_off if state.root is None else space.ranges(state.root.x) >= space.least / 2

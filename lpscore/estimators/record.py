@@ -55,9 +55,8 @@ def _text(value: Any) -> str:
     changed = {
         name: own for name, own in value.get_params().items() if repr(own) != repr(defaults[name])
     }
-    return (
-        f"{type(value).__name__}({', '.join(f'{name}={own!r}' for name, own in changed.items())})"
-    )
+    arguments = ", ".join(f"{name}={own!r}" for name, own in changed.items())
+    return f"{type(value).__name__}({arguments})"
 
 
 def _fingerprint(binned: BinnedSample) -> str:

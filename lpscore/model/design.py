@@ -135,6 +135,5 @@ class DesignMatrix:
         """The rows with only the `kept` characteristics, merged again."""
         sizes = [len(span) for span in compress(self.packing.spans, kept)]
         packing, chosen = Packing.of(sizes, self.counts[0]), np.flatnonzero(kept).tolist()
-        return DesignMatrix(
-            self.parts.derived(lambda rows: rows.repacked(chosen, packing)), packing
-        )
+        parts = self.parts.derived(lambda rows: rows.repacked(chosen, packing))
+        return DesignMatrix(parts, packing)

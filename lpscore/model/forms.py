@@ -225,9 +225,8 @@ class ScoreConstraint(Constraint):
 
     def add_to(self, program: CardProgram, name: str) -> None:
         low, high = program.extremes
-        rows = sparse.vstack(
-            [program.row(-1, np.append(0, low)), program.row(1, np.append(0, high))]
-        )
+        ends = [program.row(-1, np.append(0, low)), program.row(1, np.append(0, high))]
+        rows = sparse.vstack(ends)
         upper = [program.space.in_steps(limit) for limit in (-self.low, self.high)]
         program.add_constraints(name, rows, upper=upper)
 
@@ -334,7 +333,6 @@ class OutcomeConstraint(Constraint):
             totals = []
             for group, gains in summands:
                 approved = program.approved(group, self.cutoff / space.step)
-                totals.append(
-                    program.row(space.rows_of(group).fetched.weighted(gains) * size, approved)
-                )
+                each = space.rows_of(group).fetched.weighted(gains)
+                totals.append(program.row(each * size, approved))
             program.add_constraints(name, *totals, lower=floor * size)

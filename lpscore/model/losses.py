@@ -137,9 +137,8 @@ class MaxLoss(Loss):
 
     def value(self, x: Floats) -> float:
         curves = self.curves
-        return max(
-            self.design.parts.each(lambda own: float(_errors(own, curves, x).max(initial=0)))
-        )
+        largest = self.design.parts.each(lambda own: _errors(own, curves, x).max(initial=0))
+        return float(max(largest))
 
     def worst_rows(self, x: Floats, count: int) -> Rows:
         curves = self.curves
@@ -155,9 +154,8 @@ class MaxLoss(Loss):
         slopes = np.where(rows.bad, bad.slopes[1], good.slopes[0])
         largest = np.repeat(program.add_variables("largest error", 1, 0, cost=1), len(rows))
         errors = rows.matrix(factors=slopes), program.rows((-1, largest))
-        program.add_constraints(
-            "error", *errors, upper=slopes * np.where(rows.bad, bad.knots, good.knots)
-        )
+        knots = np.where(rows.bad, bad.knots, good.knots)
+        program.add_constraints("error", *errors, upper=slopes * knots)
 
     def add_to(self, program: CardProgram, cards: list[Floats] | None) -> None:
         self.add_rows(program, self.design.fetched)

@@ -279,9 +279,8 @@ class Hybrid(Objective):
             )
         good = Curve([cutoff], [-step, -step * self.reward])
         bad = Curve([cutoff], [cost * step * self.reward, cost * step])
-        return Loss(
-            space.design, Curves((good, bad), unit, cutoff, step * (1 + cost) / 2, 2 * unit)
-        )
+        spread = step * (1 + cost) / 2
+        return Loss(space.design, Curves((good, bad), unit, cutoff, spread, 2 * unit))
 
 
 @dataclass(frozen=True)

@@ -70,9 +70,8 @@ def _ridge(
     steeper, terms = strength * _RIDGE_ROWS * curves.spread / doubt, []
     for way, is_open in ((1, np.isfinite(own.right)), (-1, np.isfinite(own.left))):
         at = way * (own.matrix @ expected) + _RIDGE_KNOT * curves.unit
-        terms.append(
-            PiecewiseLinear(way * own.matrix, at, 0 * at, steeper).select(is_open | (at < 0))
-        )
+        hinges = PiecewiseLinear(way * own.matrix, at, 0 * at, steeper)
+        terms.append(hinges.select(is_open | (at < 0)))
     return terms
 
 

@@ -69,9 +69,8 @@ class Problem:
         space = self.space
         sizes = [form.largest_points(space) / space.step for form in self.constraints.forms]
         reached = np.abs(x[1 : space.n_variables]).max(initial=0)
-        return float(
-            np.ceil(min([max(WIDEST_POINTS * self.loss.curves.unit, 4 * reached), *sizes]))
-        )
+        generous = max(WIDEST_POINTS * self.loss.curves.unit, 4 * reached)
+        return float(np.ceil(min([generous, *sizes])))
 
     def with_cuts(self, *cuts: Constraint) -> Self:
         return replace(self, cuts=(*self.cuts, *cuts))
@@ -89,13 +88,9 @@ class Problem:
         # written as a term that reads no variable.
         (own, rest), one = self.penalty.over(variables), np.ones(1)
         constant = PiecewiseLinear(sparse.csr_array((1, len(variables))), -rest * one, 0 * one, one)
-        return type(self)(
-            constraints,
-            self.loss.restricted(constraints.space.design, variables),
-            PiecewiseLinear.join([own, constant]),
-            self.guess[variables],
-            self.variables[variables],
-        )
+        loss = self.loss.restricted(constraints.space.design, variables)
+        penalty, guess = PiecewiseLinear.join([own, constant]), self.guess[variables]
+        return type(self)(constraints, loss, penalty, guess, self.variables[variables])
 
     @cached_property
     def _convex_blocks(self) -> list[tuple[int | None, PiecewiseLinear]]:

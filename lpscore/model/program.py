@@ -47,9 +47,8 @@ class CardProgram(ProgramBuilder):
 
     @cached_property
     def _big_m(self) -> float:
-        self.add_constraints(
-            "box", self.rows((1, self.attributes)), lower=-self.box, upper=self.box
-        )
+        each = self.rows((1, self.attributes))
+        self.add_constraints("box", each, lower=-self.box, upper=self.box)
         return 2 * self.box
 
     @cached_property
@@ -81,9 +80,8 @@ class CardProgram(ProgramBuilder):
             passing = np.ceil(cutoff - 1e-9) if is_integer else cutoff + _CLEARANCE
             failing = passing - 1 if is_integer else cutoff - _CLEARANCE
             big_m = self.boxed() * (len(self.space.columns) + 1) + abs(cutoff - self.base)
-            binaries = self._approved[group, cutoff] = self.add_binaries(
-                "approved", scores.shape[0]
-            )
+            binaries = self.add_binaries("approved", scores.shape[0])
+            self._approved[group, cutoff] = binaries
             lift = self.rows((-big_m, binaries))
             self.add_constraints("approved", scores, lift, lower=passing - big_m, upper=failing)
         return self._approved[group, cutoff]

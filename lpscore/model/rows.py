@@ -88,12 +88,9 @@ class Rows:
 
     def take(self, chosen: Ints, weights: Floats | None = None) -> "Rows":
         """Some rows, given in order."""
-        return Rows(
-            self.packing,
-            self.packs.take(chosen, axis=0),
-            self.weights.take(chosen) if weights is None else weights,
-            int(np.searchsorted(chosen, self.first_bad)),
-        )
+        weights = self.weights.take(chosen) if weights is None else weights
+        first_bad = int(np.searchsorted(chosen, self.first_bad))
+        return Rows(self.packing, self.packs.take(chosen, axis=0), weights, first_bad)
 
     def first(self, count: int) -> "Rows":
         """Up to `count` rows of each class."""
@@ -174,11 +171,8 @@ class Rows:
 
     def variables(self, rows: Ints) -> Ints:
         """The variables of some rows, a line each."""
-        pairs = zip(
-            self.packing.tables.members,
-            self.packing.own_codes(self.packs.take(rows, axis=0)),
-            strict=True,
-        )
+        codes = self.packing.own_codes(self.packs.take(rows, axis=0))
+        pairs = zip(self.packing.tables.members, codes, strict=True)
         return np.hstack([members.take(pack, axis=0) for members, pack in pairs])
 
     def matrix(self, rows: Ints | None = None, factors: Floats | float = 1.0) -> sparse.csr_array:
@@ -199,10 +193,8 @@ class Rows:
             dense.ravel()[cells] = np.sqrt(self.weights[block])[:, None]
             return dense.T @ dense
 
-        gram, every = (
-            np.zeros((self.n_variables, self.n_variables)),
-            blocks(len(self), 0, _GRAM_ROWS),
-        )
+        gram = np.zeros((self.n_variables, self.n_variables))
+        every = blocks(len(self), 0, _GRAM_ROWS)
         for at in range(0, len(every), 4):
             for own in in_threads(part, every[at : at + 4], len(self) * self.n_variables // 16):
                 gram += own

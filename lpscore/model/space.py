@@ -277,6 +277,5 @@ class Space(Remembers):
     def centring(self, integer: bool) -> PiecewiseLinear:
         """The anchors as constraints. Integers can bring a mean only within half a step."""
         leeway = np.array([0.5 * (integer and own.attribute is None) for own in self._anchors])
-        return PiecewiseLinear.constraints(
-            self.anchored, self.levels - leeway, self.levels + leeway
-        )
+        lower, upper = self.levels - leeway, self.levels + leeway
+        return PiecewiseLinear.constraints(self.anchored, lower, upper)

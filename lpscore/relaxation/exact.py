@@ -36,11 +36,13 @@ class _SmallLP:
         self.program, design, curves = program, program.loss.design, program.loss.curves
         x, bandwidth = start.x, start.bandwidth
         share = program.method.working_set_size / design.stored
-        self.sets = design.parts.derived(
-            lambda own: WorkingSet(
-                own, curves, x, bandwidth, max(ceil(share * len(own)), _FEWEST_TERMS)
+
+        def working_set(rows: Rows) -> WorkingSet:
+            return WorkingSet(
+                rows, curves, x, bandwidth, max(ceil(share * len(rows)), _FEWEST_TERMS)
             )
-        )
+
+        self.sets = design.parts.derived(working_set)
         value, gradient = self.sets.total(lambda own: own.straight)
         cost = program.padded(gradient)
         self.constant = value - float(cost @ x)
@@ -107,9 +109,8 @@ def solve_exactly(program: ConvexProgram, start: Estimate | None = None) -> Opti
     centre, best, counts = sharp.x, np.inf, design.counts
     # A rare attribute's points are less certain, and moving them crosses fewer knots.
     radius = np.full(program.n_variables, 1e3 * curves.unit)
-    radius[: len(counts)] = (
-        4 * min(sharp.bandwidth, curves.unit) * np.sqrt(counts[0] / (counts + 1))
-    )
+    rarity = np.sqrt(counts[0] / (counts + 1))
+    radius[: len(counts)] = 4 * min(sharp.bandwidth, curves.unit) * rarity
     for _ in range(_MOST_ROUNDS):
         if (solved := small.solver.solve(centre, radius)) is None:
             radius *= 8
@@ -122,9 +123,8 @@ def solve_exactly(program: ConvexProgram, start: Estimate | None = None) -> Opti
         # What the trust region could be hiding, were the optimum as far as ten units away.
         hidden = 10 * curves.unit * float(pressure.sum())
         if tight and hidden <= 100 * tolerance:
-            return Optimum(
-                x, estimate, min(bound - hidden, objective), small.solver.duals[small.own]
-            )
+            duals = small.solver.duals[small.own]
+            return Optimum(x, estimate, min(bound - hidden, objective), duals)
         if tight or objective < best:
             centre, best = x, objective
             radius[pressure > 0] *= 8 if tight else 3

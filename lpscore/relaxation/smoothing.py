@@ -120,9 +120,8 @@ class SmoothedProgram(NewtonModel):
             method = replace(program.method, first_rows=None)
             start = SmoothedProgram(replace(program, loss=loss, method=method)).estimate()
         x, hessian = (program.guess, None) if start is None else (start.x, start.hessian)
-        return self.minimise(
-            program.padded(x[: self._size]), curves.bandwidth, curves.unit, hessian
-        )
+        x = program.padded(x[: self._size])
+        return self.minimise(x, curves.bandwidth, curves.unit, hessian)
 
     def minimise(
         self, x: Floats, bandwidth: float, reach: float, hessian: Floats | None = None
@@ -153,13 +152,9 @@ class SmoothedProgram(NewtonModel):
         program, hessian, accuracy = self.program, self._hessian, self._accuracy
         violation = program.terms.violation(x)
         self._is_infeasible = violation > accuracy
-        step = self._solver.step(
-            program.padded(hessian),
-            program.padded(self._gradient),
-            x,
-            self._radius + 3 * violation,
-            max(accuracy, self._reach / 30),
-        )
+        model = program.padded(hessian), program.padded(self._gradient)
+        radius = self._radius + 3 * violation
+        step = self._solver.step(*model, x, radius, max(accuracy, self._reach / 30))
         # How far the step moves the scores, of rows near a knot or of any attribute's rows.
         own, counts = step[: self._size], self.loss.design.counts
         squares = own @ hessian @ own / hessian[0, 0], counts @ own**2 / counts.sum()

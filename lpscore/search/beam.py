@@ -52,9 +52,8 @@ class BeamSearch:
         self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
         self.beam = _BEAM_OF_FLAGS if max(self.sizes) <= 3 else _BEAM
         self.ordered = np.array([column.ordered for column in space.columns])
-        self.start = np.append(
-            np.log(space.sample.goods / space.sample.bads), np.zeros(len(barred))
-        )
+        log_odds = np.log(space.sample.goods / space.sample.bads)
+        self.start = np.append(log_odds, np.zeros(len(barred)))
         self.fits: dict[Subset, _Fit] = {}
         self.tried: dict[Subset, list[tuple[float, Subset, Floats]]] = {}
 
@@ -108,9 +107,8 @@ class BeamSearch:
         response = np.linalg.solve(cross[:, own] + _RIDGE * np.eye(len(own)), cross)
         pull = self.terms @ (self.weights * (self.good - p)).astype(np.float32)
         pull = pull - pull[own] @ response
-        information = (
-            np.maximum(self.squares @ curvature - (cross * response).sum(axis=0), 0) + _RIDGE
-        )
+        explained = (cross * response).sum(axis=0)
+        information = np.maximum(self.squares @ curvature - explained, 0) + _RIDGE
         # Points may not go against the order of the bins' risk.
         gains = np.where(self.ordered & (pull[1:] < 0), 0, pull[1:] ** 2 / (2 * information[1:]))
         for at in sorted(np.flatnonzero(allowed).tolist(), key=lambda at: -gains[at])[: self.beam]:
@@ -124,14 +122,12 @@ class BeamSearch:
 
     def _grow(self, parents: Iterable[Subset]) -> list[Subset]:
         """Fit the most promising children, and give the best of them."""
-        children = sorted(
-            (c for parent in parents for c in self._children(parent)), key=lambda c: c[0]
-        )
+        children = [child for parent in parents for child in self._children(parent)]
+        children.sort(key=lambda child: child[0])
         starts = {subset: start for _, subset, start in children}
         chosen = list(starts)[: (4 if self.beam == _BEAM_OF_FLAGS else 2) * self.beam]
-        return sorted(chosen, key=lambda subset: self._fit(subset, starts[subset]).loss)[
-            : self.beam
-        ]
+        chosen.sort(key=lambda subset: self._fit(subset, starts[subset]).loss)
+        return chosen[: self.beam]
 
     def _ranked(self) -> list[Subset]:
         obeying = [subset for subset in self.fits if (self._over(subset) <= 0).all()]

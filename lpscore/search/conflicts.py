@@ -89,11 +89,8 @@ def conflict_error(state: State, plan: Plan) -> InfeasibleError:
 
 def _reachable(possible: _Oracle, conflict: Constraints, place: int) -> float | None:
     """The nearest limit for one rule at which all of them can hold."""
-    rule, reads_rows, space = (
-        conflict.rules[place],
-        conflict.forms[place].reads_rows,
-        conflict.space,
-    )
+    rule, space = conflict.rules[place], conflict.space
+    reads_rows = conflict.forms[place].reads_rows
     if not rule.looser:
         return None
     limit, found = float(vars(rule)["limit"]), []

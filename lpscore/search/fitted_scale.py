@@ -130,9 +130,8 @@ def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> 
     # The scale absorbs the card's base, so the loss's base is free of the rules. Theirs becomes
     # a last variable, which the loss does not see and which is drawn gently to zero.
     columns = [sparse.csr_array((len(stated), 1)), stated.matrix[:, 1:], stated.matrix[:, :1]]
-    carried = replace(
-        stated, matrix=sparse.hstack(columns, format="csr"), knots=stated.knots / size
-    )
+    matrix = sparse.hstack(columns, format="csr")
+    carried = replace(stated, matrix=matrix, knots=stated.knots / size)
     last = sparse.csr_array(np.eye(1, carried.n_variables, carried.n_variables - 1))
     pull = np.full(1, 1e-6 * problem.loss.curves.spread)
     terms = PiecewiseLinear.join([carried, PiecewiseLinear(last, np.zeros(1), -pull, pull)])
@@ -149,19 +148,14 @@ def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> 
 
 def _polish(problem: Problem, state: State, card: Floats, value: float, hessian: Floats) -> None:
     assert isinstance(problem, FittedScaleProblem)
-    ratio, penalty, smooth = (
-        problem.carried_over(card)[1],
-        problem.penalty,
-        derivatives(problem.loss),
-    )
+    ratio, smooth = problem.carried_over(card)[1], derivatives(problem.loss)
     hessian = hessian * ratio**2
     # Calibration undoes any change to the level or the size of the scores.
     undone = np.stack([problem.space.flat(1), np.append(0, card[1:])], axis=1)
     pushed = hessian @ undone
     hessian = hessian - pushed @ np.linalg.pinv(undone.T @ pushed) @ pushed.T
-    lattice = LatticeSearch(
-        problem.constraints, replace(penalty, matrix=penalty.matrix * ratio), hessian
-    )
+    penalty = replace(problem.penalty, matrix=problem.penalty.matrix * ratio)
+    lattice = LatticeSearch(problem.constraints, penalty, hessian)
 
     def gradient(x: Floats) -> Floats:
         return np.append(0, ratio * smooth.gradient(problem.on_scale(x))[1:])

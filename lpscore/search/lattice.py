@@ -34,13 +34,11 @@ class LatticeSearch:
         self.sums = np.pad(self.hessian.cumsum(0).cumsum(1), (1, 0))
         start, stop = _runs(space)
         lengths = stop - start
-        variables = np.repeat(start - (np.cumsum(lengths) - lengths), lengths) + np.arange(
-            lengths.sum()
-        )
+        offsets = np.repeat(start - (np.cumsum(lengths) - lengths), lengths)
+        variables = offsets + np.arange(lengths.sum())
         parts = (np.ones(len(variables)), variables, np.append(0, np.cumsum(lengths)))
-        self.effects = (
-            sparse.csr_array(parts, (len(start), space.n_variables)) @ penalty.matrix.T
-        ).tocoo()
+        runs = sparse.csr_array(parts, (len(start), space.n_variables))
+        self.effects = (runs @ penalty.matrix.T).tocoo()
         self.runs = len(start)
         self.start, self.stop = np.tile(start, 4), np.tile(stop, 4)
         self.sign, self.base = np.repeat([[1, -1, 1, -1], [0, 0, -1, 1]], len(start), axis=1)
@@ -53,11 +51,8 @@ class LatticeSearch:
         runs = sums[b, d] - sums[a, d] - sums[b, c] + sums[a, c]
         with_base = self.sign[i] * self.base[j] * (sums[1, b] - sums[1, a])
         with_base += self.sign[j] * self.base[i] * (sums[1, d] - sums[1, c])
-        return np.asarray(
-            self.sign[i] * self.sign[j] * runs
-            + with_base
-            + self.base[i] * self.base[j] * sums[1, 1]
-        )
+        bases = self.base[i] * self.base[j] * sums[1, 1]
+        return np.asarray(self.sign[i] * self.sign[j] * runs + with_base + bases)
 
     def _vectors(self, moves: Ints) -> Floats:
         variable = np.arange(self.space.n_variables)
@@ -93,34 +88,28 @@ class LatticeSearch:
         change = self.sign * (running[self.stop] - running[self.start]) + self.base * gradient[0]
         change += self.curvature + np.tile(np.concatenate(penalties), 2)
         # Moves that nearly pay for themselves are the ones that a partner can tip over.
-        promise = np.argsort(change / np.maximum(self.curvature, 1e-9), kind="stable")[
-            : 3 * _PAIRED
-        ]
+        relative = change / np.maximum(self.curvature, 1e-9)
+        promise = np.argsort(relative, kind="stable")[: 3 * _PAIRED]
         promise = promise[np.isfinite(change[promise])]
         vectors = self._vectors(promise)
         allowed = self.obeys(self.space.centred(x + vectors, integer=True))
         singles = np.flatnonzero(allowed)
         singles = singles[np.argsort(change[promise[singles]], kind="stable")[:_CHECKED]]
         # Two moves that each break a rule may keep it together.
-        pool = np.append(
-            np.flatnonzero(allowed)[:_PAIRED], np.flatnonzero(~allowed)[: _PAIRED // 3]
-        )
+        obeying, breaking = np.flatnonzero(allowed), np.flatnonzero(~allowed)
+        pool = np.append(obeying[:_PAIRED], breaking[: _PAIRED // 3])
         moves = promise[pool]
         first, second = np.triu_indices(len(pool), 1)
-        together = (
-            change[moves[first]]
-            + change[moves[second]]
-            + self._coupling(moves[first], moves[second])
-        )
+        one, other = moves[first], moves[second]
+        together = change[one] + change[other] + self._coupling(one, other)
         best = np.argsort(together, kind="stable")[: _CHECKED if allowed.all() else 8 * _CHECKED]
         many = vectors[singles[self._compatible(promise[singles], change)]].sum(axis=0)
         pairs = vectors[pool[first[best]]] + vectors[pool[second[best]]]
         steps = np.vstack([vectors[singles], pairs, many])
         cards = self.space.centred(x + steps, integer=True)
         changes = steps @ gradient + ((steps @ self.hessian) * steps).sum(axis=1) / 2
-        changes += (
-            penalty.terms((penalty.matrix @ cards.T).T - penalty.knots).sum(axis=1) - now.sum()
-        )
+        residuals = (penalty.matrix @ cards.T).T - penalty.knots
+        changes += penalty.terms(residuals).sum(axis=1) - now.sum()
         changes[~self.obeys(cards)] = np.inf
         order = np.argsort(changes, kind="stable")[: np.isfinite(changes).sum()]
         return cards[order], changes[order]

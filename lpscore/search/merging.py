@@ -30,9 +30,8 @@ def attributes_to_join(
     def cost(later: Ints) -> float:
         rows = covariance[later] - covariance[later - 1]
         differences = x[later] - x[later - 1]
-        return float(
-            differences @ np.linalg.solve(rows[:, later] - rows[:, later - 1], differences)
-        )
+        among = rows[:, later] - rows[:, later - 1]
+        return float(differences @ np.linalg.solve(among, differences))
 
     later_variables = [np.arange(span.start + 1, span.stop) for span in space.spans]
     steps = space.joinable
@@ -49,11 +48,8 @@ def attributes_to_join(
         over &= printed > 0
         left = np.array([np.count_nonzero(~joined[own]) for own in later_variables])
         open_steps = steps[~joined[steps] & (over & (left > 1))[space.owner[steps - 1]]]
-        variances = (
-            covariance[open_steps, open_steps]
-            + covariance[open_steps - 1, open_steps - 1]
-            - 2 * covariance[open_steps, open_steps - 1]
-        )
+        each, before = covariance.diagonal(), open_steps - 1
+        variances = each[open_steps] + each[before] - 2 * covariance[open_steps, before]
         costs = (x[open_steps] - x[open_steps - 1]) ** 2 / variances
         options = [(float(costs.min()), open_steps[[costs.argmin()]])] if len(costs) else []
         for at in np.flatnonzero(over & ~needed):

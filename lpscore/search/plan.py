@@ -73,9 +73,8 @@ class Plan:
             yield fitted_scale.bound
             return
         yield improvement.improve
-        is_small = problem.space.n_variables * len(problem.space.design) <= (
-            SMALL if state.gap > WIDE_GAP else TINY
-        )
+        size = problem.space.n_variables * len(problem.space.design)
+        is_small = size <= (SMALL if state.gap > WIDE_GAP else TINY)
         if not is_default(self.solver):
             yield mip.certify
         elif (self.wants_proof or is_small) and state.gap > self.wanted_gap:

@@ -88,14 +88,12 @@ def next_cut(problem: Problem, x: Floats, hessian: Floats) -> Constraint | None:
         wanting = np.flatnonzero(~is_shown & (limit.costs < 0))
         if len(wanting) and limit.costs @ is_shown > limit.allowance + TOLERANCE:
             span = space.spans[wanting[0]]
-            riskiest, safest = space.pick(
-                span.start + np.argsort(space.woe[span], kind="stable")[[0, -1]]
-            )
+            by_risk = span.start + np.argsort(space.woe[span], kind="stable")
+            riskiest, safest = space.pick(by_risk[[0, -1]])
             return LinearConstraint(safest - riskiest, lower=space.least * space.step)
     if any(isinstance(form, AttributeConstraint) for form in broken):
-        demanded = np.any(
-            [needed(replace(problem, cuts=())), *(own.costs < 0 for own in limits)], axis=0
-        )
+        demands = (own.costs < 0 for own in limits)
+        demanded = np.any([needed(replace(problem, cuts=())), *demands], axis=0)
         later = attributes_to_join(space, constraints.of(AttributeConstraint), x, hessian, demanded)
         return LinearConstraint(space.pick(later) - space.pick(later - 1), 0, 0)
     cuts = (form.convex_near(space, x) for form in broken if not form.is_convex)
@@ -148,9 +146,8 @@ def _nearest(
     space, counts = problem.space, problem.space.design.counts
     target, weights = space.card(x), np.sqrt((counts + 1) / counts[0])
     program = problem.program(box, target[0], with_outcomes)
-    program.add_terms(
-        "default", PiecewiseLinear.join([space.centring(space.is_integer), problem.order])
-    )
+    defaults = [space.centring(space.is_integer), problem.order]
+    program.add_terms("default", PiecewiseLinear.join(defaults))
     each = program.rows((1, np.arange(len(target))))
     program.add_terms("distance", PiecewiseLinear(each, target, -weights, weights))
     found = solve_with_highs(program.build(), Effort(nodes=nodes, gap=0.3)).x

@@ -41,9 +41,8 @@ def select(problem: Problem, state: State, plan: Plan) -> None:
     candidates = []
     for part in promising_subproblems(problem, _FINALISTS):
         start = None if state.root is None else within(part, state.root.estimate)
-        candidates.append(
-            Candidate(part, start if start and part is problem else plan.estimate(part, start))
-        )
+        estimate = start if start and part is problem else plan.estimate(part, start)
+        candidates.append(Candidate(part, estimate))
     state.candidates = sorted(candidates, key=lambda own: own.problem.objective(own.estimate.x))
 
 

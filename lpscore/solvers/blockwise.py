@@ -31,9 +31,8 @@ class BlockwiseSolver:
             before = d.copy()
             for own, solver in self.blocks:
                 inner = hessian[np.ix_(own, own)]
-                found = solver.step(
-                    inner, slope[own] - inner @ d[own], x[own], radius[own], accuracy
-                )
+                pull = slope[own] - inner @ d[own]
+                found = solver.step(inner, pull, x[own], radius[own], accuracy)
                 slope += (found - d[own]) @ hessian[own]
                 d[own] = found
             if (d - before) @ hessian @ (d - before) < d @ hessian @ d / 100:

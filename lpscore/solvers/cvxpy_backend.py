@@ -21,10 +21,9 @@ _WITHOUT_GAP: dict[str, dict[str, Any]] = {
 def to_cvxpy(program: Program) -> tuple[Any, Any, list[Any]]:
     """The variables, the cost, and the constraints, of which the first holds the equal rows."""
     integers = np.flatnonzero(program.integer)
+    bounds = [program.lower, program.upper]
     x = cp.Variable(
-        len(program.cost),
-        integer=(integers,) if len(integers) else False,
-        bounds=[program.lower, program.upper],
+        len(program.cost), integer=(integers,) if len(integers) else False, bounds=bounds
     )
     lower, upper = program.row_lower, program.row_upper
     equal = lower == upper
@@ -86,13 +85,11 @@ def minimise_quadratic(
     builder = ProgramBuilder()
     builder.add_variables("x", len(origin))
     slopes = terms.left * unit / size, terms.right * unit / size
-    builder.add_terms(
-        "terms", PiecewiseLinear(terms.matrix, -terms.residuals(origin) / unit, *slopes)
-    )
+    knots = -terms.residuals(origin) / unit
+    builder.add_terms("terms", PiecewiseLinear(terms.matrix, knots, *slopes))
     x, cost, constraints = to_cvxpy(builder.build())
-    problem = cp.Problem(
-        cp.Minimize(quadratic(curvature, linear, x[: len(linear)]) / size + cost), constraints
-    )
+    cost += quadratic(curvature, linear, x[: len(linear)]) / size
+    problem = cp.Problem(cp.Minimize(cost), constraints)
     tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-10)
     try:
         problem.solve(solver=cp.CLARABEL, reduced_tol_gap_rel=1e-6, **tolerances)

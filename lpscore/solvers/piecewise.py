@@ -38,10 +38,8 @@ class PiecewiseLinear:
     ) -> "PiecewiseLinear":
         """lower <= matrix @ x <= upper."""
         equal = lower == upper
-        floors, ceilings = (
-            np.flatnonzero(lower > -np.inf),
-            np.flatnonzero((upper < np.inf) & ~equal),
-        )
+        floors = np.flatnonzero(lower > -np.inf)
+        ceilings = np.flatnonzero((upper < np.inf) & ~equal)
         return cls(
             matrix[np.concatenate([floors, ceilings])],
             np.concatenate([lower[floors], upper[ceilings]]),
@@ -103,6 +101,5 @@ def padded(matrix: sparse.csr_array, n_variables: int) -> sparse.csr_array:
     """The matrix with empty columns added on the right."""
     if matrix.shape[1] == n_variables:
         return matrix
-    return sparse.csr_array(
-        (matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], n_variables)
-    )
+    parts = (matrix.data, matrix.indices, matrix.indptr)
+    return sparse.csr_array(parts, (matrix.shape[0], n_variables))

@@ -89,16 +89,14 @@ class ProgramBuilder:
         arrays = np.broadcast_arrays(*(np.atleast_1d(part) for term in terms for part in term))
         data, columns = np.stack(arrays[0::2], 1).astype(float), np.stack(arrays[1::2], 1)
         rows = np.repeat(np.arange(len(data)), len(terms))
-        return sparse.csr_array(
-            (data.ravel(), (rows, columns.ravel())), (len(data), self.n_variables)
-        )
+        shape = (len(data), self.n_variables)
+        return sparse.csr_array((data.ravel(), (rows, columns.ravel())), shape)
 
     def row(self, coefficients: ArrayLike, variables: Ints) -> sparse.csr_array:
         """One row that adds up variables."""
         data = np.broadcast_to(coefficients, len(variables)).astype(float)
-        return sparse.csr_array(
-            (data, (np.zeros(len(data), int), variables)), (1, self.n_variables)
-        )
+        cells = (np.zeros(len(data), int), variables)
+        return sparse.csr_array((data, cells), (1, self.n_variables))
 
     def add_constraints(
         self, name: str, *parts: Any, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf
@@ -127,9 +125,8 @@ class ProgramBuilder:
         for block in blocks:
             matrix, lower, upper = self._stacked([block])
             matters = (np.diff(matrix.indptr) > 0) | (lower > 0) | (upper < 0)
-            taken.append(
-                PiecewiseLinear.constraints(matrix[matters], lower[matters], upper[matters])
-            )
+            rows = matrix[matters], lower[matters], upper[matters]
+            taken.append(PiecewiseLinear.constraints(*rows))
         return taken
 
     def _stacked(
@@ -145,6 +142,5 @@ class ProgramBuilder:
         """The program so far."""
         cost, lower, upper, integer = np.hstack(self._columns)
         names = list(self._column_names), list(self._row_names)
-        return Program(
-            cost, self.constant, lower, upper, integer > 0, *self._stacked(self._rows), *names
-        )
+        rows = self._stacked(self._rows)
+        return Program(cost, self.constant, lower, upper, integer > 0, *rows, *names)

@@ -26,9 +26,8 @@ class _Problem(pulp.LpProblem):
 def to_pulp(program: Program) -> tuple[Any, list[Any]]:
     """The problem and its variables."""
     problem = _Problem("scorecard", pulp.LpMinimize)
-    columns = zip(
-        program.names(of_rows=False), program.lower, program.upper, program.integer, strict=True
-    )
+    names = program.names(of_rows=False)
+    columns = zip(names, program.lower, program.upper, program.integer, strict=True)
     variables = [
         problem.add_variable(
             name, _finite(lower), _finite(upper), "Integer" if is_integer else "Continuous"
@@ -98,13 +97,9 @@ def _proven_bound(problem: Any, solver: Any, optimum: float) -> float:
     """A MIP's bound. To PuLP, "optimal" only means within the solver's own gap settings."""
     if isinstance(solver, pulp.HiGHS):
         return float(problem.solverModel.getInfo().mip_dual_bound)
-    if isinstance(solver, pulp.COIN_CMD) and not solver.options:
+    if isinstance(solver, pulp.COIN_CMD) and not solver.options and optimum > -np.inf:
         # CBC closes the gap unless it is told otherwise.
         relative, absolute = (solver.optionsDict.get(name) or 0 for name in ("gapRel", "gapAbs"))
-        return (
-            float(optimum - max(relative * abs(optimum), absolute))
-            if optimum > -np.inf
-            else optimum
-        )
+        return float(optimum - max(relative * abs(optimum), absolute))
     reported = getattr(problem.outcome, "best_bound", None)
     return -np.inf if reported is None else float(reported)

@@ -176,3 +176,7 @@ def test_many_categories_are_judged_on_other_rows(spread):
     assert (screened.label == "useless") == (spread == 0)
     alternatives = lp.BinEditor(X[train], y[train]).alternatives("area")
     assert alternatives.iv_out.max() == pytest.approx(truth, abs=0.04)
+
+
+def test_screen_says_which_codes_were_found(loans):
+    assert lp.screen(*loans).note["months_since_arrears"] == "taken for special codes: -8, -7"

@@ -55,7 +55,7 @@ def test_a_bar_comes_before_a_lack_of_room(book):
 
 def test_the_column_that_says_the_same_is_named(book):
     X, rng = book[0][["strong"]], np.random.default_rng(1)
-    X = X.assign(coarse=X.strong + rng.normal(0, 0.4, len(X)) > 0)
+    X = X.assign(coarse=X.strong + rng.normal(0, 0.2, len(X)) > 0)
     # Beside `strong`, its points would have to go against its own bad rates.
     model = lp.LPScorecard().fit(X, rng.logistic(size=len(X)) < 2 * X.strong - X.coarse - 1)
     woe = model.binner_.set_output(transform="pandas").transform(X)

@@ -122,6 +122,5 @@ class Separation(Rule):
 
     def constraint(self, space: Space) -> Constraint:
         goods, bads = space.design.class_means
-        return LinearConstraint(
-            goods - bads, self.limit, self.limit + space.is_integer * space.step
-        )
+        leeway = space.step if space.is_integer else 0
+        return LinearConstraint(goods - bads, self.limit, self.limit + leeway)

@@ -45,10 +45,8 @@ class Expression:
 
     def __mul__(self, factor: float) -> Expression:
         check_number("What multiplies points", factor, -np.inf)
-        return Expression(
-            tuple((c * factor, column, value) for c, column, value in self.terms),
-            self.constant * factor,
-        )
+        terms = tuple((c * factor, column, value) for c, column, value in self.terms)
+        return Expression(terms, self.constant * factor)
 
     __radd__, __rmul__ = __add__, __mul__
 

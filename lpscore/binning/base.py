@@ -28,7 +28,7 @@ from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
 from lpscore.binning.plan import ColumnPlan
 from lpscore.binning.rare import RARE_ROWS, rare_rows
-from lpscore.binning.special import Special, declared_codes, warn_of_unused_words
+from lpscore.binning.special import Special, check_given, declared_codes, warn_of_unused_words
 from lpscore.binning.unusable import LeftOutError
 from lpscore.binning.validity import within_limits
 from lpscore.card.bins import Bins, valid_range
@@ -141,6 +141,8 @@ class Binner(TransformerMixin, TableEstimator):
     ) -> tuple[BinnedColumn, Ints] | str:
         """The bins and each row's attribute, or why the column is left out."""
         if plan.given is not None:
+            if plan.special and not plan.for_all:
+                check_given(plan.given.parts[0], plan.special)
             return given_bins(sample, plan.given)
         try:
             fine = self.fine_column(sample, plan)

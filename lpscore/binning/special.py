@@ -12,7 +12,7 @@ import pandas as pd
 
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import as_decimals
-from lpscore.card.bins import Bins, special_code
+from lpscore.card.bins import Bins, ColumnBins, special_code
 from lpscore.card.codes import CodeGroup, as_group
 from lpscore.checks import check_number
 from lpscore.data.values import key_of, number_text
@@ -81,11 +81,24 @@ def _group(given: Mapping[str, Any], where: str) -> CodeGroup:
     return CodeGroup(tuple(codes), name, None if joins is None else float(joins))
 
 
+def _keys_of(bins: Bins) -> set[str]:
+    used = [own for part in bins.parts for own in (*part.special, *getattr(part, "joined", ()))]
+    return {key_of(code) for own in used for code in as_group(own).codes}
+
+
+def check_given(bins: ColumnBins, special: Sequence[Any]) -> None:
+    """Given bins are kept exactly, so they would take a code that they lack for an amount."""
+    codes = [code for own in special for code in as_group(own).codes]
+    if bins.reads == "number" and (new := [c for c in codes if key_of(c) not in _keys_of(bins)]):
+        raise DataError(
+            f"The bins of {bins.name!r} are given, or are an incumbent card's, and have no special "
+            f"code {listing(new)}. Bin that column afresh, or take the code out of special=."
+        )
+
+
 def warn_of_unused_words(special: Any, binned: Sequence[Bins]) -> None:
     """A word in the list for all columns that none of them holds may be misspelt."""
-    parts = [part for bins in binned for part in bins.parts]
-    used = [own for part in parts for own in (*part.special, *getattr(part, "joined", ()))]
-    keys = {key_of(code) for own in used for code in as_group(own).codes}
+    keys = {key for bins in binned for key in _keys_of(bins)}
     for code in (c for own in declared_codes(special, "all columns") for c in as_group(own).codes):
         if isinstance(special_code(code), str) and key_of(code) not in keys:
             warnings.warn(f"No binned column has the special code {code!r}.", stacklevel=2)
@@ -129,4 +142,7 @@ def _are_codes(ends: Sequence[tuple[float, float]], size: int) -> bool:
     if all(code * inward < 0 <= rest[1] * inward for code in codes):
         return True
     is_customary = all(_CUSTOMARY.fullmatch(number_text(code)) for code in codes)
-    return gap > spread * (_CUSTOMARY_APART if is_customary else _OTHERS_APART)
+    if is_customary:
+        return gap > spread * _CUSTOMARY_APART
+    # A round number is more likely a real term or limit, such as 360 months.
+    return gap > spread * _OTHERS_APART and any(code % 10 for code in codes)

@@ -4,9 +4,11 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from lpscore.binning.base import Binner
+from lpscore.binning.base import Binner, Steering
 from lpscore.binning.binned import Binning
 from lpscore.data.dask_sample import AnySample
+from lpscore.data.frames import name_key
+from lpscore.data.values import number_text
 from lpscore.data.weights import Weights
 from lpscore.limits import MOST_ATTRIBUTES
 from lpscore.model.constraints import checked_rules, steering_of
@@ -48,7 +50,24 @@ def bin_sample(
     if is_sampled:
         _warn_of_uneven_weights(sample)
     binning = binner.bin(sample, steering, most=MOST_ATTRIBUTES)
+    _warn_of_codes_outside_rules(binning, steering)
     return BinnedSample(sample, binner, binning, DesignMatrix.of(sample, binning), is_sampled)
+
+
+def _warn_of_codes_outside_rules(binning: Binning, steering: Steering) -> None:
+    """A rule on a column's shape leaves out its codes, so the user must know of them."""
+    shaped = {
+        name_key(name) for name, asked in steering.items() if asked.get("trend", "free") != "free"
+    }
+    for column in binning.columns:
+        if column.found_codes and name_key(column.name) in shaped:
+            codes = ", ".join(map(number_text, column.found_codes))
+            warnings.warn(
+                f"In {column.name!r}, {codes} stood apart and got special attributes, which the "
+                "rule on its shape does not cover. If that is right, list them in special=. If "
+                f"they are amounts, pass special={{{column.name!r}: []}}.",
+                stacklevel=6,
+            )
 
 
 def _warn_of_uneven_weights(sample: AnySample) -> None:

@@ -125,8 +125,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         self._bad_class, self.binner_ = labels.index(sample.bad_label), binned.binner
         space, rules = binned.space(self.step), checked_rules(self.rules)
         reasons = not_binned(binned.binning.dropped, rules, space)
-        reasons |= without_points(space, card.names)
-        self.dropped_: dict[str, str] = reasons | self.dropped_
+        self.dropped_: dict[str, str] = reasons | without_points(space, card.names, self.dropped_)
         _warn_of_leaks(binned, card)
         self.card_ = replace(card, record=fit_record(self, binned))
         return self

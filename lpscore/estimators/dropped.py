@@ -1,6 +1,6 @@
 """Why a column is not on the card."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -27,7 +27,7 @@ def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> 
     return reasons
 
 
-def by_rules(state: State) -> dict[str, str]:
+def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
     """The columns that a rule bars, and those that would have had points if there were room."""
     constraints, space = state.problem.constraints, state.problem.space
     x = state.best_in(state.problem)
@@ -43,6 +43,10 @@ def by_rules(state: State) -> dict[str, str]:
             space.columns, is_off & is_wanted & _has_no_room(form, constraints, x)
         ):
             reasons.setdefault(column.name, f"no room under the rule '{rule}'")
+    for rule in compress(constraints.rules, binds):
+        for name in rule.steer():
+            if (at := space.position(name)) is not None and is_off[at]:
+                reasons.setdefault(space.spelt(name), f"{NO_POINTS} under the rule '{rule}'")
     return reasons
 
 
@@ -58,17 +62,17 @@ def _has_no_room(form: Constraint, constraints: Constraints, x: Floats) -> Flags
     return ~space.named(None)
 
 
-def without_points(space: Space, on_card: Sequence[str]) -> dict[str, str]:
-    """Each binned column that is off the card, and any on it that says the same."""
+def without_points(space: Space, on_card: Sequence[str], known: dict[str, str]) -> dict[str, str]:
+    """Each binned column that is off the card: the `known` reason, and any that says the same."""
     is_on = np.array([column.name in on_card for column in space.columns], bool)
-    reasons = {column.name: NO_POINTS for column in compress(space.columns, ~is_on)}
+    reasons = {c.name: known.get(c.name, NO_POINTS) for c in compress(space.columns, ~is_on)}
     if not reasons or not is_on.any():
         return reasons
     names = [column.name for column in compress(space.columns, is_on)]
     for name, own in zip(reasons, _woe_correlations(space, is_on), strict=True):
         if own.max() >= _SAME:
             twin = names[own.argmax()]
-            reasons[name] += f": {twin!r} says much the same (WoE correlation {own.max():.2f})"
+            reasons[name] += f"; {twin!r} says much the same (WoE correlation {own.max():.2f})"
     return reasons
 
 

@@ -49,7 +49,8 @@ def optimise(
     state = solve(problem, plan, progress)
     x = state.best_in(problem)
     refuse_constant(model._objective, problem, x, state.objective)
-    return assemble(model, problem, x), result_of(state, plan), by_rules(state)
+    result = result_of(state, plan)
+    return assemble(model, problem, x), result, by_rules(state, result.rules.binds)
 
 
 def solve(problem: Problem, plan: Plan, progress: Progress) -> State:

@@ -205,3 +205,26 @@ def test_many_means_applicants_and_outliers_stay_numbers(months, meaning, found)
     binner = lp.OptimalBinner(weights=meaning)
     assert binner.fit(X, y, weights)["x"].found_codes == (found or (-7,))
     assert on_dask(binner, X, y, weights)["x"].found_codes == (found or (-7,))
+
+
+def far_value(value):
+    rng = np.random.default_rng(0)
+    term = rng.choice([12, 24, 36, 48, 60, value], 4000)
+    risk = np.where(term == value, -1, term / 40)
+    return pd.DataFrame({"term": term}), rng.logistic(size=4000) < risk - 2
+
+
+def test_a_far_round_number_is_an_amount():
+    assert lp.OptimalBinner().fit(*far_value(360))["term"].found_codes == ()
+
+
+def test_a_found_code_does_not_escape_a_rule_in_silence():
+    with pytest.warns(UserWarning, match="In 'term', 999 stood apart"):
+        lp.LPScorecard(rules=[lp.rules.decreasing("term")]).fit(*far_value(999))
+
+
+def test_a_code_that_given_bins_lack_is_refused():
+    card = lp.LPScorecard().fit(*far_value(999)).card_
+    binner = lp.OptimalBinner(special={"term": [999, 998]})
+    with pytest.raises(lp.DataError, match="have no special code 998"):
+        lp.LPScorecard(binner=binner, rules=[lp.rules.near(card, 5)]).fit(*far_value(999))

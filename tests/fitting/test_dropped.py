@@ -30,6 +30,7 @@ def dropped(book, *listed):
         (rules.max_characteristics(2), "no room under"),
         (rules.budget({"weak": 5, "strong": 1}, 5), "no room under"),
         (rules.max_total_attributes(4), "no room under"),
+        (rules.span(0, "weak"), "earned no points under"),
         (rules.increasing("weak"), "no split meets the limits on bins under"),
     ],
     ids=str,
@@ -60,7 +61,7 @@ def test_the_column_that_says_the_same_is_named(book):
     model = lp.LPScorecard().fit(X, rng.logistic(size=len(X)) < 2 * X.strong - X.coarse - 1)
     woe = model.binner_.set_output(transform="pandas").transform(X)
     reason = f"'strong' says much the same (WoE correlation {woe.coarse.corr(woe.strong):.2f})"
-    assert model.dropped_["coarse"] == f"earned no points: {reason}"
+    assert model.dropped_["coarse"] == f"earned no points; {reason}"
 
 
 def test_stepwise_selection_is_named(book):
@@ -76,3 +77,9 @@ def test_a_leak_on_the_card_is_named(book, kind):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         kind(rules=[rules.forbid("recovered")]).fit(X, y)
+
+
+def test_a_copy_that_had_no_room_is_called_a_copy(book):
+    X, y = book
+    found = dropped((X.assign(copy=X.strong), y), rules.max_characteristics(2))
+    assert "says much the same (WoE correlation 1.00)" in found.get("copy", found.get("strong"))

@@ -41,29 +41,17 @@ def against_optbinning(arguments):
         (timed(lambda n=n: optbinning_card(objects, n_jobs=n)) for n in (None, 2)),
         key=lambda t: t[0],
     )
-    first, record = objects.X[:1], book.X.iloc[0].to_dict()
+    first, record = objects.X[:1], objects.X.iloc[0].to_dict()
+    same_frame = timed(lambda: book.model().fit(objects.X, book.y), 3)[0]
+    scoring = [timed(lambda own=own: own.score(objects.X), 3)[0] for own in (card, peer)]
+    one_row = timed(lambda: card.score_one(record), 500)[0], timed(lambda: peer.score(first), 20)[0]
     show(
-        "1M rows x 20 columns",
+        "1M rows x 20 columns, with text as objects, which optbinning needs",
         [
-            row("fit", fitting, "optbinning, best of 1 and 2 jobs", theirs),
-            row(
-                "fit, text as objects",
-                timed(lambda: book.model().fit(objects.X, book.y), 3)[0],
-                "the same",
-                theirs,
-            ),
-            row(
-                "score",
-                timed(lambda: card.score(book.X), 5)[0],
-                "optbinning",
-                timed(lambda: peer.score(objects.X), 2)[0],
-            ),
-            row(
-                "score_one",
-                timed(lambda: card.score_one(record), 500)[0],
-                "optbinning, one row",
-                timed(lambda: peer.score(first), 20)[0],
-            ),
+            row("fit", same_frame, "optbinning, best of 1 and 2 jobs", theirs),
+            row("fit, with text as pandas reads it", fitting, "the same", theirs),
+            row("score", scoring[0], "optbinning", scoring[1]),
+            row("score_one", one_row[0], "optbinning, one row", one_row[1]),
         ],
     )
     tracemalloc.start()

@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 
 from lpscore.arrays import Flags, Floats
-from lpscore.model.constraints import Constraints
 from lpscore.model.forms import AttributeConstraint, CardinalityConstraint, Constraint
 from lpscore.model.rules.base import Rule
 from lpscore.model.space import TOLERANCE, Space
@@ -39,9 +38,7 @@ def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
         for column in compress(space.columns, is_off & form.bars(space)):
             reasons.setdefault(column.name, f"barred by the rule '{rule}'")
     for rule, form in constraints:
-        for column in compress(
-            space.columns, is_off & is_wanted & _has_no_room(form, constraints, x)
-        ):
+        for column in compress(space.columns, is_off & is_wanted & _has_no_room(form, space, x)):
             reasons.setdefault(column.name, f"no room under the rule '{rule}'")
     for rule in compress(constraints.rules, binds):
         for name in rule.steer():
@@ -50,9 +47,9 @@ def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
     return reasons
 
 
-def _has_no_room(form: Constraint, constraints: Constraints, x: Floats) -> Flags:
+def _has_no_room(form: Constraint, space: Space, x: Floats) -> Flags:
     """Which characteristics would break this constraint if they were added to the card."""
-    space, points = constraints.space, x[None] * constraints.space.step
+    points = x[None] * space.step
     if isinstance(form, CardinalityConstraint):
         return np.asarray(form.costs > form.slack(space, points)[0] + TOLERANCE)
     if isinstance(form, AttributeConstraint):
@@ -78,8 +75,8 @@ def without_points(space: Space, on_card: Sequence[str], known: dict[str, str]) 
 
 def _woe_correlations(space: Space, is_on: Flags) -> Floats:
     """Of each column that is off the card with each that is on it, from a sample of the rows."""
-    rows, (goods, bads) = space.design.first, space.design.first_shares
-    weights = rows.weighted((1 / goods, 1 / bads)).astype(np.float32)
+    rows = space.design.first_weighted
+    weights = rows.weights.astype(np.float32)
     woe = space.woe.astype(np.float32).take(rows.variables(np.arange(len(rows)))[:, 1:])
     woe -= weights @ woe / weights.sum()
     woe *= np.sqrt(weights)[:, None]

@@ -53,6 +53,11 @@ class Curve:
         rises = np.append(0, np.cumsum(self.slopes[1:-1] * lengths))
         self.heights: Floats = rises + (-rises.min() if start is None else start)
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether it stops falling at both ends, and so has a least value."""
+        return bool(self.slopes[0] <= 0 <= self.slopes[-1])
+
     def __call__(self, scores: ArrayLike) -> Floats:
         """The loss at each score."""
         knot, above = self.nearest(np.asarray(scores, float))

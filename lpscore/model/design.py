@@ -1,7 +1,7 @@
 """The design matrix: a fit's binned rows, in memory or on Dask, seen through additive passes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -76,6 +76,12 @@ class DesignMatrix:
             for own in self.first.classes
         )
         return goods, bads
+
+    @cached_property
+    def first_weighted(self) -> Rows:
+        """The same rows, weighted to stand for all."""
+        goods, bads = self.first_shares
+        return replace(self.first, weights=self.first.weighted((1 / goods, 1 / bads)))
 
     def __len__(self) -> int:
         """The distinct rows. If they are many and in several parts, to within a few percent."""

@@ -43,8 +43,7 @@ class Loss:
     @property
     def is_nonnegative(self) -> bool:
         return all(
-            curve.slopes[0] <= 0 <= curve.slopes[-1] and curve.heights.min() > -1e-12
-            for curve in self.curves.by_class
+            curve.is_bounded and curve.heights.min() > -1e-12 for curve in self.curves.by_class
         )
 
     @property

@@ -96,7 +96,7 @@ class Objective:
             or [isinstance(c, Curve) for c in curves] != [True] * 2
         ):
             raise ValueError(f"The curves() of {self} must give two Curves: a good's and a bad's.")
-        if not all(curve.slopes[0] <= 0 <= curve.slopes[-1] for curve in curves):
+        if not all(curve.is_bounded for curve in curves):
             raise ValueError(
                 f"Each curve of {self} must stop falling at both ends, so its first slope must be "
                 "at most 0 and its last at least 0. Otherwise points could grow without limit."

@@ -78,9 +78,8 @@ class SmoothedLoss:
 
     def hessian(self, x: Floats) -> Floats:
         """The Hessian under the widest smoothing, the same however the rows are divided."""
-        few, (goods, bads) = self.design.first, self.design.first_shares
-        few = replace(few, weights=few.weighted((1 / goods, 1 / bads)))
-        if is_sample := min(goods, bads) < 1:
+        few = self.design.first_weighted
+        if is_sample := min(self.design.first_shares) < 1:
             self.measure(x, self.curves.bandwidth)
         curvature = _measured(self.curves, x, self.curves.bandwidth, few)[1]
         return self._completed(replace(few, weights=curvature).rough_gram(), is_sample)

@@ -10,6 +10,7 @@ from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import name_key
 from lpscore.data.values import number_text
 from lpscore.data.weights import Weights
+from lpscore.errors import DataError
 from lpscore.limits import MOST_ATTRIBUTES
 from lpscore.model.constraints import checked_rules, steering_of
 from lpscore.model.design import DesignMatrix
@@ -50,24 +51,28 @@ def bin_sample(
     if is_sampled:
         _warn_of_uneven_weights(sample)
     binning = binner.bin(sample, steering, most=MOST_ATTRIBUTES)
-    _warn_of_codes_outside_rules(binning, steering)
+    _check_codes_outside_rules(binning, steering)
     return BinnedSample(sample, binner, binning, DesignMatrix.of(sample, binning), is_sampled)
 
 
-def _warn_of_codes_outside_rules(binning: Binning, steering: Steering) -> None:
+def _check_codes_outside_rules(binning: Binning, steering: Steering) -> None:
     """A rule on a column's shape leaves out its codes, so the user must know of them."""
     shaped = {
         name_key(name) for name, asked in steering.items() if asked.get("trend", "free") != "free"
     }
     for column in binning.columns:
-        if column.found_codes and name_key(column.name) in shaped:
-            codes = ", ".join(map(number_text, column.found_codes))
-            warnings.warn(
-                f"In {column.name!r}, {codes} stood apart and got special attributes, which the "
-                "rule on its shape does not cover. If that is right, list them in special=. If "
-                f"they are amounts, pass special={{{column.name!r}: []}}.",
-                stacklevel=6,
-            )
+        if not column.found_codes or name_key(column.name) not in shaped:
+            continue
+        message = (
+            f"In {column.name!r}, {', '.join(map(number_text, column.found_codes))} stood apart as "
+            "codes do, and the rule on its shape does not cover a code. If they are codes, list "
+            f"them in special=. If they are amounts, pass special={{{column.name!r}: []}}."
+        )
+        # Only a sign that the column lacks is sure. 96 among loan terms may well be a term.
+        edges = getattr(column.bins, "edges", None) or ()
+        if any(code == 0 or code * edge > 0 for code in column.found_codes for edge in edges):
+            raise DataError(message)
+        warnings.warn(message, stacklevel=6)
 
 
 def _warn_of_uneven_weights(sample: AnySample) -> None:

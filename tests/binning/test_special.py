@@ -219,8 +219,14 @@ def test_a_far_round_number_is_an_amount():
 
 
 def test_a_found_code_does_not_escape_a_rule_in_silence():
-    with pytest.warns(UserWarning, match="In 'term', 999 stood apart"):
+    with pytest.raises(lp.DataError, match="In 'term', 999 stood apart"):
         lp.LPScorecard(rules=[lp.rules.decreasing("term")]).fit(*far_value(999))
+    with pytest.warns(UserWarning, match="In 'term', -999 stood apart"):
+        lp.LPScorecard(rules=[lp.rules.decreasing("term")]).fit(*far_value(-999))
+    for listed in ([999], []):
+        binner = lp.OptimalBinner(special={"term": listed})
+        model = lp.LPScorecard(binner=binner, rules=[lp.rules.decreasing("term")])
+        assert model.fit(*far_value(999)).binner_["term"].bins.special == tuple(listed)
 
 
 def test_a_code_that_given_bins_lack_is_refused():

@@ -533,7 +533,12 @@ class Scorecard:
         return to_python(self)
 
     def to_pmml(
-        self, path: str | os.PathLike[str], reasons: int = 4, against: str = "average"
+        self,
+        path: str | os.PathLike[str],
+        reasons: int = 4,
+        against: str = "average",
+        *,
+        sends_numbers: bool = False,
     ) -> None:
         """Write the card as a PMML 4.4 Scorecard, which many decision engines can run.
 
@@ -547,6 +552,10 @@ class Scorecard:
             The number of reasons to give for each row.
         against : {"average", "best"}, default "average"
             The points from which a loss is measured, as in the method `reasons`.
+        sends_numbers : bool, default False
+            Say that the engine is given numbers, and never a file's text. It matters only for a
+            card that was fitted on decimal commas, which otherwise refuses 4.125, as PMML cannot
+            tell that number from the text for 4,125.
 
         Raises
         ------
@@ -555,7 +564,7 @@ class Scorecard:
         """
         from lpscore.export.pmml import to_pmml
 
-        to_pmml(self, path, reasons, against)
+        to_pmml(self, path, reasons, against, sends_numbers)
 
     def to_excel(self, path: str | os.PathLike[str], X: Table = None) -> None:
         """Write a workbook with the card and a calculator whose formulas read the card's cells.

@@ -33,6 +33,9 @@ def export(
     dialect: Annotated[
         str, Option(help="For SQL: postgres, sqlite, duckdb, spark or tsql.")
     ] = "postgres",
+    sends_numbers: Annotated[
+        bool, Option("--sends-numbers", help="For PMML: the engine gets numbers, never raw text.")
+    ] = False,
 ) -> None:
     """Write a card for another system, in the format that --out names."""
     from lpscore.card.probes import write_test_rows
@@ -45,7 +48,7 @@ def export(
         with replacing(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
     elif suffix in (".pmml", ".xml"):
-        loaded.to_pmml(out)
+        loaded.to_pmml(out, sends_numbers=sends_numbers)
     elif suffix == ".xlsx":
         loaded.to_excel(out)
     else:

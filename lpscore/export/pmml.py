@@ -28,7 +28,9 @@ _NO_REASON = "(no reason)"
 _HAIR = 2.0**-40
 
 
-def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against: str) -> None:
+def to_pmml(
+    card: Scorecard, path: str | os.PathLike[str], reasons: int, against: str, sends_numbers: bool
+) -> None:
     """The output fields are `score`, `unseen` and `reason_1` onwards."""
     check_number("reasons", reasons, 0, 1000, whole=True)
     ranks = [f"reason_{rank}" for rank in range(1, reasons + 1)]
@@ -37,7 +39,7 @@ def to_pmml(card: Scorecard, path: str | os.PathLike[str], reasons: int, against
         raise DataError(
             f"PMML cannot refuse unseen values, as {refusing[0]!r} does. Fit with unseen='worst'."
         )
-    fields = Fields(card)
+    fields = Fields(card, sends_numbers)
     # Listing the categories here would make an unseen one an error.
     inputs = [node("DataField", name=name, **TEXT) for name in card.columns]
     outputs = node("Output", *_outputs(card, fields, ranks))

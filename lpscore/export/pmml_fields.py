@@ -80,7 +80,8 @@ class Fields:
     missing. They write a number as text without loss, so text lets the card read it as Python does.
     """
 
-    def __init__(self, card: Scorecard) -> None:
+    def __init__(self, card: Scorecard, sends_numbers: bool) -> None:
+        self.sends_numbers = sends_numbers
         self.numeric = [part for part in card.parts if part.reads == "number"]
         self.derived: dict[Any, Element] = {}
 
@@ -120,12 +121,8 @@ class Fields:
         no_number = apply("isMissing", field(self._number(bins)))
         faults = [apply("and", no_number, apply("not", is_word))]
         faults += [self.condition((Condition(bins, "=", own),)) for own in widened_singles(bins)]
-        if bins.has_decimal_comma:
-            # The double 4.125 arrives as such text too, though never with a last 0. It is taken
-            # for a number only in a column that is not cut in the thousands.
-            is_large = any(abs(edge) >= 1000 for edge in bins.edges or ())
-            pattern = UNCLEAR_POINT.pattern + ("" if is_large else "(?<=0)")
-            faults.append(field(self._matches(bins.name, pattern, "unclear")))
+        if bins.has_decimal_comma and not self.sends_numbers:
+            faults.append(field(self._matches(bins.name, UNCLEAR_POINT.pattern, "unclear")))
         return faults
 
     def _comparison(self, test: Condition) -> tuple[str, str, Any]:

@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from unicodedata import normalize
 
 import numpy as np
@@ -177,7 +178,14 @@ def test_a_point_that_may_separate_thousands_has_no_score(engine, tmp_path):
 def test_three_decimals_in_a_number_are_not_taken_for_thousands(engine, tmp_path):
     rate = Characteristic.numeric("x", [4.125], [1, 2])
     rate = replace(rate, bins=replace(rate.bins, notation=Notation(decimal=",")))
-    assert_as_python(engine, lp.Scorecard(0, [rate]), pd.DataFrame({"x": [4.124, 4.125]}), tmp_path)
+    card = lp.Scorecard(0, [rate])
+    if engine in (in_jpmml, in_pypmml):
+        # PMML sees this text and the number alike, so it refuses both until it is told which.
+        assert (
+            engine(card, pd.DataFrame({"x": ["4.125"]}, dtype=object), tmp_path).score.isna().all()
+        )
+        engine = partial(engine, sends_numbers=True)
+    assert_as_python(engine, card, pd.DataFrame({"x": [4.124, 4.125]}), tmp_path)
 
 
 @pytest.mark.parametrize("engine", [in_jpmml, in_pypmml])

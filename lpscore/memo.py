@@ -18,3 +18,11 @@ class Remembers:
             self._memo[key] = make()
         value: Value = self._memo[key]
         return value
+
+    def remember_last[Value](self, name: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """The same for something large, of which only the latest is kept under each name."""
+        if self._memo.get(name, (None,))[0] != key:
+            self._memo.pop(name, None)
+            self._memo[name] = key, make()
+        value: Value = self._memo[name][1]
+        return value

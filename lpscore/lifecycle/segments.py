@@ -44,6 +44,7 @@ from lpscore.progress import reporting
 _SMALLEST_SHARE = 0.1  # Of the rows, on each side of a split: each must support a card.
 _AMPLE_OF_A_CLASS = 20_000  # More training rows than this hardly change a card.
 _CURVATURE_ROWS = 50_000
+_LEAST_INFORMATION = 1e-10  # As a share of the most. Any less is round-off.
 _MOST_SEGMENTS = 20  # A column with more common values than this is hardly a list of segments.
 
 
@@ -220,11 +221,16 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     # Slopes come from all the rows, and curvature from every so many.
     stride = max(len(p) // _CURVATURE_ROWS, 1)
     scaled = terms[::stride] * np.sqrt(stride * curvatures[::stride])[:, None]
+    # In these directions the information is the identity. A side's is taken to be its share of the
+    # rows' leverage times that, which spares each split a matrix of its own.
+    sizes, directions = np.linalg.eigh(scaled.T @ scaled)
+    is_informed = sizes > _LEAST_INFORMATION * sizes.max()
+    whitening = directions[:, is_informed] / np.sqrt(sizes[is_informed])
+    leverages = np.square(scaled @ whitening).mean(axis=1)
     for part, codes in parts:
         members = (residuals, codes.astype(np.int32), np.arange(len(p) + 1, dtype=np.int32))
-        pulls = sparse.csc_array(members, (part.bins.size, len(p))) @ terms
-        by_code = (scaled[codes[::stride] == code] for code in range(part.bins.size))
-        informations = np.array([own.T @ own for own in by_code])
+        pulls = sparse.csc_array(members, (part.bins.size, len(p))) @ terms @ whitening
+        shares = np.bincount(codes[::stride], leverages, part.bins.size)
         regular, options = part.bins.regular, []
         if isinstance(part.bins, NumericBins):
             sides = [range(cut) for cut in range(1, regular)]
@@ -234,8 +240,8 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
             if _SMALLEST_SHARE < part.shares[side].sum() < 1 - _SMALLEST_SHARE:
                 inside, gain = np.isin(np.arange(part.bins.size), side), 0.0
                 for own in (inside, ~inside):
-                    pull, information = pulls[own].sum(axis=0), informations[own].sum(axis=0)
-                    gain += float(pull @ np.linalg.lstsq(information, pull)[0])
+                    pull = pulls[own].sum(axis=0)
+                    gain += float(pull @ pull) / max(shares[own].sum(), _LEAST_INFORMATION)
                 rest = [code for code in range(regular) if code not in side]
                 bins = joined(part, [list(side), rest]).bins
                 missing = None if bins.missing is None else 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from lpscore.data.sample import Sample
 from lpscore.data.weights import ByClass
 from lpscore.errors import DataError
 from lpscore.limits import MOST_FETCHED_ROWS
+from lpscore.memo import Remembers
 from lpscore.model.curves import Curves
 from lpscore.model.layout import Layout
 from lpscore.model.packing import Packing
@@ -26,8 +27,11 @@ _FIRST_ROWS = 6000
 
 
 @dataclass(frozen=True)
-class DesignMatrix:
-    """Rows are merged within a part, so one may be in several."""
+class DesignMatrix(Remembers):
+    """Rows are merged within a part, so one may be in several.
+
+    The fits of an experiment share one design, and through it whatever they would work out alike.
+    """
 
     parts: Parts[Rows]
     packing: Packing
@@ -153,6 +157,10 @@ class DesignMatrix:
 
     def restricted(self, layout: Layout) -> DesignMatrix:
         """The rows in a layout's attributes, merged again."""
+        key = layout.kept.tobytes(), layout.tied.tobytes()
+        return self.remember_last("restricted", key, partial(self._restricted, layout))
+
+    def _restricted(self, layout: Layout) -> DesignMatrix:
         renumbered = layout.renumbered
         packing = Packing.of([int(own[-1]) + 1 for own in renumbered.values()], self.counts[0])
         parts = self.parts.derived(lambda rows: rows.repacked(renumbered, packing))

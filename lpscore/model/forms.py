@@ -196,9 +196,8 @@ class SpanConstraint(Constraint):
         return not self.share or self.ends is not None
 
     def slack(self, space: Space, points: Floats) -> Floats:
-        spans = space.ranges(points)
-        allowed = self.limit + self.share * spans.sum(axis=1)
-        return np.asarray(allowed - spans[:, self.marked].max(axis=1, initial=0))
+        allowed = self.limit + (self.share and self.share * space.ranges(points).sum(axis=1))
+        return np.asarray(allowed - space.ranges(points, self.marked).max(axis=1, initial=0))
 
     def add_to(self, program: CardProgram, name: str) -> None:
         spans = []

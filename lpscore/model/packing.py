@@ -1,8 +1,9 @@
 """Several characteristics in one code, so that one table lookup adds up all of their points."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import accumulate, pairwise
 from math import prod
 from typing import Any
@@ -77,21 +78,45 @@ class Packing:
         """A line for each pack, with its codes counted from 0."""
         return np.subtract(packed.T, self.tables.firsts[:, None], order="C")
 
-    def unpacked(self, packed: Ints, renumbered: Mapping[int, Ints]) -> list[Ints]:
-        """Each row's attribute in some of the characteristics, under its new number."""
-        tables = self.tables
-        places = [(p, at) for p, pack in enumerate(self.packs) for at in range(len(pack))][1:]
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        """Each characteristic's pack, and its place in that."""
+        return [(p, at) for p, pack in enumerate(self.packs) for at in range(len(pack))][1:]
 
-        @lru_cache(maxsize=1)
-        def codes(pack: int) -> Ints:
-            own, first = packed[:, pack], tables.firsts[pack]
-            return np.asarray(np.subtract(own, first, dtype=np.intp))
+    def _attributes(self, pack: int, at: int) -> Ints:
+        """For each of a pack's codes, the attribute of one of its characteristics."""
+        variables = self.tables.members[pack][:, at]
+        return np.asarray(variables - variables[0])
 
-        def unpack(pack: int, at: int, numbers: Ints) -> Ints:
-            variables = tables.members[pack][:, at]
-            return np.asarray(numbers.astype(np.uint16)[variables - variables[0]].take(codes(pack)))
+    def unpacked(self, packed: Ints, characteristic: int) -> Ints:
+        """Each row's attribute in one characteristic."""
+        pack, at = self._places[characteristic]
+        codes = packed[:, pack] - self.tables.firsts[pack]
+        return self._attributes(pack, at).astype(np.uint16).take(codes)
 
-        return [unpack(*places[at], numbers) for at, numbers in renumbered.items()]
+    def repacked(self, packed: Ints, renumbered: Mapping[int, Ints], new: Packing) -> Ints:
+        """The rows in a new packing of some characteristics, whose attributes are renumbered."""
+        firsts, places = new.tables.firsts, self._places
+        kind = np.min_scalar_type(new.tables.unpack.shape[0])
+        # What each code of an old pack adds to the code of a new one.
+        parts: dict[tuple[int, int], Any] = defaultdict(int)
+        for (old, numbers), (pack, at) in zip(renumbered.items(), new._places, strict=True):
+            stride, attributes = (
+                prod(map(len, new.packs[pack][at + 1 :])),
+                self._attributes(*places[old]),
+            )
+            parts[places[old][0], pack] += (stride * numbers).astype(kind).take(attributes)
+        repacked = np.empty((len(packed), len(new.packs)), kind)
+
+        def fill(block: slice) -> None:
+            codes = np.repeat(firsts.astype(kind)[:, None], block.stop - block.start, axis=1)
+            for (source, pack), table in parts.items():
+                own = np.subtract(packed[block, source], self.tables.firsts[source], dtype=np.intp)
+                codes[pack] += table.take(own)
+            repacked[block] = codes.T
+
+        in_threads(fill, blocks(len(packed), 0, self.block_rows), len(packed))
+        return repacked
 
     @property
     def block_rows(self) -> int:

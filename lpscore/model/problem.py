@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -81,6 +82,12 @@ class Problem:
 
     def with_cuts(self, *cuts: Constraint) -> Self:
         return replace(self, cuts=(*self.cuts, *cuts))
+
+    def under(self, places: Sequence[int]) -> Self:
+        """With only some of the rules, but the same anchors."""
+        rules, forms = self.constraints.rules, self.constraints.forms
+        own = Constraints(self.space, [rules[at] for at in places], [forms[at] for at in places])
+        return replace(self, constraints=own)
 
     def restricted(self, layout: Layout) -> Self:
         """The subproblem of the cards in a layout, before any cuts.

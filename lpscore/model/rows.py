@@ -18,6 +18,8 @@ from lpscore.model.packing import Packing
 from lpscore.threads import blocks, in_threads
 
 _GRAM_ROWS = 1500
+# A pass over this many codes takes about as long as binning one value.
+_PACKS_PER_ROW = 12
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -112,7 +114,7 @@ class Rows:
 
     def repacked(self, renumbered: Mapping[int, Ints], packing: Packing) -> Rows:
         """The rows with only some characteristics, merged again."""
-        packs = packing.packed(self.packing.unpacked(self.packs, renumbered), len(self))
+        packs = self.packing.repacked(self.packs, renumbered, packing)
         return Rows.of(packing, packs, self.bad, self.weights)
 
     def each_block[Result](self, work: Callable[[int, slice], Result]) -> list[Result]:
@@ -120,7 +122,8 @@ class Rows:
         size = self.packing.block_rows
         parts = [(GOOD, block) for block in blocks(self.first_bad, 0, size)]
         parts += [(BAD, block) for block in blocks(len(self), self.first_bad, size)]
-        return in_threads(lambda part: work(*part), parts or [(GOOD, slice(0, 0))], len(self) // 2)
+        effort = len(self) * len(self.packing.packs) // _PACKS_PER_ROW
+        return in_threads(lambda part: work(*part), parts or [(GOOD, slice(0, 0))], effort)
 
     def sweep(
         self, x: Floats | None, work: Callable[[int, slice, Any], tuple[float, Floats | None]]

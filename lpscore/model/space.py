@@ -251,16 +251,21 @@ class Space(Remembers):
 
     # What a card prints.
 
-    def extremes(self, cards: Floats) -> tuple[Floats, Floats]:
-        """Each characteristic's lowest and highest points. Takes a single card too."""
-        if not (starts := [span.start for span in self.spans]):
-            return cards[..., :0], cards[..., :0]
-        own = cards[..., : self.n_variables]
+    def extremes(self, cards: Floats, marked: Flags | None = None) -> tuple[Floats, Floats]:
+        """The lowest and highest points of each characteristic, or of those marked.
+
+        Takes a single card too.
+        """
+        own, sizes = cards[..., 1 : self.n_variables], np.array(self.sizes, int)
+        if marked is not None:
+            own, sizes = own[..., marked[self.owner]], sizes[marked]
+        if not len(starts := sizes.cumsum() - sizes):
+            return own, own
         return np.minimum.reduceat(own, starts, axis=-1), np.maximum.reduceat(own, starts, axis=-1)
 
-    def ranges(self, cards: Floats) -> Floats:
-        """Each characteristic's highest points less its lowest."""
-        lowest, highest = self.extremes(cards)
+    def ranges(self, cards: Floats, marked: Flags | None = None) -> Floats:
+        """Their highest points less their lowest."""
+        lowest, highest = self.extremes(cards, marked)
         return highest - lowest
 
     def used(self, cards: Floats) -> Flags:

@@ -111,14 +111,16 @@ class SmoothedProgram(NewtonModel):
     def _solver(self) -> QuadraticSolver | BlockwiseSolver:
         return (BlockwiseSolver if self._is_coarse else QuadraticSolver)(self.program.terms)
 
-    def rough_estimate(self) -> Estimate:
+    def rough_estimate(self, start: Estimate | None = None) -> Estimate:
         """A start for further Newton steps. Where the rows are many it reads only the first."""
         program, accuracy = self.program, _ROUGH * self.curves.unit
         if program.method.starts_small:
             program = replace(program, loss=replace(program.loss, design=self.loss.design.small))
-        x = program.padded(program.guess)
+        x, hessian = (program.guess, None) if start is None else (start.x, start.hessian)
         bandwidth, unit = self.curves.bandwidth, self.curves.unit
-        return SmoothedProgram(program).minimise(x, bandwidth, unit, None, accuracy)
+        return SmoothedProgram(program).minimise(
+            program.padded(x), bandwidth, unit, hessian, accuracy
+        )
 
     def estimate(self, start: Estimate | None = None) -> Estimate:
         """The optimum under the widest smoothing."""

@@ -163,7 +163,7 @@ class _Search:
 
     def _branch(self, allowed: Flags, pruned: Pruned) -> None:
         on = pruned.layout.kept
-        costs, gains, _ = swaps(self.subsets.pruner, self.subsets.size, pruned.x, on)
+        costs, gains, _ = swaps(self.subsets.pruner, self.subsets.size, pruned)
         for at, cost, own in zip(np.flatnonzero(on), costs, gains, strict=True):
             left = allowed & (np.arange(len(on)) != at)
             if left.tobytes() in self.guessed or not self.subsets.meets_demands(left):

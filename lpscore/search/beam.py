@@ -44,7 +44,7 @@ class BeamSearch:
         most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
         rows = space.design.fetched if len(space.design) <= most else space.design.thinned(most)
         self.sizes = space.sizes
-        self.codes = rows.packing.unpacked(rows.packs, space.layout(space.named(None)).renumbered)
+        self.codes = [rows.packing.unpacked(rows.packs, at) for at in range(len(self.sizes))]
         # A row for each term, the constant first.
         self.terms = rows.values(np.append(1, space.woe[1:]))
         self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from lpscore.arrays import Flags
-from lpscore.model.forms import BoundConstraint, CardinalityConstraint
+from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
@@ -61,25 +61,19 @@ def choose(whole: Problem, size: Size, plan: Plan) -> Choice | None:
             pruned = _exchanged(pruner, size, found)
             if best is None or pruned.value < best.pruned.value:
                 best = Choice(outer, part, pruner, pruned, wanted)
-        if best is None or not (is_cut_short and _may_devalue(whole)):
+        if best is None or not (is_cut_short and _may_devalue(best)):
             break
-        worths, on = np.full(len(tried), np.inf), best.pruned.layout.kept
-        worths[best.layout.kept] = swaps(best.pruner, size, best.pruned.x, on).costs.clip(0)
+        worths = np.full(len(tried), np.inf)
+        worths[best.layout.kept] = swaps(best.pruner, size, best.pruned).costs.clip(0)
     return best
 
 
-def _may_devalue(problem: Problem) -> bool:
-    """Whether a rule could make the columns that promise most worth less than the next.
-
-    One that only forbids columns cannot, since those are never listed.
-    """
-    space = problem.space
-    return not all(
-        isinstance(form, BoundConstraint)
-        and form.is_zero
-        and form.bars(space)[space.owner[form.marked[1:]]].all()
-        for form in problem.constraints.forms
-    )
+def _may_devalue(choice: Choice) -> bool:
+    """Whether a rule pressed, and so could make the best columns worth less than the next."""
+    pruner = choice.pruner
+    # Under a fitted scale most rules wait for a later stage.
+    is_unseen = len(pruner.stated.constraints.forms) > len(pruner.problem.constraints.forms)
+    return choice.pruned.is_forced or pruner.is_pressed or is_unseen
 
 
 def _exchanged(pruner: Pruner, size: Size, best: Pruned) -> Pruned:
@@ -87,7 +81,7 @@ def _exchanged(pruner: Pruner, size: Size, best: Pruned) -> Pruned:
     failed = ~pruner.space.named(None)
     for _ in range(_MOST_EXCHANGES if best.is_forced else 0):
         on = best.layout.kept
-        options, fits = swaps(pruner, size, best.x, on), ~on
+        options, fits = swaps(pruner, size, best), ~on
         for limit in pruner.stated.constraints.of(CardinalityConstraint):
             fits &= limit.costs @ on + limit.costs <= limit.allowance + TOLERANCE
         by_swap = (options.gains - options.costs[:, None]).max(axis=0, initial=-np.inf)

@@ -104,7 +104,7 @@ class LatticeSearch:
         now = penalty.terms(penalty.residuals(x))
         # Moves that nearly pay for themselves are the ones that a partner can tip over.
         relative = change / np.maximum(self.curvature, 1e-9)
-        promise = np.argsort(relative, kind="stable")[: 3 * _PAIRED]
+        promise = _least(relative, 3 * _PAIRED)
         promise = promise[np.isfinite(change[promise])]
         vectors = self._vectors(promise)
         allowed = self.obeys(self.space.centred(x + vectors, integer=True))
@@ -115,9 +115,9 @@ class LatticeSearch:
         pool = np.append(obeying[:_PAIRED], breaking[: _PAIRED // 3])
         moves = promise[pool]
         first, second = np.triu_indices(len(pool), 1)
-        one, other = moves[first], moves[second]
-        together = change[one] + change[other] + self._coupling(one, other)
-        best = np.argsort(together, kind="stable")[: _CHECKED if allowed.all() else 8 * _CHECKED]
+        own, pooled = change[moves], vectors[pool]
+        together = (own[:, None] + own + pooled @ self.hessian @ pooled.T)[first, second]
+        best = _least(together, _CHECKED if allowed.all() else 8 * _CHECKED)
         many = vectors[singles[self._compatible(promise[singles], change)]].sum(axis=0)
         firsts, seconds = pool[first[best]], pool[second[best]]
         pairs = vectors[firsts] + vectors[seconds]
@@ -158,6 +158,14 @@ class LatticeSearch:
                     break
             else:
                 return
+
+
+def _least(values: Floats, count: int) -> Ints:
+    """The first `count` places of a stable argsort, without sorting the rest."""
+    limit = np.partition(values, count)[count] if len(values) > count else np.inf
+    few = np.flatnonzero(values <= limit)
+    order = np.argsort(values[few], kind="stable")
+    return few[order[:count]]
 
 
 def _runs(space: Space) -> tuple[Ints, Ints]:

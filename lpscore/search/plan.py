@@ -226,9 +226,9 @@ class Plan:
         """Roughly the relaxation's optimum."""
         return relaxation.estimate(self._rough(problem, constraints), start)
 
-    def steer(self, problem: Problem) -> Estimate:
+    def steer(self, problem: Problem, start: Estimate | None = None) -> Estimate:
         """A rougher one, for the loss's curves whatever its form."""
-        return SmoothedProgram(self._rough(problem)).rough_estimate()
+        return SmoothedProgram(self._rough(problem)).rough_estimate(start)
 
     def _rough(self, problem: Problem, constraints: PiecewiseLinear | None = None) -> ConvexProgram:
         program, is_wide = self.program(problem, constraints), problem.space.n_variables > WIDE

@@ -1,7 +1,8 @@
 """Choose characteristics and attributes together with the points, by backward elimination.
 
 Each round solves a quadratic model of the loss under the rules and the penalty, and then makes the
-moves that pay. It ends when none is left.
+moves that pay. It ends when none is left. A rule enters the model only once an optimum has broken
+it, so one that has room to spare costs no time and changes no choice.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from bisect import bisect_left
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+import joblib
 import numpy as np
 
 from lpscore.arrays import Flags, Floats
@@ -47,13 +49,14 @@ _SHARE_OF_WIDEST = 0.25
 
 
 class Pruned(NamedTuple):
-    """A layout, about the optimum within it, and the objective there with the charge for size.
+    """A layout, about the optimum within it, the loss's gradient there, and the objective.
 
-    `is_forced` says whether a limit of the user's cost it anything.
+    That has the charge for size. `is_forced` says whether a limit of the user's cost it anything.
     """
 
     layout: Layout
     x: Floats
+    gradient: Floats
     value: float
     is_forced: bool
     obeys_limits: bool
@@ -66,11 +69,18 @@ class Pruner:
         self.stated, self.needed = problem, needed(problem)
         self.problem = problem = problem.at_any_scale()
         self.space, self.curves = problem.space, problem.loss.curves
-        start = plan.steer(problem).x if start is None else start
-        self.start = start[: self.space.n_variables]
         self.loss = SmoothedLoss(self.space.design, self.curves)
-        self.hessian, self.curved_at = self.loss.hessian(self.start), self.start
+        # The places of the convex rules that are in the model, and the problem under only those.
+        self.active, self.working = list[int](), problem.under([])
+        if start is None:
+            estimate = self._first_estimate(plan)
+        else:
+            x = start[: self.space.n_variables]
+            self._activate(x, TOLERANCE)
+            estimate = Estimate(x, self.curves.bandwidth, self.loss.hessian(x))
+        self.start, self.hessian, self.curved_at = estimate.x, estimate.hessian, estimate.x
         broken = problem.constraints.broken(self.start)
+        self.has_cut = False
         self.pressed = [form for form in broken if form.reads_rows]
         # One tangent overshoots, and what is pruned on its word does not come back.
         everything = self.space.layout(self.space.named(None))
@@ -80,6 +90,38 @@ class Pruner:
             self.start = self.start + move
             if np.abs(move[1:]).max() < _SETTLED * self.curves.unit:
                 break
+
+    @property
+    def is_pressed(self) -> bool:
+        """Whether any rule on points or outcomes has had to be acted on."""
+        return bool(self.active) or self.has_cut
+
+    def _first_estimate(self, plan: Plan) -> Estimate:
+        """Roughly the optimum under the convex rules, by way of the one without any."""
+
+        def steered(start: Estimate | None = None) -> Estimate:
+            x = plan.steer(self.working, start).x[: self.space.n_variables]
+            return Estimate(x, self.curves.bandwidth, self.loss.hessian(x))
+
+        free = self.working
+        key = joblib.hash((free.convex_constraints, free.penalty, free.guess, self.curves))
+        estimate = self.space.design.remember_last("estimate", key, steered)
+        while self._activate(estimate.x):
+            estimate = steered(estimate)
+        return estimate
+
+    def _activate(self, x: Floats, room: float = -TOLERANCE) -> bool:
+        """Take in the convex rules that leave x less than this room. False if there are none."""
+        points = x[None] * self.space.step
+        pressing = [
+            at
+            for at, form in enumerate(self.problem.constraints.forms)
+            if form.is_convex and at not in self.active and form.slack(self.space, points)[0] < room
+        ]
+        if pressing:
+            self.active += pressing
+            self.working = self.problem.under(self.active)
+        return bool(pressing)
 
     def pruned(
         self, size: Size, kept: Flags, held: Flags | bool = False, loosely: bool = False
@@ -114,9 +156,10 @@ class Pruner:
                 goal = goal.forbidding(fatal)
             if not moves:
                 value += size.price(space, merger.printed)
-                return Pruned(layout, x, value, is_forced, merger.is_within_limits)
+                return Pruned(layout, x, gradient, value, is_forced, merger.is_within_limits)
             is_forced |= is_limited and merger.is_forced
-            layout, x = after(layout, moves), merger.x + space.flat(x[0])
+            base = space.centred(x, integer=False)[0]
+            layout, x = after(layout, moves), merger.x + space.flat(base)
 
     def estimate(self, layout: Layout, x: Floats) -> Estimate:
         """A start for the subproblem of a layout."""
@@ -146,6 +189,7 @@ class Pruner:
         for form in (own for own in forms if not (own.is_convex or own.reads_rows)):
             if form.slack(space, x[None] * space.step)[0] < -TOLERANCE:
                 cuts += filter(None, [form.convex_near(space, x)])
+        self.has_cut |= bool(cuts)
         if cuts and is_feasible(problem := self.problem.with_cuts(*cuts), layout):
             return problem
         return self.problem
@@ -153,7 +197,8 @@ class Pruner:
     def _optimum(self, problem: Problem, layout: Layout, x: Floats) -> tuple[Floats, Floats, float]:
         """A Newton step from x into the layout, with the loss's gradient and the objective."""
         unit, basis = self.curves.unit, layout.basis
-        terms = PiecewiseLinear.join([problem.convex_constraints, problem.penalty]).over(basis)[0]
+        working = self.working.with_cuts(*problem.cuts) if problem.cuts else self.working
+        terms = PiecewiseLinear.join([working.convex_constraints, problem.penalty]).over(basis)[0]
         own, auxiliary = x[layout.variables], (0, terms.n_variables - basis.shape[1])
         x = basis @ own
         value, gradient = self.loss.measure(x, self.curves.bandwidth)
@@ -173,6 +218,8 @@ class Pruner:
                 raise
             return self._optimum(self.problem, layout, x)
         move = basis @ step[: len(own)]
+        if self._activate(x + move):
+            return self._optimum(problem, layout, x)
         x, reached = x + move, gradient + self.hessian @ move
         return x, reached, value + (gradient + reached) @ move / 2 + problem.penalty.value(x)
 

@@ -92,7 +92,8 @@ class _Regression:
             self._fit(own)
             each = np.bincount(own, self.coefficients, len(self.terms))
             log_odds = np.append(each[0], each[1:][space.owner] * space.woe[1:])
-            slopes = space.design.parts.total(partial(_slopes, log_odds))
+            over_all_rows = partial(space.design.parts.total, partial(_slopes, log_odds))
+            slopes = space.design.remember((_slopes, log_odds.tobytes()), over_all_rows)
         p, made_up = expit(self.coefficients @ self.terms[own]), slice(len(self.rows), None)
         self.pull = np.append(slopes[0], space.by_owner(slopes * space.woe))
         self.pull += self.terms[:, made_up] @ (self.weights * (self.good - p))[made_up]
@@ -142,7 +143,7 @@ def profile(space: Space, at: int) -> Floats:
     shares, ranks = column.shares[: column.bins.regular], np.zeros(column.bins.size)
     if isinstance(column.bins, NumericBins):
         ranks[: len(shares)] = shares.cumsum() - (shares + shares.sum()) / 2
-    (codes,) = rows.packing.unpacked(rows.packs, {at: np.arange(column.bins.size)})
+    codes = rows.packing.unpacked(rows.packs, at)
     values, counts = np.stack([column.woe, ranks]), np.bincount(codes, rows.weights, len(ranks))
     values -= (values @ counts / counts.sum())[:, None]
     values /= np.sqrt(values**2 @ counts)[:, None] + 1e-6
@@ -190,8 +191,10 @@ def shortlist(
     worthwhile = _worthwhile(problem, size)
     rate = np.nan_to_num((worths / takes).min() / likelihood, posinf=0)
     is_open |= is_needed
+    is_full = (worths < np.inf).sum() >= size.limit(limits)
     while is_open.any():
-        if regression.is_stale and (listed | is_open).sum() > _FEWEST:
+        has_choice = (listed | is_open).sum() > _FEWEST and not (is_open & is_needed).any()
+        if regression.is_stale and has_choice:
             regression.refit()
         excess, gains = costs @ listed - allowances, regression.gains
         is_passed, is_limit = excess > 0, (costs >= 0).all(axis=1)
@@ -210,7 +213,7 @@ def shortlist(
         # The best by gain fill the limits first, and the best for what they take follow.
         merit = gains if first is None else gains / takes
         at = int(np.where(next(filter(np.any, choices)), merit, -np.inf).argmax())
-        pays = gains[at] >= worthwhile[at] + (not fits[at]) * rate * takes[at]
+        pays = gains[at] >= worthwhile[at] + (is_full or not fits[at]) * rate * takes[at]
         fewest = 0 if np.any(tried) else _FEWEST
         is_enough = listed.sum() >= (max(_FEWEST, room) if pays else fewest)
         if not demanded[at] and (is_enough or sizes @ listed > most_variables):

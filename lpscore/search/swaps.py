@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpscore.arrays import Flags, Floats
+from lpscore.arrays import Floats
 from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
-from lpscore.search.pruning import Pruner
+from lpscore.search.pruning import Pruned, Pruner
 
 # As a share of each curvature. It makes that of twin columns invertible.
 _RIDGE = 1e-6
@@ -30,10 +30,10 @@ class Swaps(NamedTuple):
     additions: Floats
 
 
-def swaps(pruner: Pruner, size: Size, x: Floats, on: Flags) -> Swaps:
-    """Around x, which is about the best card with the characteristics that are `on`."""
+def swaps(pruner: Pruner, size: Size, card: Pruned) -> Swaps:
+    """Around a card that the pruner gave."""
     space, curves = pruner.space, pruner.curves
-    gradient = pruner.loss.measure(x, curves.bandwidth)[1]
+    x, gradient, on = card.x, card.gradient, card.layout.kept
     shapes = np.zeros((space.n_variables, 1 + len(on)))
     shapes[0, 0] = 1
     own = np.where(on[space.owner], x[1:], curves.unit * space.woe[1:])

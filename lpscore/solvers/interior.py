@@ -3,6 +3,8 @@
 It is Mehrotra's predictor-corrector, written for this one shape of problem. A fit makes many such
 steps, and general solvers take several times as long for each (benchmarks/quadratic_step.py). It
 only steers: exact answers come from HiGHS. A step that it cannot finish goes to Clarabel.
+
+Later steps mostly end with the same terms on their knots, so an active-set method tries that first.
 """
 
 import numpy as np
@@ -18,6 +20,8 @@ _MOST_ITERATIONS = 40
 _TO_BOUNDARY = 0.99
 # Keeps the normal equations' condition within double precision at an equality.
 _STIFFEST = 1e9
+# As a share of the accuracy: a term that is this near its knot is on it.
+_NEAR = 1 / 30
 
 
 class QuadraticSolver:
@@ -33,13 +37,62 @@ class QuadraticSolver:
         self.sign = np.array([[1.0], [-1.0]])
         self.bounds = np.stack([terms.left, terms.right])
         self.finite = np.isfinite(self.bounds)
+        # The side of its knot on which each term ended the last step: -1, 1, or 0 if on it.
+        self._sides: Floats | None = None
 
     def step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
     ) -> Floats:
         """The best d within `radius`, to about `accuracy` in each coordinate."""
+        step = self.active_set_step(hessian, gradient, x, radius, accuracy)
+        if step is not None:
+            return step
         found = self.interior_step(hessian, gradient, x, radius, accuracy)
-        return self.general_step(hessian, gradient, x, radius) if found is None else found[0]
+        if found is None:
+            return self.general_step(hessian, gradient, x, radius)
+        residuals = self._residuals(x, radius) + self.terms.matrix @ found[0]
+        sides = np.sign(residuals) * (np.abs(residuals) > _NEAR * accuracy)
+        self._sides = sides * np.where(sides > 0, self.finite[1], self.finite[0])
+        return found[0]
+
+    def _residuals(self, x: Floats, radius: Floats) -> Floats:
+        return np.concatenate([self.own.residuals(x), radius, -radius])
+
+    def _factor(self, hessian: Floats, stiffness: Floats) -> Floats | None:
+        """The Cholesky factor of the Hessian, with a spring of some stiffness on each term."""
+        normal = hessian.copy()
+        normal.ravel()[self.cells] += self.outer @ stiffness
+        normal.ravel()[:: len(normal) + 1] += 1e-9 + 1e-13 * normal.diagonal()
+        factor, failed = lapack.dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
+        return None if failed else np.asarray(factor)
+
+    def active_set_step(
+        self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
+    ) -> Floats | None:
+        """From the last step's sides. The method can cycle, so it gives up unless it closes in."""
+        if (sides := self._sides) is None:
+            return None
+        curvature = _typical_curvature(hessian)
+        hessian, gradient = hessian / curvature, gradient / curvature
+        (left, right), start = self.bounds / curvature, self._residuals(x, radius)
+        leeway, most_changes = _NEAR * accuracy, np.inf
+        while True:
+            stiffness = _STIFFEST / 10 * (sides == 0)
+            if (factor := self._factor(hessian, stiffness)) is None:
+                return None
+            slopes = np.where(sides == 0, stiffness * start, np.where(sides > 0, right, left))
+            step = -lapack.dpotrs(factor, gradient + self.transposed @ slopes, lower=True)[0]
+            residuals = start + self.terms.matrix @ step
+            # A term leaves its knot when pulled harder than its slope, and joins it on crossing.
+            pull = stiffness * residuals
+            leaving = 1.0 * (pull > right + leeway) - (pull < left - leeway)
+            found = np.where(sides == 0, leaving, sides * (sides * residuals > -1e-7))
+            if not (changes := np.count_nonzero(found != sides)):
+                self._sides = sides
+                return np.asarray(step)
+            if changes > most_changes:
+                return None
+            sides, most_changes = found, 0.7 * changes
 
     def general_step(self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats) -> Floats:
         """By Clarabel, without the box, which may have been what left no feasible step."""
@@ -54,10 +107,10 @@ class QuadraticSolver:
     ) -> tuple[Floats, Floats] | None:
         """The step and each term's slope there, or None if the method does not converge."""
         size, matrix, finite, sign = len(x), self.terms.matrix, self.finite, self.sign
-        curvature = float(np.median(np.diag(hessian)[np.diag(hessian) > 0]))
+        curvature = _typical_curvature(hessian)
         hessian, gradient = hessian / curvature, gradient / curvature
         bounds = np.where(finite, self.bounds / curvature, 0)
-        start = np.concatenate([self.own.residuals(x), radius, -radius])
+        start = self._residuals(x, radius)
         reach = max(accuracy * 30, float(np.abs(gradient).mean()) / 10)
         u = np.where(finite.all(0), bounds.mean(0), bounds.sum(0) + reach * (sign * finite).sum(0))
         room = np.where(finite, np.maximum(sign * (u - bounds), 1e-12), 1)
@@ -68,11 +121,7 @@ class QuadraticSolver:
             if unmet < 1e-4 and mean_gap < accuracy**2 / 1000:
                 return d, curvature * u[: len(self.own)]
             stiffness = 1 / ((push / room).sum(0) + 1 / _STIFFEST)
-            normal = hessian.copy()
-            normal.ravel()[self.cells] += self.outer @ stiffness
-            normal.ravel()[:: size + 1] += 1e-9 + 1e-13 * normal.diagonal()
-            factor, failed = lapack.dpotrf(normal.T, lower=True, overwrite_a=True, clean=False)
-            if failed:
+            if (factor := self._factor(hessian, stiffness)) is None:
                 return None
             residual = start + matrix @ d
             slope = hessian @ d + gradient + self.transposed @ u
@@ -95,6 +144,11 @@ class QuadraticSolver:
             room, push = room + length * d_room, push + length * d_push
             unmet *= 1 - length
         return None
+
+
+def _typical_curvature(hessian: Floats) -> float:
+    diagonal = hessian.diagonal()
+    return float(np.median(diagonal[diagonal > 0]))
 
 
 def _outer_products(matrix: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:

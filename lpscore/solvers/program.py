@@ -131,17 +131,17 @@ class ProgramBuilder:
         """Remove the rows so far, and give each block of them as terms."""
         blocks, self._rows, self._row_names = self._rows, [], []
         taken = []
-        for block in blocks:
-            matrix, lower, upper = self._stacked([block])
-            matters = (np.diff(matrix.indptr) > 0) | (lower > 0) | (upper < 0)
-            rows = matrix[matters], lower[matters], upper[matters]
-            taken.append(PiecewiseLinear.constraints(*rows))
+        for block, lower, upper in blocks:
+            matrix = padded(block, self.n_variables).copy()
+            matrix.eliminate_zeros()
+            # An empty row that holds anyway is left out.
+            is_idle = (np.diff(matrix.indptr) == 0) & (lower <= 0) & (upper >= 0)
+            limits = np.where(is_idle, -np.inf, lower), np.where(is_idle, np.inf, upper)
+            taken.append(PiecewiseLinear.constraints(matrix, *limits))
         return taken
 
-    def _stacked(
-        self, rows: list[tuple[sparse.csr_array, Floats, Floats]]
-    ) -> tuple[sparse.csr_array, Floats, Floats]:
-        rows = [(sparse.csr_array((0, self.n_variables)), np.empty(0), np.empty(0)), *rows]
+    def _stacked(self) -> tuple[sparse.csr_array, Floats, Floats]:
+        rows = [(sparse.csr_array((0, self.n_variables)), np.empty(0), np.empty(0)), *self._rows]
         matrices, lower, upper = zip(*rows, strict=True)
         matrix = sparse.vstack([padded(part, self.n_variables) for part in matrices], format="csr")
         matrix.eliminate_zeros()
@@ -151,5 +151,5 @@ class ProgramBuilder:
         """The program so far."""
         cost, lower, upper, integer = np.hstack(self._columns)
         names = list(self._column_names), list(self._row_names)
-        rows = self._stacked(self._rows)
+        rows = self._stacked()
         return Program(cost, self.constant, lower, upper, integer > 0, *rows, *names)

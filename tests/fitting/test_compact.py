@@ -13,6 +13,7 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.formulate import formulate
 from lpscore.model.layout import Layout
+from lpscore.search.choosing import choose
 from lpscore.search.plan import Plan
 
 
@@ -224,3 +225,25 @@ def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
         for own in (listed, [*listed, rules.forbid(strong)])
     )
     assert asked <= 1.002 * narrower
+
+
+@pytest.mark.parametrize("step", [1, 5])
+def test_rules_with_room_to_spare_leave_the_card_as_it_is(step):
+    X, y = wavy_book(3, 4000, 60)
+    roomy = [rules.span(300), rules.score_range(0, 2000), rules.points("x1", 1000) <= 200]
+    plain, ruled = (lp.LPScorecard(step=step, rules=own).fit(X, y) for own in (None, roomy))
+    assert ruled.card_.score(X).equals(plain.card_.score(X))
+
+
+def test_pruning_under_a_rule_knows_the_value_of_its_card():
+    """Its value decides between shortlists and swaps, so the base must survive each round."""
+    X, y = wavy_book(4, 6000, 30)
+    model = lp.LPScorecard(step=5, rules=[rules.span(15)])
+    problem = formulate(model, model._bin(X, y))
+    choice = choose(problem, problem.size, Plan())
+    exact = Plan().relax(problem.restricted(choice.layout)).bound
+    printed = np.zeros(len(problem.space.columns))
+    for at, numbers in choice.layout.renumbered.items():
+        printed[at] = numbers[-1] + 1
+    exact += problem.size.price(problem.space, printed)
+    assert choice.pruned.value == pytest.approx(exact, rel=5e-4)

@@ -654,6 +654,7 @@ def at_approval(share: float) -> AtApproval:
 
     It is the highest score at which at least this share of the training rows is approved, whatever
     the card's scale. Tied scores may take the approvals higher, but at most halfway to everyone.
+    The rule then holds both at that rate and at exactly this share, with ties split evenly.
 
     Parameters
     ----------

@@ -80,3 +80,15 @@ def points_of(card, column, values):
     if column not in card.names:
         return np.zeros(len(values))
     return np.array([card[column].points[card[column].bins.locate(value)] for value in values])
+
+
+def approved_exactly(scores, share):
+    """The part of each row that is approved if the tied ones are split to give this share.
+
+    It takes a card's scores on each line too.
+    """
+    scores = np.asarray(scores)
+    wanted = share * scores.shape[-1]
+    cutoff = np.sort(scores)[..., [-int(np.ceil(wanted - 1e-9))]]
+    above, tied = scores > cutoff, scores == cutoff
+    return above + tied * (wanted - above.sum(-1, keepdims=True)) / tied.sum(-1, keepdims=True)

@@ -6,6 +6,7 @@ import pandas as pd
 import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.assemble import card_of
+from tests.plain import approved_exactly
 
 
 def _book(rng):
@@ -38,7 +39,9 @@ def _rules_obeyed_by(card, rng, X, y):
     approved, room = scores >= score, rng.choice([0.001, 0.005])
     is_relative = rng.random() < 0.3 and approved.mean() < (1 + share) / 2
     cutoff = rules.at_approval(share) if is_relative else score
-    rates = sorted([approved[is_u].mean(), approved[~is_u].mean()])
+    # The part of each row that is approved: at the cutoff, and at exactly the share.
+    parts = [1.0 * approved, approved_exactly(scores, share)][: 1 + is_relative]
+    ratio = min(np.divide(*sorted([own[is_u].mean(), own[~is_u].mean()])) for own in parts)
     gap = abs(scores[is_u].mean() - scores[~is_u].mean())
     one, other = X.dropna().sample(2, random_state=rng).to_dict("records")
     got = [card.points({k: [v] for k, v in row.items()})[name].item() for row in (one, other)]
@@ -63,16 +66,15 @@ def _rules_obeyed_by(card, rng, X, y):
     ]
     if len(steps := np.abs(np.diff(card[name].points[: card[name].bins.regular]))):
         on_points.append(rules.min_gap(name, steps.min()))
+    spend = min(np.average(X.spend, weights=own) for own in parts)
     on_outcomes = [
         rules.approve(approved.mean() - room, score),
-        rules.accepted_bad_rate(y[approved].mean() + room, cutoff),
+        rules.accepted_bad_rate(max(np.average(y, weights=own) for own in parts) + room, cutoff),
         rules.catch_bads(max((~approved)[y == 1].mean() - room, 0), cutoff),
-        rules.approved_mean("spend", cutoff, at_least=X.spend[approved].mean() * (1 - room)),
+        rules.approved_mean("spend", cutoff, at_least=spend * (1 - room)),
     ]
     if not approved.all():
-        on_outcomes.append(
-            rules.approval_ratio("group", "u", "v", rates[0] / rates[1] - room, cutoff)
-        )
+        on_outcomes.append(rules.approval_ratio("group", "u", "v", ratio - room, cutoff))
     return [own for own in on_points if rng.random() < 0.2] + [
         own for own in on_outcomes if rng.random() < 0.4
     ]

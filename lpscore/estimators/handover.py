@@ -23,7 +23,7 @@ def full_program(state: State, with_loss: bool = True) -> Program:
     if not Plan().holds_outcomes(state.problem):
         raise ValueError(
             "These rules on outcomes do not fit in one program. It takes up to 10,000 distinct "
-            "rows, cutoffs that are scores, and gaps in points."
+            "rows, and no gap in standard deviations."
         )
     program = without_loss(state.problem, state, Plan())
     program.constant += state.size_price

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import Table, name_key
 from lpscore.data.weights import meaning_of
 from lpscore.errors import (
@@ -35,10 +36,13 @@ _FROM_BEST = ("from_best", "from_best_low", "from_best_high")
 
 
 class _Outcome(NamedTuple):
-    characteristics: int
-    attributes: int
     result: Any
     placed: Any
+    card: Scorecard
+
+    @property
+    def objective(self) -> float:
+        return float(self.result.objective)
 
 
 @dataclass
@@ -57,15 +61,18 @@ class _Fold:
             self.binned[key] = model._bin(*self.train)
         stop_if_interrupted(model._fit_binned(self.binned[key]))
         placed = None if self.test is None else self.place(model)
-        return _Outcome(
-            len(model.card_.names),
-            model.card_.n_attributes,
-            getattr(model, "result_", None),
-            placed,
-        )
+        return _Outcome(getattr(model, "result_", None), placed, model.card_)
+
+    def fit_looser(self, model: Any, stricter: _Outcome) -> _Outcome:
+        """Under fewer rules the stricter card is still allowed, so the search must do as well."""
+        found = self.fit(model)
+        if found.objective <= stricter.objective:
+            return found
+        again = self.fit(clone(model).set_params(start=stricter.card))
+        return min(found, again, key=lambda own: own.objective)
 
     def fit_each(
-        self, models: Sequence[Callable[[], Any]], progress: Progress
+        self, models: Sequence[Callable[[], Any]], first_is_strictest: bool, progress: Progress
     ) -> list[_Outcome | ValueError]:
         """What each model gives, or why it gives no card. An error in the data spoils all."""
         outcomes: list[_Outcome | ValueError] = []
@@ -73,7 +80,10 @@ class _Fold:
             for number, make in enumerate(models, start=1):
                 progress(f"{self.name}: fit {number} of {len(models)}")
                 try:
-                    outcomes.append(self.fit(make()))
+                    if first_is_strictest and outcomes and isinstance(outcomes[0], _Outcome):
+                        outcomes.append(self.fit_looser(make(), outcomes[0]))
+                    else:
+                        outcomes.append(self.fit(make()))
                 except DataError, SolverError:
                     raise
                 except ValueError as error:
@@ -93,6 +103,7 @@ def _cross_fit(
     seed: int,
     n_jobs: int | None,
     verbose: bool,
+    first_is_strictest: bool = False,
 ) -> tuple[list[tuple[Any, ...]], float]:
     """Each model's outcomes, on the whole sample and then on each fold; and the folds' overlap."""
     splits = [] if cv is None else split(rows, cv, seed=seed)
@@ -109,7 +120,7 @@ def _cross_fit(
     with reporting(verbose) as progress:
         # Another process cannot write to the status line, so it is told of only when it is done.
         within, by_fold = progress if joblib.effective_n_jobs(n_jobs) == 1 else silent, []
-        jobs = (joblib.delayed(fold.fit_each)(models, within) for fold in folds)
+        jobs = (joblib.delayed(fold.fit_each)(models, first_is_strictest, within) for fold in folds)
         for outcomes in joblib.Parallel(n_jobs, return_as="generator", pre_dispatch="n_jobs")(jobs):
             by_fold.append(outcomes)
             progress(f"Sample {len(by_fold)} of {len(parts)} is done")
@@ -138,7 +149,8 @@ def rule_costs(
 ) -> pd.DataFrame:
     """Find what each rule costs, by fitting the model without it.
 
-    A column that the rule keeps off the card, such as a fairness rule's group, stays off.
+    A column that the rule keeps off the card, such as a fairness rule's group, stays off. If the
+    search does worse without a rule, it starts again from the card that has them all.
 
     Parameters
     ----------
@@ -182,14 +194,16 @@ def rule_costs(
     lists = [rules, *(_without(rules, at) for at in range(len(rules)))]
     models = [partial(_with_rules, model, own) for own in lists]
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    (with_all, *without), overlap = _cross_fit(models, rows, cv, seed, n_jobs, verbose)
+    (with_all, *without), overlap = _cross_fit(
+        models, rows, cv, seed, n_jobs, verbose, first_is_strictest=True
+    )
     if error := _failure(with_all):
         raise error
-    objective, table = with_all[0].result.objective, []
+    objective, table = with_all[0].objective, []
     for own in without:
         row: dict[str, Any] = {"status": _status(_failure(own))}
         if row["status"] == "ok":
-            cost = objective - own[0].result.objective
+            cost = objective - own[0].objective
             row |= {"binds": bool(cost > 1e-6 * abs(objective)), "loss_cost": cost}
             row["loss_share"] = cost / max(abs(objective), 1e-300)
             if cv is not None:
@@ -317,7 +331,7 @@ def sweep(
         error = _failure(own)
         row = {**point, "status": _status(error), "message": str(error or "")}
         if isinstance(whole := own[0], _Outcome):
-            row |= {"characteristics": whole.characteristics, "attributes": whole.attributes}
+            row |= {"characteristics": len(whole.card.names), "attributes": whole.card.n_attributes}
             if whole.result is not None:
                 row |= {"train_objective": whole.result.objective, "gap": whole.result.gap}
         if error is None and cv is not None:

@@ -123,6 +123,11 @@ class DesignMatrix(Remembers):
         return self.parts.total(lambda rows: rows.totals(rows.weights))
 
     @cached_property
+    def class_weights(self) -> Floats:
+        """The goods' weight and the bads'."""
+        return self.parts.total(lambda r: np.array([r.weights[own].sum() for own in r.classes]))
+
+    @cached_property
     def class_means(self) -> tuple[Floats, Floats]:
         """The share of the goods, and of the bads, that has each variable."""
         bads = self.totals((0, 1))
@@ -140,18 +145,21 @@ class DesignMatrix(Remembers):
         """The total loss."""
         return self.parts.total(lambda rows: rows.loss(curves, x))
 
-    def passing(self, x: Floats, cutoff: float, shifts: Floats, amounts: ByClass) -> Floats:
-        """The total over the rows that reach a cutoff, with each rising shift added to the base."""
+    def passing(self, x: Floats, cutoff: float, shifts: Floats) -> Floats:
+        """The goods' and the bads' weight that reaches a cutoff, by rising shift of the base."""
 
         def by_shift(rows: Rows) -> Floats:
             first_to_pass = np.searchsorted(shifts, cutoff - rows.scores(x).round(9))
-            return np.bincount(first_to_pass, rows.weighted(amounts), len(shifts) + 1)[:-1]
+            size = len(shifts) + 1
+            return np.array(
+                [np.bincount(first_to_pass[c], rows.weights[c], size) for c in rows.classes]
+            )
 
-        return self.parts.total(by_shift).cumsum()
+        return np.asarray(self.parts.total(by_shift)[:, :-1].cumsum(axis=1))
 
     def thinned(self, most: int) -> Rows:
         """About `most` rows that stand for all, half of them bads."""
-        goods, bads = self.parts.total(lambda r: tuple(r.weights[own].sum() for own in r.classes))
+        goods, bads = self.class_weights
         spacings = goods / (most // 2), bads / (most // 2)
         return self.parts.merged(lambda rows: rows.thinned(rows.weights, spacings), Rows.joined)
 

@@ -179,7 +179,9 @@ class CountLoss(Loss):
 
     def value_by_shift(self, x: Floats, shifts: Floats) -> Floats:
         """The loss with each of these rising numbers added to the base."""
-        return self._all_declined + self.design.passing(x, self.cutoff, shifts, (-1, self.bad_cost))
+        return self._all_declined + (-1, self.bad_cost) @ self.design.passing(
+            x, self.cutoff, shifts
+        )
 
     def add_to(self, program: CardProgram, cards: list[Floats] | None) -> None:
         approved = program.approved(None, self.cutoff)

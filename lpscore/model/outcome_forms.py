@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from lpscore.arrays import Flags, Floats
+from lpscore.arrays import Flags, Floats, Ints
 from lpscore.data.weights import ByClass
 from lpscore.model.calibration import counted_by_score
 from lpscore.model.forms import Constraint
@@ -21,11 +23,16 @@ from lpscore.model.space import Selection, Space
 Summand = tuple[Selection, ByClass]
 # What is added up, and the least that it may come to.
 Sum = tuple[Sequence[Summand], float]
+# Shifts of the base that just fail the rows at a cutoff, and that just pass them.
+_TIES = np.array([-5e-10, 0])
 
 
 @dataclass(frozen=True)
 class AtApproval:
     """A cutoff that moves with the card: the highest that approves at least `share` of the rows.
+
+    Tied scores may take that well past the share. So a rule must hold both there and at the share
+    exactly, with the same fraction of every tied row approved.
 
     Attributes
     ----------
@@ -48,7 +55,10 @@ def _cutoff_approving(share: float, space: Space, points: Floats) -> float:
 
 def shares(space: Space, rows: Selection = None, times: float = 1) -> ByClass:
     """What share of these rows' population a good and a bad of weight 1 stand for."""
-    (good, bad), total = space.sample.factors, space.rows_of(rows).totals(space.sample.factors)[0]
+    (good, bad), total = (
+        space.sample.factors,
+        space.rows_of(rows).class_weights @ space.sample.factors,
+    )
     return times * good / total, times * bad / total
 
 
@@ -65,10 +75,6 @@ class OutcomeConstraint(Constraint):
     def is_scale_free(self) -> bool:
         return isinstance(self.cutoff, AtApproval)
 
-    @property
-    def fits_in_program(self) -> bool:
-        return not self.is_scale_free
-
     def score(self, space: Space, points: Floats) -> float:
         """The cutoff on one card."""
         if isinstance(self.cutoff, AtApproval):
@@ -76,16 +82,33 @@ class OutcomeConstraint(Constraint):
         return self.cutoff
 
     def surpluses(self, space: Space, points: Floats, shifts: Floats) -> Floats:
-        """A line for each sum: how far it is above its floor, with each shift of the base."""
+        """A line for each sum: how far it is above its floor, with each shift of the base.
+
+        Under `AtApproval`, lines for the sums at exactly the share follow.
+        """
         cutoff = self.score(space, points)
         # A cutoff that moves with the card leaves a shift without effect.
-        felt = np.zeros(1) if self.is_scale_free else shifts
-        totals = np.zeros((len(self.sums), len(shifts)))
-        for total, (summands, floor) in zip(totals, self.sums, strict=True):
-            total -= floor
-            for rows, gains in summands:
-                total += space.rows_of(rows).passing(points, cutoff, felt, gains)
-        return totals
+        felt = _TIES if self.is_scale_free else shifts
+
+        @cache
+        def passing(rows: Selection) -> Floats:
+            return space.rows_of(rows).passing(points, cutoff, felt)
+
+        totals = self.above_floors(passing)
+        if not isinstance(self.cutoff, AtApproval):
+            return totals
+        (above, reached), (fewer, more) = totals.T, shares(space) @ passing(None)
+        exact = above + (reached - above) * (self.cutoff.share - fewer) / (more - fewer)
+        return np.append(reached, exact)[:, None] + 0 * shifts
+
+    def above_floors(self, passing: Callable[[Selection], Floats]) -> Floats:
+        """Each sum less its floor, from a selection's approved goods and bads on the first axis."""
+        return np.array(
+            [
+                sum(np.tensordot(gains, passing(rows), 1) for rows, gains in summands) - floor
+                for summands, floor in self.sums
+            ]
+        )
 
     def slack_by_shift(self, space: Space, points: Floats, shifts: Floats) -> Floats:
         """The slack of one card with each of these rising numbers added to its base."""
@@ -98,30 +121,22 @@ class OutcomeConstraint(Constraint):
 
     def approval(self, space: Space, points: Floats) -> tuple[float, float]:
         """The cutoff on one card, and the share of the population that reaches it."""
-        everyone = replace(self, sums=[([(None, shares(space))], 0)])
-        return self.score(space, points), everyone.surpluses(space, points, np.zeros(1)).item()
-
-    def pinned(self, space: Space, points: Floats) -> list[Self]:
-        """Constraints at fixed cutoffs that imply this one, and that agree with it on this card."""
-        if not isinstance(self.cutoff, AtApproval):
-            return [self]
-        cutoff, share = self.score(space, points), self.cutoff.share
-        enough = [(None, shares(space))], share
-        too_few = [(None, shares(space, None, -1))], 1e-9 - share
-        return [
-            replace(self, cutoff=cutoff, sums=[*self.sums, enough]),
-            replace(self, cutoff=cutoff + space.step, sums=[too_few]),
-        ]
+        cutoff = self.score(space, points)
+        return cutoff, (shares(space) @ space.design.passing(points, cutoff, np.zeros(1))).item()
 
     def add_to(self, program: CardProgram, name: str) -> None:
-        assert not isinstance(self.cutoff, AtApproval)
         space, size = program.space, program.space.sample.total
-        for summands, floor in self.sums:
-            totals = []
-            for rows, gains in summands:
-                approved = program.approved(rows, self.cutoff / space.step)
-                each = space.rows_of(rows).fetched.weighted(gains)
-                totals.append(program.row(each * size, approved))
+        ways: list[Callable[[Selection], Ints]]
+        if isinstance(self.cutoff, AtApproval):
+            moving = program.cutoff_approving(self.cutoff.share, shares(space))
+            ways = [moving.approved, moving.approved_exactly]
+        else:
+            ways = [partial(program.approved, cutoff=self.cutoff / space.step)]
+        for approved, (summands, floor) in product(ways, self.sums):
+            totals = [
+                program.row(space.rows_of(rows).fetched.weighted(gains) * size, approved(rows))
+                for rows, gains in summands
+            ]
             program.add_constraints(name, *totals, lower=floor * size)
 
 

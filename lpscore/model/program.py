@@ -1,11 +1,12 @@
 """The linear or mixed-integer program that constraints and losses write themselves into."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Ints
+from lpscore.data.weights import ByClass
 from lpscore.model.space import Selection, Space
 from lpscore.solvers.program import ProgramBuilder
 
@@ -31,6 +32,7 @@ class CardProgram(ProgramBuilder):
         self.attributes = np.arange(1, self.n_variables)
         self._attained: dict[int, sparse.csr_array] = {}
         self._approved: dict[tuple[Selection, float], Ints] = {}
+        self._cutoffs: dict[float, MovingCutoff] = {}
 
     @cached_property
     def extremes(self) -> tuple[Ints, Ints]:
@@ -76,12 +78,66 @@ class CardProgram(ProgramBuilder):
     def approved(self, group: Selection, cutoff: float) -> Ints:
         """A binary variable for each distinct row, 1 exactly if its score reaches the cutoff."""
         if (group, cutoff) not in self._approved:
-            is_integer, scores = self.space.is_integer, self.space.rows_of(group).fetched.matrix()
+            is_integer = self.space.is_integer
             passing = np.ceil(cutoff - 1e-9) if is_integer else cutoff + _CLEARANCE
             failing = passing - 1 if is_integer else cutoff - _CLEARANCE
-            big_m = self.boxed() * (len(self.space.columns) + 1) + abs(cutoff - self.base)
-            binaries = self.add_binaries("approved", scores.shape[0])
-            self._approved[group, cutoff] = binaries
-            lift = self.rows((-big_m, binaries))
-            self.add_constraints("approved", scores, lift, lower=passing - big_m, upper=failing)
+            scores = self.space.rows_of(group).fetched.matrix()
+            found = self.reaching([scores], failing, passing, abs(cutoff - self.base))
+            self._approved[group, cutoff] = found
         return self._approved[group, cutoff]
+
+    def reaching(
+        self, scores: list[sparse.csr_array], failing: float, passing: float, distance: float = 0
+    ) -> Ints:
+        """Binary variables: 1 where the sum of `scores` reaches `passing`, and 0 up to `failing`.
+
+        The sums may be centred `distance` from there.
+        """
+        big_m = self.boxed() * (len(self.space.columns) + 1) + distance
+        binaries = self.add_binaries("approved", scores[0].shape[0])
+        lift = self.rows((-big_m, binaries))
+        self.add_constraints("approved", *scores, lift, lower=passing - big_m, upper=failing)
+        return binaries
+
+    def cutoff_approving(self, share: float, shares: ByClass) -> MovingCutoff:
+        """The cutoff for a share of the rows, of which a good and a bad are these `shares`."""
+        if share not in self._cutoffs:
+            self._cutoffs[share] = MovingCutoff(self, share, shares)
+        return self._cutoffs[share]
+
+
+class MovingCutoff:
+    """A variable for the highest cutoff that approves a share, and who is approved there."""
+
+    def __init__(self, program: CardProgram, share: float, shares: ByClass) -> None:
+        self.program, space = program, program.space
+        self.score = program.add_variables("cutoff", 1, integer=space.is_integer)
+        self.fraction = program.add_variables("tied fraction", 1, 0, 1)
+        self._variables = cache(self._new_variables)
+        _, above, exactly = self._variables(None)
+        size = space.sample.total
+        each, wanted = space.design.fetched.weighted(shares) * size, share * size
+        program.add_constraints("share", program.row(each, exactly), lower=wanted, upper=wanted)
+        program.add_constraints("highest", program.row(each, above), upper=wanted - _CLEARANCE)
+
+    def _new_variables(self, group: Selection) -> tuple[Ints, Ints, Ints]:
+        program, space = self.program, self.program.space
+        scores, apart = space.rows_of(group).fetched.matrix(), 1 if space.is_integer else _CLEARANCE
+        margins = [scores, program.rows((-1, self.score.repeat(scores.shape[0])))]
+        reached, above = program.reaching(margins, -apart, 0), program.reaching(margins, 0, apart)
+        exactly = program.add_variables("part approved", len(above), 0, 1)
+        # That is 1 above the cutoff, 0 under it, and the fraction at it.
+        for more, less in ((exactly, above), (reached, exactly)):
+            program.add_constraints("part approved", program.rows((1, more), (-1, less)), lower=0)
+        excess = (1, exactly), (-1, self.fraction)
+        program.add_constraints("tied", program.rows(*excess, (-1, above)), upper=0)
+        program.add_constraints("tied", program.rows(*excess, (-1, reached)), lower=-1)
+        return reached, above, exactly
+
+    def approved(self, group: Selection) -> Ints:
+        """A binary variable for each distinct row, 1 if its score reaches the cutoff."""
+        return self._variables(group)[0]
+
+    def approved_exactly(self, group: Selection) -> Ints:
+        """The part of each row that is approved if the tied ones are split to give the share."""
+        return self._variables(group)[2]

@@ -12,7 +12,7 @@ from lpscore.model.problem import WIDEST_POINTS, Problem
 from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.model.size import Size
 from lpscore.search.feasibility import is_feasible
-from lpscore.search.plan import Plan
+from lpscore.search.plan import Plan, plain_cards
 from lpscore.search.state import State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -82,6 +82,8 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
     if not is_feasible(replace(oracle.whole, constraints=conflict)):
         convex = [at for at, form in enumerate(conflict.forms) if form.is_convex]
         conflict, is_proven = conflict.only(convex), True
+    # A good card reaches further than the first that a test of feasibility comes upon.
+    oracle.cards += plain_cards(replace(oracle.whole, constraints=conflict))
     # A deletion filter: drop each rule without which the rest still conflict, as surely as before.
     doubtful = []
     for spare in reversed(range(len(conflict.rules))):

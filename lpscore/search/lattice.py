@@ -27,10 +27,13 @@ _WORTHWHILE = 2e-6
 
 
 class LatticeSearch:
-    """`penalty` holds the order too, and `hessian` is the loss's."""
+    """`penalty` holds the order too, and `hessian` is the loss's. A move is `stride` steps long."""
 
-    def __init__(self, constraints: Constraints, penalty: PiecewiseLinear, hessian: Floats) -> None:
+    def __init__(
+        self, constraints: Constraints, penalty: PiecewiseLinear, hessian: Floats, stride: int = 1
+    ) -> None:
         self.space = space = constraints.space
+        self.stride = stride
         self.penalty, self.hessian, self.obeys = penalty, hessian, constraints.obeyed_cheaply
         self.sums = np.pad(self.hessian.cumsum(0).cumsum(1), (1, 0))
         start, stop = _runs(space)
@@ -42,7 +45,8 @@ class LatticeSearch:
         self.effects = (runs @ penalty.matrix.T).tocoo()
         self.runs = len(start)
         self.start, self.stop = np.tile(start, 4), np.tile(stop, 4)
-        self.sign, self.base = np.repeat([[1, -1, 1, -1], [0, 0, -1, 1]], len(start), axis=1)
+        ways = np.array([[1, -1, 1, -1], [0, 0, -1, 1]])
+        self.sign, self.base = np.repeat(stride * ways, len(start), axis=1)
         every = np.arange(len(self.sign))
         self.curvature = self._coupling(every, every) / 2
 
@@ -73,9 +77,10 @@ class LatticeSearch:
         return np.array(taken, np.intp)
 
     def run_totals(self, numbers: Floats) -> Floats:
-        """For each run, the total of its variables' numbers."""
-        running = np.append(0, numbers.cumsum())
-        return np.asarray(running[self.stop[: self.runs]] - running[self.start[: self.runs]])
+        """For each run, the total of its variables' numbers, which are on the last axis."""
+        running = np.cumulative_sum(numbers, axis=-1, include_initial=True)
+        start, stop = self.start[: self.runs], self.stop[: self.runs]
+        return np.asarray(running.take(stop, -1) - running.take(start, -1))
 
     def changes(self, x: Floats, gradient: Floats) -> Floats:
         """The model's change for each move, which is infinite if it breaks the order."""
@@ -88,7 +93,7 @@ class LatticeSearch:
                 penalty.terms(before + sign * effects.data, effects.col) - now[effects.col],
                 self.runs,
             )
-            for sign in (1, -1)
+            for sign in (self.stride, -self.stride)
         ]
         change = self.sign * np.tile(self.run_totals(gradient), 4) + self.base * gradient[0]
         return np.asarray(change + self.curvature + np.tile(np.concatenate(penalties), 2))

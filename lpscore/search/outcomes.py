@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 # Real-valued points have no lattice, so their base is tried at this many places.
 _MOST_SHIFTS = 20_000
+# A tangent holds while the scores change by this share of their standard deviation. If they would
+# change by more, it asks for the next of these shares of the shortfall.
+_TRUSTED, SHARES = 0.5, (1, 0.4, 0.15)
 
 
 def offer_shifted(problem: Problem, state: State, card: Floats) -> None:
@@ -53,30 +56,49 @@ def offer_shifted(problem: Problem, state: State, card: Floats) -> None:
             state.offer(problem, card + space.flat(shifts[met][cost[met].argmin()]))
 
 
-def tangents(form: Constraint, space: Space, x: Floats, caution: float) -> LinearConstraint:
-    """A linear stand-in, near x, for a constraint that reads the rows. `caution` tightens it."""
+def is_trusted(space: Space, anchor: Floats, x: Floats) -> bool:
+    """Whether x is near enough for the tangents at `anchor` to hold."""
+    change, spread = (deviation(space, own)[0] for own in (x - anchor, anchor))
+    return change <= _TRUSTED * spread or not spread
+
+
+def tangents(
+    form: Constraint, space: Space, x: Floats, caution: float, share: float = 1
+) -> LinearConstraint:
+    """A linear stand-in, near x, for a constraint that reads the rows.
+
+    `caution` tightens it. It asks that only a `share` of any shortfall be made up.
+    """
     if isinstance(form, SpreadConstraint):
         # A standard deviation is convex, so this implies the constraint.
         room = form.limit * max(1 - caution / 3, 0) * deviation(space, x)[1]
         return LinearConstraint(np.array([room - form.row, room + form.row]), lower=0)
     assert isinstance(form, OutcomeConstraint)
-    cutoff = form.score(space, x * space.step) / space.step
+    # Rounding makes the ties that the card will have.
+    points = (np.rint(x) if space.is_integer else x) * space.step
+    surpluses = form.surpluses(space, points, np.zeros(1)).reshape(-1, len(form.sums)).min(axis=0)
+    cutoff = form.score(space, points) / space.step
     cutoff -= space.is_integer / 2 * (not form.is_scale_free)
+    spread, widening = deviation(space, x)
     blur, rows, floors = _blur(space, x, cutoff), [], []
-    for summands, floor in form.sums:
+    for (summands, _), surplus in zip(form.sums, surpluses, strict=True):
         each = (_tangent(space, own, x, cutoff, blur) for own in summands)
-        value, slope, size = added(list(each))
+        slope, size = added(list(each))
         if form.is_scale_free:
             # The cutoff moves so as to keep the approvals as they are.
-            approvals = _tangent(space, (None, shares(space)), x, cutoff, blur)[1]
+            approvals = _tangent(space, (None, shares(space)), x, cutoff, blur)[0]
             slope = slope - slope[0] / approvals[0] * approvals
         size = max(size, 1e-12)
         # Far from the cutoff a tangent says little, so ask only for a bounded move.
-        move = min((floor - value) / size + caution * blur, 6 * blur)
+        move = min(-surplus / size + caution * blur, 6 * blur)
+        move = min(move, share * move)
         # No slope is left of a sum that only counts the approved at a cutoff that holds them.
         if np.abs(slope).max() > 1e-9 * size:
-            rows.append(slope / size)
-            floors.append(rows[-1] @ x + move)
+            # Stretching the scores about the cutoff turns no decision. So the demand grows and
+            # shrinks with their spread, and cannot be chased with ever larger points.
+            demand = slope @ (x - space.flat(cutoff)) / size + move
+            rows.append(slope / size - demand * widening / max(spread, 1e-12))
+            floors.append(slope[0] / size * cutoff + demand * (spread <= 1e-12))
     matrix = np.array(rows).reshape(len(rows), len(x))
     return LinearConstraint(matrix, lower=np.array(floors) * space.step)
 
@@ -97,14 +119,14 @@ def _blur(space: Space, x: Floats, cutoff: float) -> float:
 
 def _tangent(
     space: Space, summand: Summand, x: Floats, cutoff: float, blur: float
-) -> tuple[float, Floats, float]:
-    """The sum, its slope, and the size of that slope's terms."""
+) -> tuple[Floats, float]:
+    """The sum's slope, and the size of that slope's terms."""
     rows, gains = summand
 
-    def sums(own: Rows) -> tuple[float, Floats, float]:
+    def sums(own: Rows) -> tuple[Floats, float]:
         above, each = own.scores(x) - cutoff, own.weighted(gains)
         passes = expit(above / blur)
         bell = passes * (1 - passes) / blur
-        return float(each @ (above >= -1e-9)), own.totals(each * bell), float(np.abs(each) @ bell)
+        return own.totals(each * bell), float(np.abs(each) @ bell)
 
     return space.rows_of(rows).parts.total(sums)

@@ -16,7 +16,7 @@ from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
 from lpscore.search.feasibility import barred, is_feasible
 from lpscore.search.scope import Scope, around, scopes
-from lpscore.search.state import PROVEN, State
+from lpscore.search.state import COSTLY, PROVEN, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -62,6 +62,23 @@ def _is_listable(problem: Problem) -> bool:
     ):
         return False
     return bool((~barred(problem))[space.owner].sum() <= LISTABLE_ATTRIBUTES)
+
+
+def _without_outcomes(problem: Problem) -> tuple[int, ...]:
+    """The places of the other rules."""
+    return tuple(at for at, form in enumerate(problem.constraints.forms) if not form.reads_rows)
+
+
+def _solved_under(problem: Problem, places: tuple[int, ...]) -> State:
+    return Plan().solve(replace(problem, constraints=problem.constraints.only(places)))
+
+
+def plain_cards(problem: Problem) -> Iterator[Floats]:
+    """If there are rules on outcomes: the card under no rule, and the one under only the others."""
+    if len(others := _without_outcomes(problem)) < len(problem.constraints.forms):
+        for places in dict.fromkeys([(), others]):
+            if (found := _solved_under(problem, places)).best is not None:
+                yield found.scope.in_whole(found.best)
 
 
 @dataclass(frozen=True)
@@ -135,6 +152,8 @@ class Plan:
             search(around(problem, start, self))
         for scope in () if self.only_from_start else self._scopes(problem):
             state = search(scope)
+            if state.has_points and scope.is_steered and (other := self._rival(state)):
+                search(other)
             # Rules that leave nothing of these characteristics may yet allow others.
             is_emptied = bool(scope.problem.space.columns and problem.constraints.rules)
             if state.has_points or (state.best is not None and not is_emptied):
@@ -145,17 +164,27 @@ class Plan:
 
     def _scopes(self, problem: Problem) -> Iterator[Scope]:
         """Rules are often read off a card that was fitted without them, so that is tried early."""
-        each, forms = scopes(problem, self), problem.constraints.forms
+        each = scopes(problem, self)
         yield next(each)
         if self.first_card_only:
             return
-        others = tuple(at for at, form in enumerate(forms) if not form.reads_rows)
-        if len(others) < len(forms) and is_feasible(problem):
-            for places in dict.fromkeys([(), others]):
-                found = Plan().solve(replace(problem, constraints=problem.constraints.only(places)))
-                if found.best is not None:
-                    yield around(problem, found.scope.in_whole(found.best), self)
+        if is_feasible(problem):
+            for card in plain_cards(problem):
+                yield around(problem, card, self)
         yield from each
+
+    def _rival(self, state: State) -> Scope | None:
+        """If rules on outcomes cost much, the attributes that were chosen without them.
+
+        Their tangents are then a poor guide, and may have pruned away what the best card needs.
+        """
+        whole = state.scope.whole
+        if self.should_stop(state) or state.is_interrupted:
+            return None
+        found = _solved_under(whole, _without_outcomes(whole))
+        if found.best is None or relative_gap(state.total, found.total) < COSTLY:
+            return None
+        return around(whole, found.scope.in_whole(found.best), self)
 
     def search(self, state: State) -> None:
         """Run the stages in one scope."""

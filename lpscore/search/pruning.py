@@ -29,7 +29,7 @@ from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.smoothing import SmoothedLoss
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.merging import Goal, Merger, Move, after
-from lpscore.search.outcomes import tangents
+from lpscore.search.outcomes import SHARES, is_trusted, tangents
 from lpscore.solvers.interior import QuadraticSolver
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -85,8 +85,12 @@ class Pruner:
         # One tangent overshoots, and what is pruned on its word does not come back.
         everything = self.space.layout(self.space.named(None))
         for attempt in range(_TANGENT_ROUNDS if self.pressed else 0):
-            x = self._optimum(self._linearised(self.start, everything), everything, self.start)[0]
-            move = (x - self.start) / (1 + (attempt > 0))
+            for share in SHARES:
+                linearised = self._linearised(self.start, everything, share)
+                x = self._optimum(linearised, everything, self.start)[0]
+                if is_trusted(self.space, self.start, x):
+                    break
+            move = (x - self.start) / (1 + (attempt > 0 and share == 1))
             self.start = self.start + move
             if np.abs(move[1:]).max() < _SETTLED * self.curves.unit:
                 break
@@ -182,10 +186,10 @@ class Pruner:
         least = min(size.least_span, _SHARE_OF_WIDEST * spans.max(initial=0))
         return np.asarray(spans < max(least, _ACCURACY * self.curves.unit))
 
-    def _linearised(self, x: Floats, layout: Layout) -> Problem:
+    def _linearised(self, x: Floats, layout: Layout, share: float = 1) -> Problem:
         """With convex stand-ins for the rules on outcomes that press, and others that x breaks."""
         space, forms = self.space, self.problem.constraints.forms
-        cuts: list[Constraint] = [tangents(form, space, x, 0) for form in self.pressed]
+        cuts: list[Constraint] = [tangents(form, space, x, 0, share) for form in self.pressed]
         for form in (own for own in forms if not (own.is_convex or own.reads_rows)):
             if form.slack(space, x[None] * space.step)[0] < -TOLERANCE:
                 cuts += filter(None, [form.convex_near(space, x)])

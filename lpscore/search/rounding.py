@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.errors import SolverError
+from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.model.forms import (
     AttributeConstraint,
     CardinalityConstraint,
@@ -23,7 +23,7 @@ from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.solve import solve
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.merging import Goal, Merger, after
-from lpscore.search.outcomes import offer_shifted, tangents
+from lpscore.search.outcomes import SHARES, is_trusted, offer_shifted, tangents
 from lpscore.search.state import Candidate, State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -200,24 +200,30 @@ def along_tangents(
     """
     space, outcomes = problem.space, [form for form in problem.constraints.forms if form.reads_rows]
     anchor, caution, shortfall = estimate.x[: space.n_variables], 0.0, np.inf
-    for attempt in range(_TANGENT_ROUNDS if outcomes else 0):
-        part = problem.with_cuts(*(tangents(form, space, anchor, caution) for form in outcomes))
-        if plan.should_stop(state) or not is_feasible(part):
-            return
-        try:
-            estimate = plan.estimate(part, estimate)
-        except SolverError:
-            # The tangents leave next to no room.
-            return
+    settled = 0
+    for _ in range(_TANGENT_ROUNDS if outcomes else 0):
+        start = estimate
+        for share in SHARES:
+            cuts = (tangents(form, space, anchor, caution, share) for form in outcomes)
+            part = problem.with_cuts(*cuts)
+            if plan.should_stop(state) or not is_feasible(part):
+                return
+            try:
+                estimate = plan.estimate(part, start)
+            except SolverError, DegenerateCardError:
+                # The tangents leave next to no room.
+                return
+            if is_trusted(space, anchor, x := estimate.x[: space.n_variables]):
+                break
         yield part, estimate
-        x = estimate.x[: space.n_variables]
         if state.best is not None and np.abs(x - anchor).max() < problem.loss.curves.unit / 30:
             return
         shortfall, before = -problem.constraints.slacks(x).min(), shortfall
-        if state.best is None and attempt > 1 and shortfall > max(0.7 * before, 0.03):
+        settled += share == 1
+        if state.best is None and settled > 2 and shortfall > max(0.7 * before, 0.03):
             return
-        anchor = x if attempt < 2 else (anchor + x) / 2
-        caution += 0.05 * attempt * (state.best is None and attempt > 3)
+        anchor = x if settled < 3 or share < 1 else (anchor + x) / 2
+        caution += 0.05 * (settled - 1) * (state.best is None and settled > 4)
 
 
 def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate) -> None:

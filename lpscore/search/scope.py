@@ -38,6 +38,8 @@ class Scope:
     seed: Floats | None = None
     # Whether there is no wider scope to fall back on.
     is_last: bool = False
+    # Whether a rule on outcomes pressed while its attributes were chosen.
+    is_steered: bool = False
 
     @classmethod
     def of(cls, whole: Problem, layout: Layout, part: Problem) -> Scope:
@@ -99,7 +101,8 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
             # Its points are left free to differ wherever whole numbers gain by it.
             layout = part.space.layout(layout.kept)
         scope = Scope.of(whole, outer.narrowed(layout), part.restricted(layout))
-        yield replace(scope, start=pruner.estimate(layout, pruned.x), wanted=wanted)
+        start = pruner.estimate(layout, pruned.x)
+        yield replace(scope, start=start, wanted=wanted, is_steered=bool(pruner.pressed))
     if is_wide:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)
         yield replace(Scope.of(whole, outer, whole.restricted(outer)), is_last=True)

@@ -13,6 +13,8 @@ from lpscore.search.scope import Scope
 
 # A gap this small is the solvers' own tolerance.
 PROVEN = 1e-7
+# Rules on outcomes that may cost this share of the objective are worth a wider search.
+COSTLY = 0.01
 
 
 def relative_gap(objective: float, bound: float) -> float:

@@ -6,6 +6,7 @@ import signal
 import threading
 
 import numpy as np
+import pulp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +14,15 @@ from hypothesis import strategies as st
 import lpscore as lp
 from lpscore import rules
 from lpscore.search import improvement
-from tests.plain import hinge_loss, indicators, ladder_hinges, margin_hinges, points_of, random_book
+from tests.plain import (
+    approved_exactly,
+    hinge_loss,
+    indicators,
+    ladder_hinges,
+    margin_hinges,
+    points_of,
+    random_book,
+)
 
 STEP, LEVELS = 10, (3, 2, 2)
 
@@ -152,6 +161,32 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
     )
     assert loss(cards.scores)[0] == pytest.approx(losses.min(), rel=1e-7)
     assert all(holds(cards)[0] for _, holds in pool)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("seed", "limit"), [(0, 0.9), (1, 0.8), (2, 0.9), (3, 0.95)])
+def test_a_cutoff_by_approval_is_proven_too(seed, limit):
+    X, y, _ = random_book(seed, 24, LEVELS)
+    objective, centre, loss = objective_and_loss("ladder", y)
+    cards = Cards(X, y, np.arange(centre - 60, centre + 61, STEP))
+    is_first = X.c0.to_numpy() + np.arange(24) % 2 > 1
+    exactly = approved_exactly(cards.scores, 0.55)
+    allowed = (exactly > 0).mean(axis=1) <= 0.775
+    for parts in (exactly, exactly > 0):
+        rates = np.sort([parts[:, own].mean(axis=1) for own in (is_first, ~is_first)], axis=0)
+        allowed &= rates[0] >= limit * rates[1] - 1e-12
+    fair = rules.approval_ratio("first", 1, 0, limit, rules.at_approval(0.55))
+    listed = [rules.points_range(-30, 30), rules.base() >= centre - 60, fair]
+    model = lp.LPScorecard(
+        binner="passthrough", objective=objective, step=STEP, penalty=0, gap=0, rules=listed
+    )
+    X = X.assign(first=1 * is_first)
+    result, best = model.fit(X, y).result_, loss(cards.scores[allowed]).min()
+    assert best > loss(cards.scores).min()
+    assert (result.status, result.objective) == ("optimal", pytest.approx(best))
+    handed = model.to_pulp(X, y)
+    handed.problem.solve(pulp.HiGHS(msg=False, gapRel=0))
+    assert loss(handed.card().score(X).to_numpy()[None])[0] == pytest.approx(best)
 
 
 def test_a_time_limit_keeps_the_best_card_and_its_gap(loans):

@@ -1,5 +1,7 @@
 """Under rules: no false refusal, true prices, and rules that cannot be met in an empty way."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pulp
@@ -7,7 +9,8 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.search import rounding, tabu
+from lpscore.search import improvement, rounding, tabu
+from tests.plain import approved_exactly
 from tests.planted import planted_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
@@ -25,6 +28,11 @@ def book():
 
 def fit(X, y, *listed, **settings):
     return lp.LPScorecard(rules=list(listed), **settings).fit(X, y)
+
+
+def ratio_of(approved, groups):
+    rates = approved.groupby(groups).mean()
+    return rates.min() / rates.max()
 
 
 def approved_at(scores, share):
@@ -130,8 +138,8 @@ def test_fairness_at_an_approval_rate(book, settings):
     rule = rules.approval_ratio("group", "a", "b", 0.9, rules.at_approval(0.7))
     model = fit(X, y, rule, rules.forbid("spend"), **settings)
     approved = approved_at(model.card_.score(X), 0.7)
-    rates = approved.groupby(X.group).mean()
-    assert 0.9 <= rates.min() / rates.max() < 0.93
+    parts = approved, pd.Series(approved_exactly(model.card_.score(X), 0.7))
+    assert 0.9 <= min(ratio_of(own, X.group) for own in parts) < 0.93
     # Ties take the approvals over 70%, by about a hundredth for each point of the step.
     assert approved.mean() < 0.73 + 0.01 * (model.step or 0)
     assert model.result_.rules.binds.iloc[0]
@@ -233,13 +241,17 @@ def test_outcome_rules_report_their_own_units_and_the_real_approval_rate(book):
     model = fit(X, y, *listed, step=10)
     scores = model.card_.score(X)
     approved = approved_at(scores, 0.6)
-    rates = approved.groupby(X.group).mean()
-    expected = [
-        0.12 - y[approved].mean(),
-        X.spend[approved].mean() - 10,
-        rates.min() / rates.max() - 0.2,
-        1 - approved[y == 1].mean() - 0.3,
-    ]
+    known = X.spend.notna()
+
+    def slacks(parts):
+        return [
+            0.12 - np.average(y, weights=parts),
+            np.average(X.spend[known], weights=parts[known]) - 10,
+            ratio_of(parts, X.group) - 0.2,
+            1 - parts[y == 1].mean() - 0.3,
+        ]
+
+    expected = np.minimum(slacks(approved), slacks(pd.Series(approved_exactly(scores, 0.6))))
     table = model.result_.rules[:4]
     assert table.slack.tolist() == pytest.approx(expected)
     assert lp.check_rules(model.card_, listed, X, y).slack[:4].tolist() == pytest.approx(expected)
@@ -261,4 +273,72 @@ def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     model = lp.LPScorecard(rules=[rule])
     grid = {"catch": [0.2, 0.99, 1.2]}
     table = lp.sweep(model, X[["utilisation"]], y, grid, cv=None, verbose=False)
-    assert table.status.tolist() == ["ok", "not found", "invalid"]
+    assert table.status.tolist() == ["ok", "infeasible", "invalid"]
+    # The rows of these columns are too many for the MIP that would prove it.
+    table = lp.sweep(
+        model,
+        X[["utilisation", "age", "income", "enquiries"]],
+        y,
+        {"catch": [0.99]},
+        cv=None,
+        verbose=False,
+    )
+    assert table.status.tolist() == ["not found"]
+
+
+def test_ties_cannot_carry_a_rule_to_an_easier_approval_rate():
+    """The best card approves levels 1 and 2, which is fair. At exactly half it is not."""
+    level = np.repeat([0, 1, 2], [300, 300, 400])
+    group = np.repeat(list("abab"), [150, 150 + 300, 400, 0])
+    group[:300] = np.repeat(list("ab"), [170, 130])
+    X = pd.DataFrame({"level": level, "group": group})
+    y = (np.arange(1000) % 10 < np.array([5, 2, 1])[level]).astype(int)
+    card = fit(X, y, rules.forbid("group")).card_
+    scores, rule = (
+        card.score(X),
+        rules.approval_ratio("group", "a", "b", 0.9, rules.at_approval(0.5)),
+    )
+    assert ratio_of(approved_at(scores, 0.5), X.group) > 0.99
+    assert not lp.check_rules(card, [rule], X, y).holds.iloc[0]
+    scores = fit(X, y, rule).card_.score(X)
+    assert ratio_of(pd.Series(approved_exactly(scores, 0.5)), X.group) >= 0.9
+
+
+@pytest.mark.parametrize("ratio", [0.85, 0.95])
+def test_a_costly_rule_still_gets_a_card_that_beats_a_constant(ratio):
+    """The groups differ by the score itself, so the tangents ask for a very different card."""
+    X, y = lp.datasets.make_loans(5000, seed=5)
+    plain = fit(X, y)
+    scores = plain.card_.score(X)
+    noise = np.random.default_rng(0).normal(scores.mean(), 2 * scores.std(), len(y))
+    X["group"] = np.where(scores > noise, "a", "b")
+    model = fit(X, y, rules.approval_ratio("group", "a", "b", ratio, rules.at_approval(0.7)))
+    constant = -len(y) * (y.mean() * np.log(y.mean()) + (1 - y.mean()) * np.log(1 - y.mean()))
+    assert plain.result_.objective < model.result_.objective < constant
+
+
+def test_no_rule_costs_less_than_nothing(book, monkeypatch):
+    X, y = book[0].drop(columns=["group", "spend"]), book[1]
+    improve = improvement.improve
+
+    def only_under_rules(problem, state, plan):
+        if problem.constraints.rules:
+            improve(problem, state, plan)
+
+    monkeypatch.setattr(improvement, "improve", only_under_rules)
+    model = lp.LPScorecard(step=10, rules=[rules.span(500)])
+    assert model.fit(X, y).result_.objective < fit(X, y, step=10).result_.objective
+    costs = lp.rule_costs(model, X, y, cv=None, verbose=False)
+    assert costs.loss_cost.tolist() == pytest.approx([0], abs=1e-6)
+
+
+@pytest.mark.parametrize("cutoff", [540, rules.at_approval(0.7)], ids=format)
+def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
+    X, y = book[0][["age", "utilisation"]], book[1]
+    scores = fit(X, y).card_.score(X)
+    approved = scores >= 540 if cutoff == 540 else approved_at(scores, 0.7)
+    beside = [rules.approve(approved.mean(), 540)] if cutoff == 540 else []
+    with pytest.raises(lp.InfeasibleError) as caught:
+        fit(X, y, rules.accepted_bad_rate(0.01, cutoff), *beside)
+    limit = float(re.search(r"are bad \(a limit of ([\d.]+)", str(caught.value))[1])
+    assert limit <= y[approved].mean() + 0.001

@@ -22,10 +22,6 @@ def _one_row(space: Space) -> float:
     return lightest * min(shares(space))
 
 
-def _somebody(space: Space) -> Sum:
-    return [(None, shares(space))], _one_row(space)
-
-
 @dataclass(frozen=True, repr=False)
 class _AtCutoff(Rule):
     limit: float
@@ -41,6 +37,12 @@ class _AtCutoff(Rule):
 
     def sums(self, space: Space) -> list[Sum]:
         raise NotImplementedError
+
+    def somebody(self, space: Space) -> list[Sum]:
+        """That somebody is approved, unless the cutoff sees to it."""
+        if isinstance(self.cutoff, AtApproval):
+            return []
+        return [([(None, shares(space))], _one_row(space))]
 
     def room(self, space: Space, points: Floats, slack: float) -> float:
         # Each sum is linear in the limit, so its values at two limits say where it meets its floor.
@@ -89,7 +91,7 @@ class AcceptedBadRate(_AtCutoff):
 
     def sums(self, space: Space) -> list[Sum]:
         good, bad = shares(space)
-        return [([(None, (self.limit * good, (self.limit - 1) * bad))], 0), _somebody(space)]
+        return [([(None, (self.limit * good, (self.limit - 1) * bad))], 0), *self.somebody(space)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +119,7 @@ class ApprovedMean(_AtCutoff):
 
     def sums(self, space: Space) -> list[Sum]:
         excess = Excess(self.column, self.limit), shares(space, None, self.way)
-        return [([excess], 0), _somebody(space)]
+        return [([excess], 0), *self.somebody(space)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -150,7 +152,7 @@ class ApprovalRatio(_OnGroups, _AtCutoff):
             for one, other in permutations(self.groups)
         ]
         declines_somebody = [(None, shares(space, None, -1))], _one_row(space) - 1
-        return [*ratios, _somebody(space), declines_somebody]
+        return [*ratios, *self.somebody(space), declines_somebody]
 
 
 @dataclass(frozen=True, repr=False)

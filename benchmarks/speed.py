@@ -2,7 +2,7 @@
 
 import tempfile
 import tracemalloc
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -158,29 +158,23 @@ def experiments(arguments):
         rules.score_range(300, 900),
         rules.max_characteristics(12),
     ]
-    for job, model, work in (
-        (
-            "sweep, 20 penalties",
-            book.model(),
-            lambda m: lp.sweep(
-                m, book.X, book.y, {"penalty": np.linspace(0.5, 10, 20)}, verbose=False
-            ),
-        ),
-        (
-            "rule_costs, 10 rules",
-            book.model(rules=listed),
-            lambda m: lp.rule_costs(m, book.X, book.y, verbose=False),
-        ),
-    ):
-        single = timed(lambda m=model: m.fit(book.X, book.y), 3)[0]
-        rows.append(
-            row(
-                f"{job}, for each of 6 samples",
-                timed(lambda m=model, w=work: w(m), 2)[0] / 6,
-                "one fit",
-                single,
-            )
-        )
+    margins = book.model(objective=lp.Margin(bad_cost="balanced"))
+    grids = {
+        "penalties": (book.model(), {"penalty": np.linspace(0.5, 10, 20)}),
+        "steps": (book.model(), {"step": range(1, 21)}),
+        "spans": (book.model(rules=[rules.span(60, name="span")]), {"span": range(20, 120, 5)}),
+        "margins": (margins, {"good_above": range(85, 185, 5)}),
+    }
+    jobs = {f"sweep, 20 {name}": (m, partial(lp.sweep, grid=g)) for name, (m, g) in grids.items()}
+    jobs["rule_costs, 10 rules"] = book.model(rules=listed), lp.rule_costs
+    # So that the start of the processes is not timed.
+    lp.sweep(book.model(), book.X, book.y, {"step": [1]}, n_jobs=2, verbose=False)
+    for job, (model, work) in jobs.items():
+        single = timed(partial(model.fit, book.X, book.y), 3)[0]
+        for n_jobs in (1, 2):
+            seconds = timed(partial(work, model, book.X, book.y, n_jobs=n_jobs, verbose=False))[0]
+            name = f"{job}, n_jobs={n_jobs}, for each of 6 samples"
+            rows.append(row(name, seconds / 6, "one fit", single))
     show("50,000 rows", rows)
 
 

@@ -1,9 +1,11 @@
 """How sure the answers are under rules. It uses the random problems of the tests."""
 
 import sys
+from itertools import product
 
 import numpy as np
-from common import HERE, run, show, timed
+import pandas as pd
+from common import HERE, public_books, run, show, timed
 
 import lpscore as lp
 from lpscore import rules
@@ -63,5 +65,43 @@ def brute_force(arguments):
     show("Against brute force", [row | {"conflicts": conflicts, "spare rules named": spare}])
 
 
+def ladders(X, scores):
+    """Each kind of rule at ever looser limits."""
+    middle, cutoff, at_70 = scores.mean(), np.quantile(scores, 0.3), rules.at_approval(0.7)
+    costs, groups = {name: 1 + at % 7 for at, name in enumerate(X)}, ("group", "a", "b")
+    ratios = (0.91, 0.87, 0.83, 0.79, 0.75)
+    return {
+        "span": [rules.span(limit) for limit in range(10, 70, 10)],
+        "points_range": [rules.points_range(-limit, limit) for limit in range(5, 35, 5)],
+        "score_range": [rules.score_range(middle - k, middle + k) for k in range(40, 160, 20)],
+        "max_share": [rules.max_share(limit / 40) for limit in range(4, 10)],
+        "max_characteristics": [rules.max_characteristics(limit) for limit in range(3, 9)],
+        "max_total_attributes": [rules.max_total_attributes(limit) for limit in range(8, 32, 4)],
+        "budget": [rules.budget(costs, limit) for limit in range(6, 30, 4)],
+        "approve": [rules.approve(share / 100, cutoff) for share in range(90, 72, -3)],
+        "gap in sd": [rules.mean_score_gap(*groups, k / 10, unit="sd") for k in range(3, 9)],
+        "ratio at a score": [rules.approval_ratio(*groups, own, cutoff) for own in ratios],
+        "ratio at 70%": [rules.approval_ratio(*groups, own, at_70) for own in ratios],
+    }
+
+
+def looser(arguments):
+    """The groups are a noisy copy of the score, which makes fairness as costly as it can be."""
+    rows = []
+    for book in public_books(arguments.data, names=["german", "hmeq", "bank_marketing"]):
+        scores = book.model().fit(book.X, book.y).card_.score(book.X)
+        noise = np.random.default_rng(1).normal(scores.mean(), 2 * scores.std(), len(scores))
+        X = book.X.assign(group=np.where(scores > noise, "a", "b"))
+        for (kind, ladder), step in product(ladders(book.X, scores).items(), (1, 5)):
+            models = (book.model(step=step, rules=[own, rules.forbid("group")]) for own in ladder)
+            found = np.array([model.fit(X, book.y).result_.objective for model in models])
+            excess = 100 * (found / np.minimum.accumulate(found) - 1)[1:]
+            rows += [{"rule": kind, "excess": own, "is worse": own > 0.1} for own in excess]
+    measures = {"excess": ["size", "max"], "is worse": "sum"}
+    table = pd.DataFrame(rows).groupby("rule", sort=False).agg(measures)
+    table.columns = ["limits", "worst excess, %", "over 0.1% worse"]
+    show("A looser limit's objective against the best of the stricter ones", table.reset_index())
+
+
 if __name__ == "__main__":
-    run(__doc__, planted, brute_force)
+    run(__doc__, planted, brute_force, looser)

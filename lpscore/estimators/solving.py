@@ -9,7 +9,9 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.conflicts import Oracle, conflict_error
+from lpscore.search.feasibility import outcomes_are_possible
 from lpscore.search.plan import Plan
+from lpscore.search.scope import everything
 from lpscore.search.state import State
 
 
@@ -23,7 +25,10 @@ def solve(
     """Without `needs_card`, only a conflict that is proven is an error."""
     design, constraints = problem.space.design, problem.constraints
     progress(f"Solving: {design.n_variables:,} variables, {len(design):,} distinct rows")
-    state = plan.solve(problem, progress, start)
+    if outcomes_are_possible(problem):
+        state = plan.solve(problem, progress, start)
+    else:
+        state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
     if state.has_points or (
         state.best is not None and not (constraints.rules and design.n_variables > 1)
     ):

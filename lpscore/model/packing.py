@@ -92,7 +92,8 @@ class Packing:
         """Each row's attribute in one characteristic."""
         pack, at = self._places[characteristic]
         codes = packed[:, pack] - self.tables.firsts[pack]
-        return self._attributes(pack, at).astype(np.uint16).take(codes)
+        attributes = self._attributes(pack, at).astype(np.uint16)
+        return np.asarray(attributes.take(codes))
 
     def repacked(self, packed: Ints, renumbered: Mapping[int, Ints], new: Packing) -> Ints:
         """The rows in a new packing of some characteristics, whose attributes are renumbered."""

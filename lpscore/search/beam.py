@@ -48,6 +48,8 @@ class BeamSearch:
         # A row for each term, the constant first.
         self.terms = rows.values(np.append(1, space.woe[1:]))
         self.squares, self.good, self.weights = self.terms**2, 1.0 - rows.bad, rows.weights
+        self.classes, self.places = rows.classes, np.arange(len(rows))
+        self.good_weights = (self.weights * self.good).astype(np.float32)
         self.beam = _BEAM_OF_FLAGS if max(self.sizes) <= 3 else _BEAM
         self.ordered = np.array([column.ordered for column in space.columns])
         log_odds = np.log(space.sample.goods / space.sample.bads)
@@ -62,12 +64,14 @@ class BeamSearch:
         """One row for each of a set's profiles, with its share of goods and its weight."""
         key, size = np.zeros(len(self.good), np.int32), 1
         for at in subset:
-            key, size = key * self.sizes[at] + self.codes[at], size * self.sizes[at]
-            if size > len(key):
-                return np.arange(len(key)), self.good, self.weights
-        examples = np.zeros(size, np.intp)
-        examples[key] = np.arange(len(key))
-        weights, goods = np.bincount(key, self.weights), np.bincount(key, self.weights * self.good)
+            if (size := size * self.sizes[at]) > len(key):
+                return self.places, self.good, self.weights
+            key *= self.sizes[at]
+            key += self.codes[at]
+        key, examples = key.astype(np.intp), np.zeros(size, np.intp)
+        examples[key] = self.places
+        goods, bads = (np.bincount(key[own], self.weights[own], size) for own in self.classes)
+        weights = goods + bads
         filled = np.flatnonzero(weights)
         return examples[filled], goods[filled] / weights[filled], weights[filled]
 
@@ -99,11 +103,13 @@ class BeamSearch:
         if not allowed.any():
             return []
         fit, own = self.fits[subset], [0, *(at + 1 for at in sorted(subset))]
-        p = expit(fit.coefficients[own] @ self.terms[own])
-        curvature = (self.weights * p * (1 - p)).astype(np.float32)
-        cross = (self.terms[own] * curvature) @ self.terms.T
+        chosen = self.terms[own]
+        p = expit(fit.coefficients[own].astype(np.float32) @ chosen)
+        weighted = self.weights.astype(np.float32) * p
+        curvature, residuals = weighted * (1 - p), self.good_weights - weighted
+        products = self.terms @ np.vstack([chosen * curvature, residuals]).T
+        cross, pull = products[:, :-1].T, products[:, -1]
         response = np.linalg.solve(cross[:, own] + _RIDGE * np.eye(len(own)), cross)
-        pull = self.terms @ (self.weights * (self.good - p)).astype(np.float32)
         pull = pull - pull[own] @ response
         explained = (cross * response).sum(axis=0)
         information = np.maximum(self.squares @ curvature - explained, 0) + _RIDGE

@@ -11,7 +11,7 @@ from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import WIDEST_POINTS, Problem
 from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.model.size import Size
-from lpscore.search.feasibility import is_feasible
+from lpscore.search.feasibility import is_feasible, outcomes_are_possible
 from lpscore.search.plan import Plan, plain_cards
 from lpscore.search.state import State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
@@ -46,6 +46,8 @@ class Oracle:
         problem = replace(self.whole, constraints=constraints)
         if self.known(constraints) is not None:
             return True
+        if not outcomes_are_possible(problem):
+            return False
         verdict = self._by_mip(problem, without)
         if verdict is not None or without or self.undecided:
             return verdict

@@ -1,14 +1,17 @@
-"""What the convex rules allow, which a small LP decides."""
+"""What the rules allow, as far as a small LP can decide."""
 
 from bisect import bisect_left
+from functools import cache
 
 import numpy as np
 
-from lpscore.arrays import Flags, Ints
+from lpscore.arrays import Flags, Floats, Ints
 from lpscore.errors import SolverError
 from lpscore.model.layout import Layout
+from lpscore.model.outcome_forms import AtApproval, OutcomeConstraint, shares
 from lpscore.model.problem import Problem
-from lpscore.model.space import TOLERANCE
+from lpscore.model.rows import Rows
+from lpscore.model.space import TOLERANCE, Selection
 from lpscore.solvers.highs_backend import solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
 from lpscore.solvers.program import ProgramBuilder
@@ -45,6 +48,38 @@ def _allows_a_constant(problem: Problem) -> bool:
     points = space.card(space.flat(problem.loss.curves.centre))[None] * space.step
     convex = (form for form in (*problem.constraints.forms, *problem.cuts) if form.is_convex)
     return not space.levels.any() and all(form.slack(space, points)[0] >= 0 for form in convex)
+
+
+def outcomes_are_possible(problem: Problem) -> bool:
+    """Whether any decisions at all could meet the rules on outcomes, even those of no card.
+
+    The variables are the weights of goods and of bads that each cutoff approves in each selection.
+    """
+    space, builder = problem.space, ProgramBuilder()
+
+    @cache
+    def approved(cutoff: float | AtApproval, rows: Selection) -> Ints:
+        lowest, highest = space.rows_of(rows).parts.total(_extreme_weights)
+        variables = builder.add_variables("approved", 2, lowest, highest)
+        if isinstance(cutoff, AtApproval) and rows is None:
+            total = builder.row(np.multiply(shares(space), size), variables)
+            builder.add_constraints("share", total, lower=cutoff.share * size)
+        return variables
+
+    size = space.sample.total
+    for form in problem.constraints.of(OutcomeConstraint):
+        for summands, floor in form.sums:
+            variables = np.concatenate([approved(form.cutoff, rows) for rows, _ in summands])
+            gains = np.concatenate([own for _, own in summands]) * size
+            builder.add_constraints("sum", builder.row(gains, variables), lower=floor * size)
+    return not builder.n_variables or solve_with_highs(builder.build()).status != "infeasible"
+
+
+def _extreme_weights(rows: Rows) -> tuple[Floats, Floats]:
+    """The least and the most that some of each class's weights add up to. They may be negative."""
+    each = [rows.weights[own] for own in rows.classes]
+    lowest = np.array([np.minimum(own, 0).sum() for own in each])
+    return lowest, np.array([np.maximum(own, 0).sum() for own in each])
 
 
 def can_drop(problem: Problem, marked: Flags) -> bool:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _MOST_SHIFTS = 20_000
 # A tangent holds while the scores change by this share of their standard deviation. If they would
 # change by more, it asks for the next of these shares of the shortfall.
-_TRUSTED, SHARES = 0.5, (1, 0.4, 0.15)
+_TRUSTED, _SHARES = 0.5, (1.0, 0.4, 0.15)
 
 
 def offer_shifted(problem: Problem, state: State, card: Floats) -> None:
@@ -54,6 +54,11 @@ def offer_shifted(problem: Problem, state: State, card: Floats) -> None:
     if met.any():
         for cost in (np.abs(shifts), *(loss.value_by_shift(card, shifts) for loss in counts)):
             state.offer(problem, card + space.flat(shifts[met][cost[met].argmin()]))
+
+
+def shares_after(last: float) -> tuple[float, ...]:
+    """The shares of a shortfall to ask for in turn, from one above the last that was trusted."""
+    return _SHARES[max(_SHARES.index(last) - 1, 0) :]
 
 
 def is_trusted(space: Space, anchor: Floats, x: Floats) -> bool:

@@ -29,7 +29,7 @@ from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.smoothing import SmoothedLoss
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.merging import Goal, Merger, Move, after
-from lpscore.search.outcomes import SHARES, is_trusted, tangents
+from lpscore.search.outcomes import is_trusted, shares_after, tangents
 from lpscore.solvers.interior import QuadraticSolver
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -79,21 +79,10 @@ class Pruner:
             self._activate(x, TOLERANCE)
             estimate = Estimate(x, self.curves.bandwidth, self.loss.hessian(x))
         self.start, self.hessian, self.curved_at = estimate.x, estimate.hessian, estimate.x
-        broken = problem.constraints.broken(self.start)
         self.has_cut = False
-        self.pressed = [form for form in broken if form.reads_rows]
-        # One tangent overshoots, and what is pruned on its word does not come back.
-        everything = self.space.layout(self.space.named(None))
-        for attempt in range(_TANGENT_ROUNDS if self.pressed else 0):
-            for share in SHARES:
-                linearised = self._linearised(self.start, everything, share)
-                x = self._optimum(linearised, everything, self.start)[0]
-                if is_trusted(self.space, self.start, x):
-                    break
-            move = (x - self.start) / (1 + (attempt > 0 and share == 1))
-            self.start = self.start + move
-            if np.abs(move[1:]).max() < _SETTLED * self.curves.unit:
-                break
+        self.pressed = [form for form in problem.constraints.broken(self.start) if form.reads_rows]
+        if self.pressed:
+            self.start = self._along_tangents(self.start)
 
     @property
     def is_pressed(self) -> bool:
@@ -113,6 +102,21 @@ class Pruner:
         while self._activate(estimate.x):
             estimate = steered(estimate)
         return estimate
+
+    def _along_tangents(self, anchor: Floats) -> Floats:
+        """One tangent overshoots, and what is pruned on its word does not come back."""
+        everything, last_share = self.space.layout(self.space.named(None)), 1.0
+        for attempt in range(_TANGENT_ROUNDS):
+            for share in shares_after(last_share):
+                linearised = self._linearised(anchor, everything, share)
+                x = self._optimum(linearised, everything, anchor)[0]
+                if is_trusted(self.space, anchor, x):
+                    break
+            move = (x - anchor) / (1 + (attempt > 0 and share == 1))
+            anchor, last_share = anchor + move, share
+            if np.abs(move[1:]).max() < _SETTLED * self.curves.unit:
+                break
+        return anchor
 
     def _activate(self, x: Floats, room: float = -TOLERANCE) -> bool:
         """Take in the convex rules that leave x less than this room. False if there are none."""

@@ -23,7 +23,7 @@ from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.solve import solve
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.merging import Goal, Merger, after
-from lpscore.search.outcomes import SHARES, is_trusted, offer_shifted, tangents
+from lpscore.search.outcomes import is_trusted, offer_shifted, shares_after, tangents
 from lpscore.search.state import Candidate, State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -200,10 +200,10 @@ def along_tangents(
     """
     space, outcomes = problem.space, [form for form in problem.constraints.forms if form.reads_rows]
     anchor, caution, shortfall = estimate.x[: space.n_variables], 0.0, np.inf
-    settled = 0
-    for _ in range(_TANGENT_ROUNDS if outcomes else 0):
+    last_share, whole_steps = 1.0, 0
+    for attempt in range(_TANGENT_ROUNDS if outcomes else 0):
         start = estimate
-        for share in SHARES:
+        for share in shares_after(last_share):
             cuts = (tangents(form, space, anchor, caution, share) for form in outcomes)
             part = problem.with_cuts(*cuts)
             if plan.should_stop(state) or not is_feasible(part):
@@ -211,7 +211,7 @@ def along_tangents(
             try:
                 estimate = plan.estimate(part, start)
             except SolverError, DegenerateCardError:
-                # The tangents leave next to no room.
+                # The tangents leave next to no room, or lead to where the loss has no curvature.
                 return
             if is_trusted(space, anchor, x := estimate.x[: space.n_variables]):
                 break
@@ -219,11 +219,13 @@ def along_tangents(
         if state.best is not None and np.abs(x - anchor).max() < problem.loss.curves.unit / 30:
             return
         shortfall, before = -problem.constraints.slacks(x).min(), shortfall
-        settled += share == 1
-        if state.best is None and settled > 2 and shortfall > max(0.7 * before, 0.03):
+        is_stuck = attempt > 1 and shortfall > max((1 - 0.3 * share) * before, 0.03)
+        # Short steps often find their way in the end, but a test of feasibility cannot wait.
+        if state.best is None and is_stuck and (share == 1 or plan.first_card_only):
             return
-        anchor = x if settled < 3 or share < 1 else (anchor + x) / 2
-        caution += 0.05 * (settled - 1) * (state.best is None and settled > 4)
+        last_share, whole_steps = share, whole_steps + (share == 1)
+        anchor = x if whole_steps < 3 or share < 1 else (anchor + x) / 2
+        caution += 0.05 * (whole_steps - 1) * (state.best is None and whole_steps > 4)
 
 
 def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate) -> None:

@@ -64,6 +64,12 @@ class Scope:
         return np.asarray(self.layout.basis @ x[: len(self.layout.variables)])
 
 
+def everything(whole: Problem) -> Scope:
+    """The scope of all cards."""
+    layout = whole.space.layout(whole.space.named(None))
+    return replace(Scope.of(whole, layout, whole), is_last=True)
+
+
 def around(whole: Problem, card: Floats, plan: Plan) -> Scope:
     """The scope of a card's own attributes, or for a full card of every one if they are few."""
     space = whole.space
@@ -82,7 +88,6 @@ def around(whole: Problem, card: Floats, plan: Plan) -> Scope:
 def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
     """Each is tried only if no card that obeys the rules was found in the one before."""
     space, size = whole.space, whole.size
-    everything = replace(Scope.of(whole, space.layout(space.named(None)), whole), is_last=True)
     is_wide = space.n_variables > plan.most_variables
     if (
         size is None
@@ -90,7 +95,7 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
         or not space.columns
         or not is_feasible(whole)
     ):
-        yield everything
+        yield everything(whole)
         return
     for own in dict.fromkeys([size, size.without_prices()]) if plan.chooses(whole) else ():
         if (choice := choose(whole, own, plan)) is None:
@@ -107,4 +112,4 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)
         yield replace(Scope.of(whole, outer, whole.restricted(outer)), is_last=True)
     else:
-        yield everything
+        yield everything(whole)

@@ -98,7 +98,12 @@ def test_a_refusal_says_whether_it_is_proven(book):
     with pytest.raises(lp.InfeasibleError, match="no card can obey") as proven:
         fit(*book, rules.require("age"), rules.span(500), rules.forbid("age"))
     assert proven.value.rules == ["the card uses age", "no points for age"]
+    # There are too few goods for this, whatever the card.
     listed = rules.span(500), rules.approve(0.9, 540), rules.accepted_bad_rate(0.02, 540)
+    with pytest.raises(lp.InfeasibleError, match="no card can obey") as counted:
+        fit(book[0][["age", "income", "housing"]], book[1], *listed, step=10)
+    assert counted.value.rules == list(map(str, listed[1:]))
+    listed = rules.span(500), rules.approve(0.7, 540), rules.accepted_bad_rate(0.02, 540)
     with pytest.raises(lp.InfeasibleError, match="no proof") as searched:
         fit(book[0][["age", "income", "utilisation", "housing"]], book[1], *listed, step=10)
     assert searched.value.rules == list(map(str, listed[1:]))

@@ -179,9 +179,8 @@ class CountLoss(Loss):
 
     def value_by_shift(self, x: Floats, shifts: Floats) -> Floats:
         """The loss with each of these rising numbers added to the base."""
-        return self._all_declined + (-1, self.bad_cost) @ self.design.passing(
-            x, self.cutoff, shifts
-        )
+        goods, bads = self.design.passing(x, self.cutoff, shifts)
+        return np.asarray(self._all_declined - goods + self.bad_cost * bads)
 
     def add_to(self, program: CardProgram, cards: list[Floats] | None) -> None:
         approved = program.approved(None, self.cutoff)

@@ -99,7 +99,7 @@ class OutcomeConstraint(Constraint):
             return totals
         (above, reached), (fewer, more) = totals.T, shares(space) @ passing(None)
         exact = above + (reached - above) * (self.cutoff.share - fewer) / (more - fewer)
-        return np.append(reached, exact)[:, None] + 0 * shifts
+        return np.outer(np.append(reached, exact), np.ones(len(shifts)))
 
     def above_floors(self, passing: Callable[[Selection], Floats]) -> Floats:
         """Each sum less its floor, from a selection's approved goods and bads on the first axis."""

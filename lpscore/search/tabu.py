@@ -227,8 +227,8 @@ def _near_cutoff(
         near = np.flatnonzero((places >= 0) & (places < count))
         variables, line = own.variables(near), places[near] + count * (near >= own.first_bad)
         cells, each = variables + len(x) * line[:, None], own.weights[near]
-        found = np.bincount(cells.ravel(), each.repeat(cells.shape[1]), 2 * count * len(x)) + 0.0
-        found = found.reshape(2, count, -1)
+        totals = np.bincount(cells.ravel(), each.repeat(cells.shape[1]), 2 * count * len(x))
+        found = totals.reshape(2, count, -1).astype(float)
         found[:, -1, 0] += [own.weights[c] @ (places[c] >= count) for c in own.classes]
         return found, np.array([np.abs(own.weights[c]).sum() for c in own.classes])
 

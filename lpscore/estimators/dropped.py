@@ -1,6 +1,7 @@
 """Why a column is not on the card."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -12,6 +13,7 @@ from lpscore.model.forms import (
     BoundConstraint,
     CardinalityConstraint,
     Constraint,
+    SpanConstraint,
 )
 from lpscore.model.rules.base import Rule
 from lpscore.model.size import MOST_CHARACTERISTICS
@@ -49,59 +51,97 @@ def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> 
     return reasons
 
 
-def _wanted(state: State) -> Flags:
-    """The characteristics that would have had points if there were room."""
+def _card(state: State) -> Floats:
+    return state.scope.in_whole(state.best_in(state.problem))
+
+
+def _would_pay(state: State, without: Flags | bool = False) -> Flags:
+    """The characteristics that seem worth their price beside the card's, or some of those."""
+    whole = state.scope.whole
+    size, space = whole.size, whole.space
+    assert size is not None
+    others = space.printed(_card(state) * space.step) & ~np.asarray(without)
+    return space.remember((size, others.tobytes()), partial(would_pay, whole, size, others))
+
+
+def _is_compact(state: State) -> bool:
+    size = state.scope.whole.size
+    return size is not None and size.is_compact and bool(state.scope.whole.space.columns)
+
+
+def _waiting(state: State) -> Flags:
+    """The characteristics off the card that would have had points if the rules allowed."""
     scope, space = state.scope, state.scope.whole.space
-    if scope.wanted is not None:
-        return scope.wanted
-    if state.root is None:
-        return scope.layout.kept
-    # Points under half a step would have been rounded away, whatever the rules.
-    return np.asarray(space.ranges(scope.in_whole(state.root.x)) >= space.least / 2)
+    if _is_compact(state):
+        wanted = _would_pay(state)
+    elif scope.wanted is not None:
+        wanted = scope.wanted
+    elif state.root is None:
+        wanted = scope.layout.kept
+    else:
+        # Points under half a step would have been rounded away, whatever the rules.
+        wanted = space.ranges(scope.in_whole(state.root.x)) >= space.least / 2
+    return np.asarray(wanted & ~space.printed(_card(state) * space.step))
 
 
-def crowded_out(state: State) -> list[Flags]:
-    """For each rule, the characteristics that it left no room for."""
-    whole = state.scope.whole
-    x = state.scope.in_whole(state.best_in(state.problem))
-    is_waiting = ~whole.space.printed(x * whole.space.step) & _wanted(state)
-    return [is_waiting & _has_no_room(form, whole.space, x) for form in whole.constraints.forms]
+def kept_out(state: State) -> list[Flags]:
+    """For each rule, the characteristics that it left no room for, or held too small to keep."""
+    whole, x = state.scope.whole, _card(state)
+    space, each = whole.space, []
+    for rule, form in whole.constraints:
+        marked = _has_no_room(form, space, x)
+        if isinstance(form, SpanConstraint | BoundConstraint) and _is_compact(state):
+            marked = np.any([marked, *map(space.named, rule.steer())], axis=0)
+        each.append(marked & _waiting(state) if marked.any() else marked)
+    return each
 
 
-def bars_in_vain(state: State) -> list[bool]:
-    """For each rule, whether it only bars columns that a compact card would leave out anyway."""
-    whole = state.scope.whole
-    space, forms = whole.space, whole.constraints.forms
-    barring = [isinstance(form, BoundConstraint) and bool(form.bars(space).any()) for form in forms]
-    if whole.size is None or not whole.size.is_compact or not any(barring):
-        return [False] * len(forms)
-    x = state.scope.in_whole(state.best_in(state.problem))
-    pays = would_pay(whole, whole.size, space.printed(x * space.step))
-    return [bars and not pays[f.bars(space)].any() for bars, f in zip(barring, forms, strict=True)]
+def are_idle(state: State) -> list[bool]:
+    """For each rule, whether it only asks what a compact card would do anyway."""
+    space, idle = state.scope.whole.space, []
+    for form in state.scope.whole.constraints.forms:
+        if not _is_compact(state):
+            idle.append(False)
+        elif isinstance(form, BoundConstraint) and (barred := form.bars(space)).any():
+            idle.append(not _would_pay(state)[barred].any())
+        elif isinstance(form, CardinalityConstraint) and (form.costs >= 0).all():
+            idle.append(not state.scope.is_forced)
+        elif isinstance(form, CardinalityConstraint) and form.allowance < 0:
+            demanded = (form.costs < 0) & space.used(_card(state))
+            idle.append(bool(_would_pay(state, demanded)[demanded].all()))
+        else:
+            idle.append(False)
+    return idle
 
 
 def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
     """The columns that a rule bars, and those that would have had points if there were room."""
-    scope = state.scope
-    constraints, space, size = scope.whole.constraints, scope.whole.space, scope.whole.size
-    x = scope.in_whole(state.best_in(state.problem))
-    is_off, is_wanted = ~space.printed(x * space.step), _wanted(state)
+    whole = state.scope.whole
+    constraints, space, size = whole.constraints, whole.space, whole.size
+    is_off = ~space.printed(_card(state) * space.step)
     reasons: dict[str, str] = {}
     for rule, form in constraints:
         for column in compress(space.columns, is_off & form.bars(space)):
             reasons.setdefault(column.name, f"barred by the rule '{rule}'")
-    for rule, marked in zip(constraints.rules, crowded_out(state), strict=True):
-        for column in compress(space.columns, marked):
-            reasons.setdefault(column.name, f"no room under the rule '{rule}'")
+    counting = [
+        (rule, own)
+        for (rule, form), own in zip(constraints, kept_out(state), strict=True)
+        if isinstance(form, CardinalityConstraint | AttributeConstraint)
+    ]
+    for at in np.flatnonzero(np.any([own for _, own in counting], axis=0)).tolist():
+        named = [f"'{rule}'" for rule, own in counting if own[at]]
+        text = f"no room under the rule{'s' * (len(named) > 1)} {' and '.join(named)}"
+        reasons.setdefault(space.columns[at].name, text)
     # A rule that asks for columns is no cause of one's absence.
     for rule in (own for own in compress(constraints.rules, binds) if not own.requires()):
         for name in rule.steer():
-            if (at := space.position(name)) is not None and is_off[at]:
+            if (place := space.position(name)) is not None and is_off[place]:
                 reasons.setdefault(space.spelt(name), f"{NO_POINTS} under the rule '{rule}'")
     if size is not None and size.is_compact:
         is_full = (~is_off).sum() >= size.most_characteristics
-        for column, was_wanted in compress(zip(space.columns, is_wanted, strict=True), is_off):
-            reasons.setdefault(column.name, _NO_ROOM if is_full and was_wanted else _TOO_LITTLE)
+        has_no_room = _waiting(state) if is_full else ~space.named(None)
+        for column, is_crowded in compress(zip(space.columns, has_no_room, strict=True), is_off):
+            reasons.setdefault(column.name, _NO_ROOM if is_crowded else _TOO_LITTLE)
     return reasons
 
 

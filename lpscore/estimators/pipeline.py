@@ -10,9 +10,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 
+from lpscore.arrays import Floats
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import Table
+from lpscore.errors import InfeasibleError
 from lpscore.estimators.assemble import assemble, constant_error
 from lpscore.estimators.binned_sample import BinnedSample, bin_sample
 from lpscore.estimators.dropped import by_rules
@@ -21,6 +24,7 @@ from lpscore.estimators.result import Result, result_of
 from lpscore.estimators.solving import solve
 from lpscore.estimators.start import variables_near
 from lpscore.limits import MOST_ATTRIBUTES, MOST_CANDIDATE_ATTRIBUTES
+from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.progress import Progress
 from lpscore.search.plan import Plan
@@ -59,13 +63,33 @@ def best_state(model: LPScorecard, binned: BinnedSample, progress: Progress) -> 
     plan = plan_of(model)
     problem = formulate(model, binned)
     start = None if model.start is None else variables_near(model.start, problem.space)
-    state = solve(problem, plan, progress, start)
+    state = _solved(model, binned, problem, progress, start)
     if constant_error(model._objective, state) and state.scope.start is not None:
         # Attributes are chosen on a smoothed loss, which may have missed what beats a constant.
         state = solve(replace(problem, size=Size()), plan, progress, start)
     if error := constant_error(model._objective, state):
         raise error
     return state
+
+
+def _solved(
+    model: LPScorecard,
+    binned: BinnedSample,
+    problem: Problem,
+    progress: Progress,
+    start: Floats | None,
+) -> State:
+    """Rules on outcomes may need scores to tie, which whole points find more surely."""
+    try:
+        return solve(problem, plan_of(model), progress, start)
+    except InfeasibleError as error:
+        if error.is_proven or problem.space.is_integer:
+            raise
+        whole = formulate(clone(model).set_params(step=1), binned)
+        if (found := Plan().solve(whole, progress)).best is None:
+            raise
+    plan = replace(plan_of(model), only_from_start=True)
+    return solve(problem, plan, progress, found.scope.in_whole(found.best))
 
 
 def finish(model: LPScorecard, state: State) -> tuple[Scorecard, Result, dict[str, str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lpscore.estimators.dropped import bars_in_vain, crowded_out, steers
+from lpscore.estimators.dropped import are_idle, kept_out, steers
 from lpscore.model.outcome_forms import OutcomeConstraint
 from lpscore.model.space import TOLERANCE
 from lpscore.search.plan import Plan
@@ -136,9 +136,9 @@ def _rules_table(state: State) -> pd.DataFrame:
     card, space = state.scope.in_whole(x), constraints.space
     slack = np.maximum(constraints.rooms(card, state.scope.slacks(x)), 0)
     binds = np.where(np.isnan(prices), slack <= TOLERANCE, prices > TOLERANCE)
-    binds[np.array(bars_in_vain(state), bool)] = False
+    binds[np.array(are_idle(state), bool)] = False
     # A rule with slack still costs if it shaped the bins, kept a column out or moved the points.
-    for at, (rule, crowded) in enumerate(zip(constraints.rules, crowded_out(state), strict=True)):
+    for at, (rule, crowded) in enumerate(zip(constraints.rules, kept_out(state), strict=True)):
         binds[at] |= steers(rule, space) or crowded.any() or at in state.pressed
     columns = {"slack": slack, "shadow_price": prices.round(9), "binds": binds}
     if constraints.of(OutcomeConstraint):

@@ -149,8 +149,8 @@ def rule_costs(
 ) -> pd.DataFrame:
     """Find what each rule costs, by fitting the model without it.
 
-    A column that the rule keeps off the card, such as a fairness rule's group, stays off. If the
-    search does worse without a rule, it starts again from the card that has them all.
+    A column that an outcome rule reads, such as a fairness rule's group, stays off the card. If
+    the search does worse without a rule, it starts again from the card that has them all.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from statistics import NormalDist
 from typing import Any
 
@@ -28,7 +29,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.checks import one_or_many
 from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import in_memory
-from lpscore.data.frames import Table
+from lpscore.data.frames import Table, name_key
 from lpscore.data.sample import read_sample
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
@@ -39,6 +40,8 @@ from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.evaluation.validation import refitted
+from lpscore.model.constraints import checked_rules, implied_bars
+from lpscore.model.rules.selection import Forbid
 from lpscore.progress import reporting
 
 _SMALLEST_SHARE = 0.1  # Of the rows, on each side of a split: each must support a card.
@@ -61,6 +64,13 @@ class Split:
 def _valid_range(plan: ColumnPlan) -> tuple[float, float]:
     """A split has no special codes, so it cannot have limits that those lie outside."""
     return (-np.inf, np.inf) if plan.special else plan.valid
+
+
+def _barred_keys(model: Any) -> set[str]:
+    """The columns that the model's rules allow no points, as the segments' bases would be."""
+    listed = checked_rules(model.rules)
+    bars = (own for own in (*listed, *implied_bars(listed, name_key)) if isinstance(own, Forbid))
+    return {name_key(name) for own in bars for name in own.columns}
 
 
 def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
@@ -202,9 +212,9 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     binned = fitted._bin(rows.frame, rows.y, rows.weights)
     sample, p = in_memory(binned.sample), fitted_probabilities(fitted, binned)
     weights = each_weight(sample.frame, sample.weights)
-    parts = []
+    parts, barred = [], _barred_keys(model)
     for plan in binned.binner.plans(sample, {}):
-        if not plan.crossed and plan.name in sample.frame:
+        if not plan.crossed and plan.name in sample.frame and name_key(plan.name) not in barred:
             plain = replace(
                 plan, special=(), fixed=None, valid=_valid_range(plan), finds_codes=False
             )
@@ -233,11 +243,12 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
         shares = np.bincount(codes[::stride], leverages, part.bins.size)
         regular, options = part.bins.regular, []
         if isinstance(part.bins, NumericBins):
-            sides = [range(cut) for cut in range(1, regular)]
+            sides = [tuple(range(cut)) for cut in range(1, regular)]
         else:
-            sides = [range(code, code + 1) for code in range(regular) if regular > 1]
+            # The categories are few. One of them stays outside, so that no split comes twice.
+            sides = [own for n in range(1, regular) for own in combinations(range(regular - 1), n)]
         for side in sides:
-            if _SMALLEST_SHARE < part.shares[side].sum() < 1 - _SMALLEST_SHARE:
+            if _SMALLEST_SHARE < part.shares[list(side)].sum() < 1 - _SMALLEST_SHARE:
                 inside, gain = np.isin(np.arange(part.bins.size), side), 0.0
                 for own in (inside, ~inside):
                     pull = pulls[own].sum(axis=0)

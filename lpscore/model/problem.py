@@ -84,10 +84,8 @@ class Problem:
         return replace(self, cuts=(*self.cuts, *cuts))
 
     def under(self, places: Sequence[int]) -> Self:
-        """With only some of the rules, but the same anchors."""
-        rules, forms = self.constraints.rules, self.constraints.forms
-        own = Constraints(self.space, [rules[at] for at in places], [forms[at] for at in places])
-        return replace(self, constraints=own)
+        """With only some of the rules."""
+        return replace(self, constraints=self.constraints.only(places))
 
     def restricted(self, layout: Layout) -> Self:
         """The subproblem of the cards in a layout, before any cuts.

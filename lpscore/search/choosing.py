@@ -17,7 +17,7 @@ from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
 from lpscore.search.pruning import Pruned, Pruner
-from lpscore.search.shortlist import shortlist
+from lpscore.search.shortlist import named_by_rules, shortlist
 from lpscore.search.swaps import swaps
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     """What was `pruned` from a shortlist, which is the layout `outer` of the whole problem.
 
     `wanted` marks the whole problem's characteristics that had points worth printing on some list.
+    `is_forced` says whether a limit cost any list something.
     """
 
     outer: Layout
@@ -37,6 +38,7 @@ class Choice(NamedTuple):
     pruner: Pruner
     pruned: Pruned
     wanted: Flags
+    is_forced: bool = False
 
     @property
     def layout(self) -> Layout:
@@ -45,13 +47,13 @@ class Choice(NamedTuple):
 
 def choose(whole: Problem, size: Size, plan: Plan) -> Choice | None:
     """None if the rules leave no choice that is found."""
-    best, space = None, whole.space
-    tried, wanted, worths = ~space.named(None), ~space.named(None), None
-    for _ in range(_MOST_SHORTLISTS):
-        listed, _, is_cut_short = shortlist(whole, size, plan.most_variables, worths, tried)
-        if not (listed & ~tried).any():
-            break
-        outer, tried = space.layout(listed), tried | listed
+    space, worths = whole.space, None
+    tried, wanted = ~space.named(None), ~space.named(None)
+    # Only the best is kept, as each holds its rows.
+    choices: list[Choice] = []
+
+    def consider(listed: Flags) -> None:
+        outer, tried[listed] = space.layout(listed), True
         part = whole.restricted(outer)
         pruner = Pruner(part, plan)
         wanted[listed] |= ~pruner.tiny(size, pruner.start)
@@ -59,13 +61,33 @@ def choose(whole: Problem, size: Size, plan: Plan) -> Choice | None:
         fits_scale = pruner.stated is not pruner.problem
         if found := pruner.pruned(size, part.space.named(None), loosely=fits_scale):
             pruned = _exchanged(pruner, size, found)
-            if best is None or pruned.value < best.pruned.value:
-                best = Choice(outer, part, pruner, pruned, wanted)
-        if best is None or not (is_cut_short and _may_devalue(best)):
+            is_forced = pruned.is_forced or any(own.is_forced for own in choices)
+            choices.append(Choice(outer, part, pruner, pruned, wanted))
+            best = min(choices, key=lambda own: own.pruned.value)
+            choices[:] = [best._replace(is_forced=is_forced)]
+
+    for attempt in range(_MOST_SHORTLISTS):
+        listed, is_cut_short = shortlist(whole, size, plan.most_variables, worths, tried)
+        if not (listed & ~tried).any():
             break
-        worths = np.full(len(tried), np.inf)
+        consider(listed)
+        if not choices or not _may_devalue(choices[0]):
+            break
+        if not attempt and (burdened := listed & _burdened(whole)).any() and not listed.all():
+            thrifty = shortlist(whole, size, plan.most_variables, is_thrifty=True).listed
+            if (burdened & ~thrifty).any():
+                consider(thrifty)
+        if not is_cut_short:
+            break
+        worths, best = np.full(len(tried), np.inf), choices[0]
         worths[best.layout.kept] = swaps(best.pruner, size, best.pruned).costs.clip(0)
-    return best
+    return choices[0] if choices else None
+
+
+def _burdened(problem: Problem) -> Flags:
+    """The characteristics that the rules name, or charge more for than for some other."""
+    dearer = (own.costs > own.costs.min() for own in problem.constraints.of(CardinalityConstraint))
+    return np.asarray(np.any([named_by_rules(problem), *dearer], axis=0))
 
 
 def _may_devalue(choice: Choice) -> bool:
@@ -73,7 +95,7 @@ def _may_devalue(choice: Choice) -> bool:
     pruner = choice.pruner
     # Under a fitted scale most rules wait for a later stage.
     is_unseen = len(pruner.stated.constraints.forms) > len(pruner.problem.constraints.forms)
-    return choice.pruned.is_forced or pruner.is_pressed or is_unseen
+    return choice.is_forced or pruner.is_pressed or is_unseen
 
 
 def _exchanged(pruner: Pruner, size: Size, best: Pruned) -> Pruned:

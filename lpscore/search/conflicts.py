@@ -34,6 +34,8 @@ class Oracle:
         self.cards = [self.whole.space.flat(np.rint(self.whole.loss.curves.centre))]
         # The MIPs that have run out of nodes. After one, a search would take too long as well.
         self.undecided = 0
+        # Once the rules on outcomes have been too much for a MIP, they are left to the search.
+        self.states_outcomes = plan.holds_outcomes(self.whole, quick=True)
 
     def known(self, constraints: Constraints) -> Floats | None:
         """A card found so far that obeys these rules."""
@@ -64,15 +66,21 @@ class Oracle:
         defaults = {"order": problem.order, "zero": space.centring(space.is_integer)}
         # The box that one rule gave must not stand in for that rule.
         box = max(self.state.box, WIDEST_POINTS * curves.unit)
-        is_complete = self.plan.holds_outcomes(problem, quick=True)
+        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
+        is_complete = self.states_outcomes or not reads_rows
         program = problem.program(box, curves.centre, is_complete, real=without == "step")
         kept = [terms for name, terms in defaults.items() if name != without]
         program.add_terms("default", PiecewiseLinear.join(kept))
         effort = Effort(max(self.plan.seconds_left(self.state), 0.2), _NODES)
         solution = solve_with_highs(program.build(), effort)
+        if solution.status == "infeasible":
+            return False
         if solution.x is None:
-            self.undecided += solution.status != "infeasible"
-            return False if solution.status == "infeasible" else None
+            if is_complete and reads_rows:
+                self.states_outcomes = False
+            else:
+                self.undecided += 1
+            return None
         if without:
             return is_complete or None
         self.cards.append(space.card(solution.x))
@@ -137,7 +145,8 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
     )
     if form.reads_rows:
         unit = 10 ** (np.floor(np.log10(abs(limit) or 1)) - 2)
-    unit, coarse = rule.limit_unit or unit, _SEARCHED_EVERY if form.reads_rows else 1
+    unit, is_searched = rule.limit_unit or unit, form.reads_rows and not oracle.states_outcomes
+    coarse = _SEARCHED_EVERY if is_searched else 1
     for way in rule.looser:
         start = way * np.floor(way * limit / unit + 1e-9)
 
@@ -151,7 +160,7 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
                 return bool(oracle(loosened))
             return oracle.known(loosened) is not None
 
-        low, high = 0, coarse * (8 if form.reads_rows else 1)
+        low, high = 0, 8 * _SEARCHED_EVERY if form.reads_rows else 1
         for _ in range(_MOST_DOUBLINGS):
             if works(high, True):
                 # A card found on the way may reach further than was asked, so look at those last.

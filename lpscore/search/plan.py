@@ -70,7 +70,7 @@ def _without_outcomes(problem: Problem) -> tuple[int, ...]:
 
 
 def _solved_under(problem: Problem, places: tuple[int, ...]) -> State:
-    return Plan().solve(replace(problem, constraints=problem.constraints.only(places)))
+    return Plan().solve(problem.under(places))
 
 
 def plain_cards(problem: Problem) -> Iterator[Floats]:

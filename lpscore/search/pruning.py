@@ -120,7 +120,8 @@ class Pruner:
 
     def _activate(self, x: Floats, room: float = -TOLERANCE) -> bool:
         """Take in the convex rules that leave x less than this room. False if there are none."""
-        points = x[None] * self.space.step
+        # The model has only the anchors of the rules that are in it.
+        points = self.space.centred(x[None], integer=False) * self.space.step
         pressing = [
             at
             for at, form in enumerate(self.problem.constraints.forms)

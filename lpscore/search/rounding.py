@@ -171,8 +171,7 @@ def _round(problem: Problem, state: State, x: Floats) -> None:
 def projected(problem: Problem, x: Floats, box: float) -> list[Floats]:
     """A card near x that obeys the convex rules and the cuts, if one is soon found."""
     convex = [at for at, form in enumerate(problem.constraints.forms) if form.is_convex]
-    relaxed = replace(problem, constraints=problem.constraints.only(convex))
-    card = nearest(relaxed, x, box, False, _NODES_TO_ROUND)
+    card = nearest(problem.under(convex), x, box, False, _NODES_TO_ROUND)
     return [] if card is None else [card]
 
 

@@ -38,8 +38,10 @@ class Scope:
     seed: Floats | None = None
     # Whether there is no wider scope to fall back on.
     is_last: bool = False
-    # Whether a rule on outcomes pressed while its attributes were chosen.
+    # Whether a rule on outcomes pressed while its attributes were chosen, and whether a limit on
+    # their number may have.
     is_steered: bool = False
+    is_forced: bool = True
 
     @classmethod
     def of(cls, whole: Problem, layout: Layout, part: Problem) -> Scope:
@@ -100,14 +102,16 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
     for own in dict.fromkeys([size, size.without_prices()]) if plan.chooses(whole) else ():
         if (choice := choose(whole, own, plan)) is None:
             break
-        outer, part, pruner, pruned, wanted = choice
+        outer, part, pruner, pruned, wanted, is_forced = choice
         layout = pruned.layout
         if not size.is_compact:
             # Its points are left free to differ wherever whole numbers gain by it.
             layout = part.space.layout(layout.kept)
         scope = Scope.of(whole, outer.narrowed(layout), part.restricted(layout))
         start = pruner.estimate(layout, pruned.x)
-        yield replace(scope, start=start, wanted=wanted, is_steered=bool(pruner.pressed))
+        yield replace(
+            scope, start=start, wanted=wanted, is_steered=bool(pruner.pressed), is_forced=is_forced
+        )
     if is_wide:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)
         yield replace(Scope.of(whole, outer, whole.restricted(outer)), is_last=True)

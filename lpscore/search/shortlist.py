@@ -30,16 +30,14 @@ _BATCH = 8
 _RIDGE = 1e-2
 # The weight, in samples, of a made-up row that holds the regression to a rule.
 _RULE_WEIGHT = 100
+# On a thrifty list, a column that a rule names counts for this much, and so less than its twin.
+_NAMED = 0.7
 
 
 class Shortlist(NamedTuple):
-    """`first` are those of the `listed` columns that were chosen within the rules' limits.
-
-    If it `is_cut_short`, a column that seemed worth its price was left off.
-    """
+    """If it `is_cut_short`, a column that seemed worth its price was left off."""
 
     listed: Flags
-    first: Flags
     is_cut_short: bool
 
 
@@ -156,6 +154,13 @@ def _worthwhile(problem: Problem, size: Size) -> Floats:
     return np.asarray(np.maximum(price, _WORTHWHILE * (not size.is_compact)) + 1)
 
 
+def named_by_rules(problem: Problem) -> Flags:
+    """The characteristics that some rule on points singles out."""
+    space = problem.space
+    names = (name for rule in problem.constraints.rules for name in rule.steer())
+    return np.asarray(np.any([~space.named(None), *map(space.named, names)], axis=0))
+
+
 def would_pay(problem: Problem, size: Size, on_card: Flags) -> Flags:
     """The characteristics that seem worth their price beside those on a card, rules aside."""
     regression = _Regression(problem)
@@ -170,11 +175,14 @@ def shortlist(
     most_variables: int,
     worths: Floats | None = None,
     tried: Flags | bool = False,
+    is_thrifty: bool = False,
 ) -> Shortlist:
     """It holds what the rules need, and otherwise stops once it has `most_variables`.
 
     Of the columns that were `tried` on an earlier list, it has those that were kept, and
     only such others as could take their place. Those kept have `worths`, and the others infinity.
+    A list that `is_thrifty` prefers columns that the rules charge little for and do not name, so it
+    has the other of two near-duplicates.
     """
     space, limits = problem.space, problem.constraints.of(CardinalityConstraint)
     count, sizes = len(space.columns), np.array(space.sizes)
@@ -182,7 +190,7 @@ def shortlist(
     allowances = np.array([own.allowance for own in limits]) + TOLERANCE
     room = size.limit(limits) + _SPARE
     regression, profiles = _Regression(problem), list[Floats]()
-    listed, is_open, first = np.zeros(count, bool), ~barred(problem) & ~np.asarray(tried), None
+    listed, is_open = np.zeros(count, bool), ~barred(problem) & ~np.asarray(tried)
     worths = np.full(count, np.inf) if worths is None else worths
     is_needed, is_cut_short = needed(problem) | (worths < np.inf), False
     # What each column takes of the limits, of which the room on the list is one.
@@ -191,6 +199,7 @@ def shortlist(
     worthwhile = _worthwhile(problem, size)
     rate = np.nan_to_num((worths / takes).min() / likelihood, posinf=0)
     is_open |= is_needed
+    by_gain, favour = not is_thrifty, np.where(is_thrifty & named_by_rules(problem), _NAMED, 1)
     is_full = (worths < np.inf).sum() >= size.limit(limits)
     while is_open.any():
         has_choice = (listed | is_open).sum() > _FEWEST and not (is_open & is_needed).any()
@@ -200,18 +209,20 @@ def shortlist(
         is_passed, is_limit = excess > 0, (costs >= 0).all(axis=1)
         demanded = is_open & (is_needed | (costs[is_passed] < 0).any(axis=0))
         fits = is_open & (excess[is_limit, None] + costs[is_limit] <= 0).all(axis=0)
-        if first is None and not (demanded.any() or fits.any()):
-            first = listed.copy()
+        is_worthwhile = gains >= worthwhile
+        # The best by gain fill the limits first, and the best for what they take follow.
+        by_gain &= bool(demanded.any() or (fits & is_worthwhile).any())
         choices = (
             demanded & is_needed,
             demanded & fits,
             demanded,
             fits & space.fixed,
+            fits & is_worthwhile,
+            is_open & is_worthwhile,
             fits,
             is_open,
         )
-        # The best by gain fill the limits first, and the best for what they take follow.
-        merit = gains if first is None else gains / takes
+        merit = gains if by_gain else np.minimum(gains, 0) + gains.clip(0) * favour / takes
         at = int(np.where(next(filter(np.any, choices)), merit, -np.inf).argmax())
         pays = gains[at] >= worthwhile[at] + (is_full or not fits[at]) * rate * takes[at]
         fewest = 0 if np.any(tried) else _FEWEST
@@ -230,4 +241,4 @@ def shortlist(
         regression.add(at)
     spare = np.flatnonzero(~listed)
     listed = completed(problem, listed, spare[np.argsort(-regression.gains[spare], kind="stable")])
-    return Shortlist(listed, listed if first is None else first, is_cut_short)
+    return Shortlist(listed, is_cut_short)

@@ -231,6 +231,7 @@ def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
 def test_rules_with_room_to_spare_leave_the_card_as_it_is(step):
     X, y = wavy_book(3, 4000, 60)
     roomy = [rules.span(300), rules.score_range(0, 2000), rules.points("x1", 1000) <= 200]
+    roomy += [rules.points_range(-900, 900)] if step == 5 else []
     plain, ruled = (lp.LPScorecard(step=step, rules=own).fit(X, y) for own in (None, roomy))
     assert ruled.card_.score(X).equals(plain.card_.score(X))
 
@@ -247,3 +248,36 @@ def test_pruning_under_a_rule_knows_the_value_of_its_card():
         printed[at] = numbers[-1] + 1
     exact += problem.size.price(problem.space, printed)
     assert choice.pruned.value == pytest.approx(exact, rel=5e-4)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        rules.span(10, "bureau_a"),
+        rules.max_attributes(2, "bureau_a"),
+        rules.budget({"bureau_a": 1, "bureau_b": 1}, 1),
+    ],
+    ids=str,
+)
+def test_a_twin_stands_in_for_a_column_that_a_rule_holds_back(rule):
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 10_000))
+    y = (rng.logistic(size=10_000) < a + 0.7 * b - 2).astype(int)
+    X = pd.DataFrame({"bureau_a": a, "free_a": a + 0.3 * noise, "bureau_b": b}).round(3)
+    assert lp.LPScorecard().fit(X, y).card_.names == ["bureau_a", "bureau_b"]
+    assert lp.LPScorecard(rules=[rule]).fit(X, y).card_.names == ["free_a", "bureau_b"]
+
+
+def test_a_budget_is_spent_alike_among_hundreds_of_idle_columns():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(8000, 120)).round(3)).add_prefix("x")
+    strong, cheap = list(X.columns[:6]), list(X.columns[6:12])
+    risk = 0.7 * X[strong].sum(axis=1) + 0.35 * X[cheap].sum(axis=1) - 2.2
+    y = (rng.logistic(size=8000) < risk).astype(int)
+    budget = rules.budget(dict.fromkeys(strong, 10) | dict.fromkeys(cheap, 1), 10, name="cost")
+    model = lp.LPScorecard(rules=[budget, rules.max_characteristics(6, name="six")]).fit(X, y)
+    assert model.card_.names == cheap
+    assert {model.dropped_[name] for name in strong} == {"no room under the rules 'cost' and 'six'"}
+    assert sum("no room" in reason for reason in model.dropped_.values()) == 6
+    listed = [rules.max_characteristics(12), rules.require("x0")]
+    assert not lp.LPScorecard(rules=listed).fit(X, y).result_.rules.binds.any()

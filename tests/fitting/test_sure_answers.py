@@ -347,3 +347,27 @@ def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
         fit(X, y, rules.accepted_bad_rate(0.01, cutoff), *beside)
     limit = float(re.search(r"are bad \(a limit of ([\d.]+)", str(caught.value))[1])
     assert limit <= y[approved].mean() + 0.001
+
+
+def test_real_points_are_not_refused_where_whole_ones_fit():
+    columns = {"u": "pqrprrrpqpqp", "v": "stttstttstss", "g": "aabbabbbbbbb"}
+    X = pd.DataFrame({name: list(values) for name, values in columns.items()})
+    y, weights = [0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1], [2, 1, 4, 4, 1, 2, 2, 2, 4, 3, 4, 3]
+    fair = rules.approval_ratio("g", "a", "b", 0.7, rules.at_approval(0.75))
+    listed = [rules.free("u"), rules.free("v"), rules.span(30), fair]
+    model = lp.LPScorecard(
+        binner="passthrough", penalty=0, weights="frequency", step=None, rules=listed
+    )
+    assert lp.check_rules(model.fit(X, y, weights).card_, listed, X, y, weights).holds.all()
+
+
+def test_a_mean_of_money_that_is_read_off_a_card_holds_on_it(book):
+    X, y = book[0].assign(spend=book[0].spend.fillna(0) * 1e6), book[1]
+    card = fit(X, y, rules.forbid("spend")).card_
+    scores = card.score(X)
+    listed = [
+        rules.approved_mean("spend", cutoff, **{side: X.spend[scores >= cutoff].mean()})
+        for cutoff in (520, 540, 560)
+        for side in ("at_least", "at_most")
+    ]
+    assert lp.check_rules(card, listed, X, y).holds.all()

@@ -267,3 +267,16 @@ def test_a_found_split_prints_in_words(loans):
     table = lp.find_segments(model, X, y, candidates={"age": [40]}, from_data=0, cv=2)
     assert "age in 2 segments" in table.to_string()
     assert lp.fit_segments(model, X, y, table.by[0]) == lp.fit_segments(model, X, y, ("age", [40]))
+
+
+def test_segments_can_group_categories_and_heed_barred_columns():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(6000, 3)).round(3)).add_prefix("x")
+    X["channel"] = rng.choice(list("abcde"), 6000)
+    risk = 0.6 * X.x0 + np.where(X.channel.isin(["a", "d"]), X.x1, X.x2) - 2
+    y = (rng.logistic(size=6000) < risk).astype(int)
+    best = lp.find_segments(lp.LPScorecard(), X, y, from_data=1, cv=2).iloc[0]
+    assert best.recommended
+    assert sorted(map(sorted, best.by.bins.groups)) == [["a", "d"], ["b", "c", "e"]]
+    barred = lp.LPScorecard(rules=[lp.rules.forbid("Channel")])
+    assert "channel" not in lp.find_segments(barred, X, y, from_data=1, cv=2).column.tolist()

@@ -15,6 +15,8 @@ from lpscore.model.outcome_forms import AtApproval, OutcomeConstraint, SpreadCon
 from lpscore.model.rules.base import SHARE_UNIT, Rule
 from lpscore.model.space import Excess, Group, Space
 
+_ROUND_OFF = 1e-12
+
 
 def _one_row(space: Space) -> float:
     """The least share of the population that a row stands for."""
@@ -119,7 +121,8 @@ class ApprovedMean(_AtCutoff):
 
     def sums(self, space: Space) -> list[Sum]:
         excess = Excess(self.column, self.limit), shares(space, None, self.way)
-        return [([excess], 0), *self.somebody(space)]
+        # Round-off grows with the column's numbers, which may be sums of money.
+        return [([excess], -_ROUND_OFF * abs(self.limit)), *self.somebody(space)]
 
 
 @dataclass(frozen=True, repr=False)

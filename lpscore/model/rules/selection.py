@@ -125,3 +125,6 @@ class AttributeCap(Rule):
         marked = space.reading(self.columns)
         groups = marked[None] if self.in_all else np.diag(marked)[marked]
         return AttributeConstraint(groups, self.limit)
+
+    def steer(self) -> dict[str, dict[str, Any]]:
+        return {column: {} for column in self.columns or ()}

@@ -1,7 +1,7 @@
 """Set up lpscore in .venv and run it. Needs only the Python that .python-version names.
 
 python run.py demo      any lpscore command
-python run.py test      the tests; further arguments go to pytest
+python run.py test      the quick tests; further arguments, such as -m slow, go to pytest
 """
 
 import os
@@ -40,5 +40,6 @@ if not installed.exists() or installed.read_bytes() != project:
     installed.write_bytes(project)
 
 if testing:
-    sys.exit(subprocess.call([python, "-m", "pytest", "-n", "auto", *sys.argv[2:]], cwd=root))
+    options = ["-n", "auto", "-m", "not slow", *sys.argv[2:]]
+    sys.exit(subprocess.call([python, "-m", "pytest", *options], cwd=root))
 sys.exit(subprocess.call([python, "-m", "lpscore", *sys.argv[1:]]))

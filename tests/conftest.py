@@ -22,6 +22,17 @@ matplotlib.use("Agg")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
+OUTSIDE_ENGINES = {"in_postgres", "in_spark", "in_jpmml", "in_pypmml", "in_libreoffice"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if its engine is another program."""
+    for item in items:
+        engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+        if getattr(engine, "__name__", None) in OUTSIDE_ENGINES:
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def loans():

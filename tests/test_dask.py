@@ -15,6 +15,8 @@ from lpscore import rules
 from lpscore.model.design import DesignMatrix
 from lpscore.relaxation import exact
 
+pytestmark = pytest.mark.slow
+
 SPECIAL = {"months_since_arrears": [-7, -8]}
 
 

@@ -21,7 +21,7 @@ from lpscore.errors import unknown_name
 from lpscore.estimators import pipeline
 from lpscore.estimators.assemble import assemble
 from lpscore.estimators.binned_sample import BinnedSample
-from lpscore.estimators.classifier import CardClassifier
+from lpscore.estimators.classifier import CardClassifier, one_blas_thread
 from lpscore.estimators.formulate import formulate, stated_scale
 from lpscore.estimators.handover import Handover, cvxpy_handover, full_program, pulp_handover
 from lpscore.estimators.solving import solve
@@ -221,7 +221,8 @@ class LPScorecard(CardClassifier):
         if self.scale == "fit" and self._objective.is_on_scale:
             raise ValueError('With scale="fit" there is no single program. State a Scale.')
         problem = formulate(self, clone(self)._bin(X, y, sample_weight))
-        return solve(problem, Plan(), silent, needs_card=False)
+        with one_blas_thread():
+            return solve(problem, Plan(), silent, needs_card=False)
 
     def to_pulp(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Handover:
         """Give the program that `fit` solves as a PuLP problem, to add constraints to.

@@ -38,7 +38,7 @@ class Choice(NamedTuple):
     pruner: Pruner
     pruned: Pruned
     wanted: Flags
-    is_forced: bool = False
+    is_forced: bool
 
     @property
     def layout(self) -> Layout:
@@ -47,41 +47,46 @@ class Choice(NamedTuple):
 
 def choose(whole: Problem, size: Size, plan: Plan) -> Choice | None:
     """None if the rules leave no choice that is found."""
-    space, worths = whole.space, None
-    tried, wanted = ~space.named(None), ~space.named(None)
-    # Only the best is kept, as each holds its rows.
-    choices: list[Choice] = []
-
-    def consider(listed: Flags) -> None:
-        outer, tried[listed] = space.layout(listed), True
-        part = whole.restricted(outer)
-        pruner = Pruner(part, plan)
-        wanted[listed] |= ~pruner.tiny(size, pruner.start)
-        # Coarse points reorder the best sets, so under a fitted scale several must be rounded.
-        fits_scale = pruner.stated is not pruner.problem
-        if found := pruner.pruned(size, part.space.named(None), loosely=fits_scale):
-            pruned = _exchanged(pruner, size, found)
-            is_forced = pruned.is_forced or any(own.is_forced for own in choices)
-            choices.append(Choice(outer, part, pruner, pruned, wanted))
-            best = min(choices, key=lambda own: own.pruned.value)
-            choices[:] = [best._replace(is_forced=is_forced)]
-
+    best, worths, tried = None, None, ~whole.space.named(None)
     for attempt in range(_MOST_SHORTLISTS):
         listed, is_cut_short = shortlist(whole, size, plan.most_variables, worths, tried)
         if not (listed & ~tried).any():
             break
-        consider(listed)
-        if not choices or not _may_devalue(choices[0]):
+        best, tried = _better(best, _chosen_from(listed, whole, size, plan)), tried | listed
+        if best is None or not _may_devalue(best):
             break
         if not attempt and (burdened := listed & _burdened(whole)).any() and not listed.all():
-            thrifty = shortlist(whole, size, plan.most_variables, is_thrifty=True).listed
-            if (burdened & ~thrifty).any():
-                consider(thrifty)
+            listed = shortlist(whole, size, plan.most_variables, is_thrifty=True).listed
+            if (burdened & ~listed).any():
+                best = _better(best, _chosen_from(listed, whole, size, plan)) or best
+                tried |= listed
         if not is_cut_short:
             break
-        worths, best = np.full(len(tried), np.inf), choices[0]
+        worths = np.full(len(tried), np.inf)
         worths[best.layout.kept] = swaps(best.pruner, size, best.pruned).costs.clip(0)
-    return choices[0] if choices else None
+    return best
+
+
+def _chosen_from(listed: Flags, whole: Problem, size: Size, plan: Plan) -> Choice | None:
+    outer = whole.space.layout(listed)
+    part = whole.restricted(outer)
+    pruner = Pruner(part, plan)
+    # Coarse points reorder the best sets, so under a fitted scale several must be rounded.
+    fits_scale = pruner.stated is not pruner.problem
+    if (found := pruner.pruned(size, part.space.named(None), loosely=fits_scale)) is None:
+        return None
+    pruned, wanted = _exchanged(pruner, size, found), listed.copy()
+    wanted[listed] = ~pruner.tiny(size, pruner.start)
+    return Choice(outer, part, pruner, pruned, wanted, found.is_forced)
+
+
+def _better(one: Choice | None, other: Choice | None) -> Choice | None:
+    """With what both lists have shown."""
+    if one is None or other is None:
+        return one or other
+    best = min(one, other, key=lambda own: own.pruned.value)
+    wanted, is_forced = one.wanted | other.wanted, one.is_forced or other.is_forced
+    return best._replace(wanted=wanted, is_forced=is_forced)
 
 
 def _burdened(problem: Problem) -> Flags:

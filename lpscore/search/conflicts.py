@@ -145,8 +145,12 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
     )
     if form.reads_rows:
         unit = 10 ** (np.floor(np.log10(abs(limit) or 1)) - 2)
-    unit, is_searched = rule.limit_unit or unit, form.reads_rows and not oracle.states_outcomes
-    coarse = _SEARCHED_EVERY if is_searched else 1
+    unit = rule.limit_unit or unit
+
+    def resolution(searches: bool) -> int:
+        is_slow = searches and form.reads_rows and not oracle.states_outcomes
+        return _SEARCHED_EVERY if is_slow else 1
+
     for way in rule.looser:
         start = way * np.floor(way * limit / unit + 1e-9)
 
@@ -164,8 +168,8 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
         for _ in range(_MOST_DOUBLINGS):
             if works(high, True):
                 # A card found on the way may reach further than was asked, so look at those last.
-                for searches, least in ((True, coarse), (False, 1)):
-                    while high - low > least:
+                for searches in (True, False):
+                    while high - low > resolution(searches):
                         middle = (low + high) // 2
                         low, high = (low, middle) if works(middle, searches) else (middle, high)
                     low = 0

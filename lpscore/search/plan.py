@@ -152,7 +152,7 @@ class Plan:
             search(around(problem, start, self))
         for scope in () if self.only_from_start else self._scopes(problem):
             state = search(scope)
-            if state.has_points and scope.is_steered and (other := self._rival(state)):
+            if state.has_points and scope.followed_tangents and (other := self._rival(state)):
                 search(other)
             # Rules that leave nothing of these characteristics may yet allow others.
             is_emptied = bool(scope.problem.space.columns and problem.constraints.rules)

@@ -8,6 +8,7 @@ it, so one that has room to spare costs no time and changes no choice.
 from __future__ import annotations
 
 from bisect import bisect_left
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,7 +72,7 @@ class Pruner:
         self.space, self.curves = problem.space, problem.loss.curves
         self.loss = SmoothedLoss(self.space.design, self.curves)
         # The places of the convex rules that are in the model, and the problem under only those.
-        self.active, self.working = list[int](), problem.under([])
+        self.active, self.working = list[int](), _under(problem, [])
         if start is None:
             estimate = self._first_estimate(plan)
         else:
@@ -120,8 +121,7 @@ class Pruner:
 
     def _activate(self, x: Floats, room: float = -TOLERANCE) -> bool:
         """Take in the convex rules that leave x less than this room. False if there are none."""
-        # The model has only the anchors of the rules that are in it.
-        points = self.space.centred(x[None], integer=False) * self.space.step
+        points = x[None] * self.space.step
         pressing = [
             at
             for at, form in enumerate(self.problem.constraints.forms)
@@ -129,7 +129,7 @@ class Pruner:
         ]
         if pressing:
             self.active += pressing
-            self.working = self.problem.under(self.active)
+            self.working = _under(self.problem, self.active)
         return bool(pressing)
 
     def pruned(
@@ -239,6 +239,13 @@ class Pruner:
         first = penalty.matrix.indices.take(penalty.matrix.indptr[:-1], mode="clip")
         slopes = gradient * x + np.bincount(first, saved, space.n_variables)
         return np.maximum(-space.by_owner(slopes), 0)
+
+
+def _under(problem: Problem, places: list[int]) -> Problem:
+    """With only some of the rules, but the anchors of all, so that no points have to be shifted."""
+    return replace(
+        problem, constraints=replace(problem.constraints.only(places), space=problem.space)
+    )
 
 
 def _first_fatal(problem: Problem, layout: Layout, moves: list[Move]) -> Move | None:

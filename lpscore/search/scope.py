@@ -40,7 +40,7 @@ class Scope:
     is_last: bool = False
     # Whether a rule on outcomes pressed while its attributes were chosen, and whether a limit on
     # their number may have.
-    is_steered: bool = False
+    followed_tangents: bool = False
     is_forced: bool = True
 
     @classmethod
@@ -110,7 +110,11 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
         scope = Scope.of(whole, outer.narrowed(layout), part.restricted(layout))
         start = pruner.estimate(layout, pruned.x)
         yield replace(
-            scope, start=start, wanted=wanted, is_steered=bool(pruner.pressed), is_forced=is_forced
+            scope,
+            start=start,
+            wanted=wanted,
+            followed_tangents=bool(pruner.pressed),
+            is_forced=is_forced,
         )
     if is_wide:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)

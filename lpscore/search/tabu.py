@@ -1,34 +1,23 @@
 """Meet rules on outcomes with whole points, by tabu search.
 
-A move of one step turns the decision of only those rows that score at the cutoff or just under it.
-So one pass gives every move's exact effect on every rule. The search weighs that against a model of
-the loss, more while the rules are broken and less while they are met.
+The search weighs each move's effect on the rules against a model of the loss, more while the rules
+are broken and less while they are met.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.model.outcome_forms import (
-    AtApproval,
-    OutcomeConstraint,
-    SpreadConstraint,
-    deviation,
-    shares,
-)
 from lpscore.model.problem import Problem
-from lpscore.model.rows import Rows
-from lpscore.model.space import Selection, Space
-from lpscore.parts import added
 from lpscore.relaxation.smoothing import SmoothedLoss
 from lpscore.search.lattice import LatticeSearch
 from lpscore.search.outcomes import offer_shifted
 from lpscore.search.rounding import nearest
+from lpscore.search.shortfalls import shortfalls
 from lpscore.search.state import COSTLY, State
 
 if TYPE_CHECKING:
@@ -63,6 +52,7 @@ def walk(problem: Problem, state: State, plan: Plan) -> None:
 
 
 def _strides(problem: Problem) -> list[int]:
+    """Longest first. Under a fitted scale a step is already long."""
     unit = problem.loss.curves.unit if problem.on_scale(problem.guess) is problem.guess else 1
     return sorted({1, *(max(round(unit * share), 1) for share in _STRIDES)}, reverse=True)
 
@@ -119,15 +109,12 @@ def restart(problem: Problem, state: State, plan: Plan) -> None:
 
 def _cards(problem: Problem, x: Floats, stride: int) -> Iterator[tuple[Floats, float]]:
     """Each card on the way, and how far it falls short of the rules on outcomes."""
-    space, forms = problem.space, problem.constraints.of(OutcomeConstraint)
-    spreads = problem.constraints.of(SpreadConstraint)
     lattice, gradient = _model(problem, x, stride)
     # Moves in another quarter undo those in the one before.
     undoing = np.arange(4 * lattice.runs).reshape(4, -1)[[1, 0, 3, 2]].ravel()
     free_from, seen, weight = np.zeros(len(undoing)), {x.tobytes()}, None
     for turn in range(_MOST_MOVES):
-        each = [_shortfall(space, own, lattice, x) for own in forms]
-        now, after = added(each + [_excess(space, own, lattice, x) for own in spreads])
+        now, after = shortfalls(problem, lattice, x)
         yield x, now
         costs = lattice.changes(x, gradient)
         if weight is None:
@@ -151,86 +138,7 @@ def _cards(problem: Problem, x: Floats, stride: int) -> Iterator[tuple[Floats, f
 def _model(problem: Problem, x: Floats, stride: int) -> tuple[LatticeSearch, Floats]:
     """Under a fitted scale the loss has no fixed slope, so the search only stays near x."""
     loss, on_scale = SmoothedLoss(problem.space.design, problem.loss.curves), problem.on_scale(x)
+    hessian = loss.hessian(on_scale)
     if on_scale is not x:
-        return LatticeSearch(
-            problem.constraints, problem.order, loss.hessian(on_scale), stride
-        ), 0 * x
-    return LatticeSearch(
-        problem.constraints, problem.penalty, loss.hessian(x), stride
-    ), loss.gradient(x)
-
-
-def _shortfall(
-    space: Space, rule: OutcomeConstraint, lattice: LatticeSearch, x: Floats
-) -> tuple[float, Floats]:
-    """A rule's shortfall at x and after each move, each in shares of its sum's size."""
-    cutoff = np.ceil(rule.score(space, x * space.step) / space.step - 1e-9)
-    stride = lattice.stride
-    near = cache(partial(_near_cutoff, space, x, cutoff - 2 * stride, 4 * stride + 2))
-
-    @cache
-    def passing(rows: Selection) -> Floats:
-        """By class, for a run that rises or falls, at each cutoff from a stride under this one."""
-        tails = near(rows)[0]
-        inside = lattice.run_totals(tails)
-        outside = (tails[..., :1] - inside)[:, stride:-stride]
-        risen, fallen = inside[:, : -2 * stride], inside[:, 2 * stride :]
-        return np.stack([outside + risen, outside + fallen], axis=1)
-
-    totals = rule.above_floors(passing)
-    if isinstance(rule.cutoff, AtApproval):
-        approvals = np.tensordot(shares(space), passing(None), 1)
-        rises, falls = _at_share(totals, approvals, rule.cutoff.share).swapaxes(0, 1)
-        # The cutoff follows the base, so a step on that makes no difference.
-        moved = [rises, falls, rises, falls]
-    else:
-        moved = [*totals[:, :, stride].swapaxes(0, 1), totals[:, 0, 2 * stride], totals[:, 1, 0]]
-    sizes = [sum(np.abs(gains) @ near(rows)[1] for rows, gains in own) for own, _ in rule.sums]
-    per_size = 1 / np.maximum(sizes, 1e-300)
-    # The first run is the base, and the move that raises it and takes that back changes nothing.
-    shortfalls = per_size @ np.maximum(-np.hstack(moved) - 1e-12, 0)
-    return float(shortfalls[2 * lattice.runs]), shortfalls
-
-
-def _at_share(totals: Floats, approvals: Floats, share: float) -> Floats:
-    """The worse of each total at the cutoff for a share and at the share exactly.
-
-    Cutoffs rise along the last axis but one.
-    """
-    last = (approvals[..., 1:-1, :] >= share * (1 - 1e-12)).sum(axis=-2, keepdims=True)
-    more, fewer = (np.take_along_axis(approvals, last + up, -2) for up in (0, 1))
-    reached, above = (np.take_along_axis(totals, last[None] + up, -2) for up in (0, 1))
-    exact = above + (reached - above) * (share - fewer) / np.maximum(more - fewer, 1e-300)
-    return np.asarray(np.minimum(reached, exact)[..., 0, :])
-
-
-def _excess(
-    space: Space, form: SpreadConstraint, lattice: LatticeSearch, x: Floats
-) -> tuple[float, Floats]:
-    """The same for a gap in standard deviations, on which a move's effect is only estimated."""
-    size, slope = deviation(space, x)
-    excess = (np.sign(form.row @ x) * form.row - form.limit * slope) / max(size, 1e-6)
-    changes = lattice.sign * np.tile(lattice.run_totals(excess), 4)
-    return max(float(excess @ x), 0), np.maximum(excess @ x + changes, 0)
-
-
-def _near_cutoff(
-    space: Space, x: Floats, lowest: float, count: int, rows: Selection
-) -> tuple[Floats, Floats]:
-    """By class, the weight of each variable's rows that reach each of `count` rising cutoffs.
-
-    Only the base counts the rows beyond them all. The size of each class's weights follows.
-    """
-
-    def weights(own: Rows) -> tuple[Floats, Floats]:
-        places = np.rint(own.scores(x) - lowest).astype(np.intp)
-        near = np.flatnonzero((places >= 0) & (places < count))
-        variables, line = own.variables(near), places[near] + count * (near >= own.first_bad)
-        cells, each = variables + len(x) * line[:, None], own.weights[near]
-        totals = np.bincount(cells.ravel(), each.repeat(cells.shape[1]), 2 * count * len(x))
-        found = totals.reshape(2, count, -1).astype(float)
-        found[:, -1, 0] += [own.weights[c] @ (places[c] >= count) for c in own.classes]
-        return found, np.array([np.abs(own.weights[c]).sum() for c in own.classes])
-
-    at_each, sizes = space.rows_of(rows).parts.total(weights)
-    return at_each[:, ::-1].cumsum(axis=1)[:, ::-1], sizes
+        return LatticeSearch(problem.constraints, problem.order, hessian, stride), 0 * x
+    return LatticeSearch(problem.constraints, problem.penalty, hessian, stride), loss.gradient(x)

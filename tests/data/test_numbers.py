@@ -307,6 +307,7 @@ def write_in_style(frame, path, style):
         writer.writerows([*above, map(style["names"], frame), *rows, *style["under"]])
 
 
+@pytest.mark.slow
 def test_a_file_in_any_style_gives_the_frames_card_and_scores(run):
     X, y = lp.datasets.make_loans(600, seed=3)
     towns = {"own": "Zürich", "rent": "a, b; c", "mortgage": "NA", "with parents": "1-"}

@@ -47,6 +47,7 @@ def brute_force(model, X, y):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "settings"),
     [

@@ -110,6 +110,7 @@ def test_no_row_differs(engine, case, tmp_path):
     assert_same(engine(model, rows, tmp_path, **options), expected)
 
 
+@pytest.mark.slow
 def test_no_row_differs_in_a_workbook(tmp_path):
     cases, books = [make() for make in CASES.values()], []
     for model, rows, options, expected in cases:
@@ -188,6 +189,7 @@ def test_a_column_with_an_outputs_name_needs_a_prefix(tmp_path):
     assert_same(found.rename(columns=lambda name: name[len("new_") :]), policy.decide(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_policy", [False, True])
 def test_edited_points_give_no_stale_reasons_in_libreoffice(as_policy, tmp_path):
     debt = Characteristic.numeric("debt", [2000], [25, -15])

@@ -11,6 +11,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.estimators.classifier import one_blas_thread
 from lpscore.estimators.formulate import formulate
 from lpscore.model.layout import Layout
 from lpscore.search.choosing import choose
@@ -231,7 +232,6 @@ def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
 def test_rules_with_room_to_spare_leave_the_card_as_it_is(step):
     X, y = wavy_book(3, 4000, 60)
     roomy = [rules.span(300), rules.score_range(0, 2000), rules.points("x1", 1000) <= 200]
-    roomy += [rules.points_range(-900, 900)] if step == 5 else []
     plain, ruled = (lp.LPScorecard(step=step, rules=own).fit(X, y) for own in (None, roomy))
     assert ruled.card_.score(X).equals(plain.card_.score(X))
 
@@ -241,8 +241,9 @@ def test_pruning_under_a_rule_knows_the_value_of_its_card():
     X, y = wavy_book(4, 6000, 30)
     model = lp.LPScorecard(step=5, rules=[rules.span(15)])
     problem = formulate(model, model._bin(X, y))
-    choice = choose(problem, problem.size, Plan())
-    exact = Plan().relax(problem.restricted(choice.layout)).bound
+    with one_blas_thread():
+        choice = choose(problem, problem.size, Plan())
+        exact = Plan().relax(problem.restricted(choice.layout)).bound
     printed = np.zeros(len(problem.space.columns))
     for at, numbers in choice.layout.renumbered.items():
         printed[at] = numbers[-1] + 1

@@ -66,6 +66,7 @@ def hinges_from(low, high):
     return each.map(lambda own: tuple(sorted(own.items())))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.integers(0, 10**6),

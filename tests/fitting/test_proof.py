@@ -117,6 +117,7 @@ def objective_and_loss(kind, y):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=60)
 @given(
@@ -163,6 +164,7 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
     assert all(holds(cards)[0] for _, holds in pool)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("seed", "limit"), [(0, 0.9), (1, 0.8), (2, 0.9), (3, 0.95)])
 def test_a_cutoff_by_approval_is_proven_too(seed, limit):

@@ -39,6 +39,7 @@ def approved_at(scores, share):
     return scores >= np.sort(scores)[::-1][int(np.ceil(share * len(scores))) - 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(25))
 def test_rules_that_a_planted_card_obeys_are_not_refused(seed):
     model, X, y, planted = planted_problem(seed)
@@ -94,6 +95,7 @@ def test_the_mip_and_the_handover_need_no_first_card(book, request):
     assert pulp.value(handed.problem.objective) == pytest.approx(best)
 
 
+@pytest.mark.slow
 def test_a_refusal_says_whether_it_is_proven(book):
     with pytest.raises(lp.InfeasibleError, match="no card can obey") as proven:
         fit(*book, rules.require("age"), rules.span(500), rules.forbid("age"))
@@ -272,6 +274,7 @@ def test_an_idle_rule_is_not_priced_against_a_card_that_scores_its_column(book):
     assert lp.rule_costs(model, X, y, cv=None, verbose=False).loss_cost.tolist() == [0]
 
 
+@pytest.mark.slow
 def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     X, y = book
     rule = rules.catch_bads(0.2, rules.at_approval(0.8), name="catch")
@@ -337,6 +340,7 @@ def test_no_rule_costs_less_than_nothing(book, monkeypatch):
     assert costs.loss_cost.tolist() == pytest.approx([0], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cutoff", [540, rules.at_approval(0.7)], ids=format)
 def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
     X, y = book[0][["age", "utilisation"]], book[1]

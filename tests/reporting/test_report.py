@@ -157,6 +157,7 @@ def test_the_workbook_has_the_same_content_as_numbers_and_text(reports):
     assert pytest.approx(lp.evaluate(model, *samples["later"]).gini) in row
 
 
+@pytest.mark.slow
 def test_the_page_fits_the_screen_and_the_paper(reports):
     executable = shutil.which("chromium")
     if not executable or not find_spec("playwright"):

@@ -117,6 +117,7 @@ class KnownByItsLog(pulp.LpSolver):
         return problem.solve(self.program)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*map(type, PULP_SOLVERS), KnownByItsLog])
 @pytest.mark.parametrize("early", [{"gapAbs": 20}, {"gapRel": 0.9}])
 def test_a_solver_that_stops_early_claims_only_what_it_proved(kind, early):

@@ -1,0 +1,30 @@
+"""The effect that the tabu search expects of each move, against the rule checked after it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import lpscore as lp
+from lpscore import rules
+from lpscore.estimators.formulate import formulate
+from lpscore.search.lattice import LatticeSearch
+from lpscore.search.shortfalls import shortfalls
+
+
+@pytest.mark.parametrize("stride", [1, 3])
+@pytest.mark.parametrize("cutoff", [540, rules.at_approval(0.7)], ids=format)
+def test_a_move_meets_a_rule_exactly_if_the_search_expects_it_to(loans, cutoff, stride):
+    X, y = loans[0][["age", "utilisation", "enquiries", "housing"]], loans[1]
+    rule = rules.approval_ratio("housing", "own", "rent", 0.9, cutoff)
+    model = lp.LPScorecard(step=5, rules=[rule])
+    problem = formulate(model, model._bin(X, y))
+    space, x = problem.space, np.rint(problem.guess)
+    ratio = 0.9 + problem.constraints.rooms(x, problem.constraints.slacks(x))[0]
+    constraints = problem.constraints.only([0]).with_rule(0, rule.with_limit(round(ratio, 3)))
+    problem = replace(problem, constraints=constraints)
+    lattice = LatticeSearch(constraints, problem.penalty, np.eye(space.n_variables), stride)
+    moves = np.arange(0, len(lattice.sign), 5)
+    expected = shortfalls(problem, lattice, x)[1][moves] == 0
+    assert expected.tolist() == [not constraints.broken(own) for own in x + lattice._vectors(moves)]
+    assert 0.1 < expected.mean() < 0.9

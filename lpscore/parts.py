@@ -26,6 +26,12 @@ class Parts[Part]:
         results = self.each(work)
         return merge(results) if len(results) > 1 else results[0]
 
+    def gathered[Result](
+        self, work: Callable[[Part], Result], merge: Callable[[list[Result]], Result]
+    ) -> Parts[Result]:
+        """The same as a single part, which stays where it is made."""
+        return Parts([self.merged(work, merge)])
+
     def total[Result](self, work: Callable[[Part], Result]) -> Result:
         """The sum of the results, which are numbers, arrays or tuples of them."""
         result: Result = self.merged(work, added)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
 
 # A block's temporaries stay in the processor's cache.
 BLOCK_ROWS = 1 << 16
@@ -26,3 +28,15 @@ def in_threads[Item, Result](
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _native_threads() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """How BLAS splits its sums between threads would otherwise decide ties."""
+    return _native_threads().limit(limits=1, user_api="blas")

@@ -11,7 +11,6 @@ from lpscore.audit.evidence import Evidence, Finding, Severity
 from lpscore.audit.scored import Scored
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.leaks import sign_of_leak
-from lpscore.card.bins import NumericBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.woe import weight_of_evidence
 
@@ -83,7 +82,7 @@ def short(label: str) -> str:
 
 def turns(evidence: Evidence) -> Iterator[Finding]:
     for c in evidence.card.characteristics:
-        if not isinstance(c.bins, NumericBins):
+        if not c.bins.has_intervals:
             continue
         points, labels = c.points[: c.bins.regular], c.bins.labels()
         moves = [(at, b > a) for at, (a, b) in enumerate(pairwise(points)) if a != b]

@@ -11,7 +11,6 @@ from lpscore.audit import limits
 from lpscore.audit.card_checks import short
 from lpscore.audit.evidence import Evidence, Finding, Severity
 from lpscore.audit.scored import Scored
-from lpscore.card.bins import NumericBins
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.scores import ScoreCounts
 
@@ -90,7 +89,7 @@ def _by_points(scored: Scored, at: int) -> ScoreCounts:
 def _reversed_neighbours(scored: Scored, at: int) -> int | None:
     """The first of two intervals of which the one with more points is clearly the riskier."""
     c, counts = scored.card.characteristics[at], scored.tallies[at].counts
-    if not isinstance(c.bins, NumericBins) or c.bins.regular < 2:
+    if not c.bins.has_intervals or c.bins.regular < 2:
         return None
     rates = (counts.bads + 0.5) / (counts.rows + 1)
     variances = rates * (1 - rates) * counts.rate_effects(rates) / np.maximum(counts.rows, 1e-12)

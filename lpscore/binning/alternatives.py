@@ -82,7 +82,8 @@ def held_out_ivs(
 
 def alternatives(binner: OptimalBinner, sample: Sample, name: str, folds: int) -> pd.DataFrame:
     check_number("folds", folds, 2, 100, whole=True)
-    plan = replace(binner.plan(sample, name), fixed=None, given=None, named=True)
+    sample, plan = binner.jobs(sample, {})[binner.plan(sample, name).name]
+    plan = replace(plan, fixed=None, given=None, named=True)
     try:
         fine = binner.fine_column(sample, plan)
     except LeftOutError as reason:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
@@ -26,6 +26,15 @@ from lpscore.binning.cells import (
 )
 from lpscore.binning.condensed import condensed
 from lpscore.binning.crossing import crossed_cells
+from lpscore.binning.formulas import (
+    Formula,
+    as_derived,
+    as_plain,
+    blank_of,
+    checked_formulas,
+    computed,
+    trend_under,
+)
 from lpscore.binning.plan import ColumnPlan
 from lpscore.binning.special import Special, check_given, declared_codes, warn_of_unused_words
 from lpscore.binning.unusable import NO_SPLIT, LeftOutError
@@ -48,6 +57,7 @@ if TYPE_CHECKING:
 
 # What a fit's rules ask of the bins: for each column, fields of its plan.
 Steering = Mapping[str, Mapping[str, Any]]
+type Jobs = dict[str, tuple[Sample, ColumnPlan]]
 
 
 class Binner(TransformerMixin, TableEstimator):
@@ -57,6 +67,7 @@ class Binner(TransformerMixin, TableEstimator):
     fixed: Mapping[str, Sequence[Any]] | None
     given: Sequence[Bins] | None
     crosses: Sequence[tuple[str, str]] | None
+    derived: Mapping[str, Formula] | None = None
     categorical: Sequence[str] | None
     numeric: Sequence[str] | None
     valid: Mapping[str, Any] | None
@@ -111,14 +122,28 @@ class Binner(TransformerMixin, TableEstimator):
 
         :meta private:
         """
-        jobs = self._jobs(sample, steering or {})
-        with_codes &= isinstance(sample, Sample)
+        jobs = self.jobs(sample, steering or {})
+        binning = self.binning_of(jobs, with_codes and isinstance(sample, Sample), most)
+        self.columns_ = {binned.name: binned for binned in binning.columns}
+        self.dropped_ = binning.dropped
+        if self.special is not None and not isinstance(self.special, Mapping):
+            warn_of_unused_words(self.special, [binned.bins for binned in binning.columns])
+        if not hasattr(self, "n_features_in_"):
+            self._note_columns(sample, named=True)
+        return binning
 
+    def binning_of(self, jobs: Jobs, with_codes: bool, most: float = np.inf) -> Binning:
+        """Bin some columns, and leave the binner as it is.
+
+        :meta private:
+        """
         # Work grows with the square of one column's attributes, so those have a limit too.
         totals = np.zeros(2)
 
         def bin_one(job: tuple[Sample, ColumnPlan]) -> tuple[BinnedColumn, Ints] | str:
             result = self._bin_one(*job, with_codes)
+            if (blank := job[1].derived) is not None and not isinstance(result, str):
+                result = as_derived(result, blank)
             size = 0 if isinstance(result, str) else result[0].bins.size
             totals[:] += size, size**2
             if most < np.inf and (totals > (most, MOST_ATTRIBUTES**2)).any():
@@ -129,17 +154,11 @@ class Binner(TransformerMixin, TableEstimator):
                 )
             return result
 
-        results = in_threads(bin_one, jobs.values(), sample.rows)
-        kept = [result for result in results if not isinstance(result, str)]
-        self.columns_ = {binned.name: binned for binned, _ in kept}
-        by_name = zip(jobs, results, strict=True)
-        self.dropped_ = {name: result for name, result in by_name if isinstance(result, str)}
-        if self.special is not None and not isinstance(self.special, Mapping):
-            warn_of_unused_words(self.special, [binned.bins for binned, _ in kept])
-        if not hasattr(self, "n_features_in_"):
-            self._note_columns(sample, named=True)
-        codes = [own for _, own in kept if with_codes]
-        return Binning(list(self.columns_.values()), codes, self.dropped_)
+        rows = max((sample.rows for sample, _ in jobs.values()), default=0)
+        results = dict(zip(jobs, in_threads(bin_one, jobs.values(), rows), strict=True))
+        kept = [result for result in results.values() if not isinstance(result, str)]
+        dropped = {name: result for name, result in results.items() if isinstance(result, str)}
+        return Binning([own for own, _ in kept], [own for _, own in kept if with_codes], dropped)
 
     def _bin_one(
         self, sample: Sample, plan: ColumnPlan, with_codes: bool
@@ -169,9 +188,24 @@ class Binner(TransformerMixin, TableEstimator):
         except LeftOutError, DataError:
             return True
 
-    def _jobs(self, sample: AnySample, steering: Steering) -> dict[str, tuple[Sample, ColumnPlan]]:
-        """Each plan, with a sample in memory that has all it needs."""
+    def jobs(
+        self, sample: AnySample, steering: Steering, only: Collection[str] | None = None
+    ) -> Jobs:
+        """Each plan, or `only` some, with a sample in memory that has all it needs.
+
+        :meta private:
+        """
         plans = self.plans(sample, steering)
+        jobs = self._in_memory(sample, [p for p in plans if not p.is_computed])
+        if computing := [p for p in plans if p.is_computed and (only is None or p.name in only)]:
+            names = {name for p in computing if p.formula for name in p.formula[::2]}
+            operands = {name: own for name in names if (own := self.cells(*jobs[name]))}
+            blanks = [blank_of(p, {n: own.bins for n, own in operands.items()}) for p in computing]
+            rows = computed(sample, blanks, self._also_read())
+            jobs |= self._in_memory(rows, list(map(as_plain, computing, blanks, strict=True)))
+        return {p.name: jobs[p.name] for p in plans if only is None or p.name in only}
+
+    def _in_memory(self, sample: AnySample, plans: list[ColumnPlan]) -> Jobs:
         if isinstance(sample, Sample):
             return {plan.name: (sample, plan) for plan in plans}
 
@@ -182,6 +216,18 @@ class Binner(TransformerMixin, TableEstimator):
         found = sample.remember(self, lambda: condensed(sample, plans, cut, self._also_read()))
         pairs = zip(plans, found, strict=True)
         return {plan.name: (own, replace(plan, **pins)) for plan, (own, pins) in pairs}
+
+    def cells(self, sample: Sample, plan: ColumnPlan) -> BinnedColumn | None:
+        """The finest bins that a column could get, or None if it is no characteristic.
+
+        :meta private:
+        """
+        try:
+            if plan.given is not None:
+                return given_bins(sample, plan.given)[0]
+            return self.fine_column(sample, plan).cells
+        except LeftOutError:
+            return None
 
     def _also_read(self) -> list[str]:
         """The columns that bear on every other's bins."""
@@ -238,20 +284,20 @@ class Binner(TransformerMixin, TableEstimator):
         """
         return fine.cells
 
-    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, columns: Sequence[str]) -> dict[str, dict[str, Any]]:
         """Each setting that names columns, as {setting: {column: value}}."""
         kinds = {}
         for kind in ("categorical", "numeric"):
             named = [own] if isinstance(own := getattr(self, kind), str) else own
             named = check_list(kind, named, "columns", np.isscalar)
-            kinds[kind] = by_column(kind, dict.fromkeys(named, True), sample)
-        limits = by_column("valid", self.valid, sample)
+            kinds[kind] = by_column(kind, dict.fromkeys(named, True), columns)
+        limits = by_column("valid", self.valid, columns)
         codes = by_column(
-            "special", self.special if isinstance(self.special, Mapping) else None, sample
+            "special", self.special if isinstance(self.special, Mapping) else None, columns
         )
         return kinds | {
             "special": {name: declared_codes(own, repr(name)) for name, own in codes.items()},
-            "fixed": listed_by_column("fixed", self.fixed, sample),
+            "fixed": listed_by_column("fixed", self.fixed, columns),
             "valid": {name: valid_range(name, own) for name, own in limits.items()},
         }
 
@@ -261,15 +307,20 @@ class Binner(TransformerMixin, TableEstimator):
         :meta private:
         """
         check_width(len(sample.columns))
-        settings, columns = self._by_column(sample), sample.columns
+        found = {name: asked["formula"] for name, asked in steering.items() if "formula" in asked}
+        formulas = checked_formulas(self.derived, list(sample.columns)) | found
+        columns = [*sample.columns, *formulas]
+        settings = self._by_column(columns) | {"formula": formulas}
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
         given = [*check_list("given", self.given, "bins", lambda b: isinstance(b, Bins)), *given]
         # Bins that combine columns have a name of their own, which is no column's.
         combined = {bins.name: bins for bins in given if bins.parts != (bins,)}
         plain = {bins.name: bins for bins in given if bins.parts == (bins,)}
-        settings["given"] = by_column("given", plain, sample) | combined
+        settings["given"] = by_column("given", plain, list(sample.columns)) | combined
         crosses = check_list("crosses", self.crosses, "pairs of columns", _is_pair)
-        pairs = [by_column("crosses", dict.fromkeys(pair), sample) for pair in crosses]
+        pairs = [
+            by_column("crosses", dict.fromkeys(pair), list(sample.columns)) for pair in crosses
+        ]
         if any(len(pair) != 2 for pair in pairs):
             raise ValueError(
                 f"Each of crosses must be two different columns; got {self.crosses!r}."
@@ -288,6 +339,8 @@ class Binner(TransformerMixin, TableEstimator):
             said |= for_all | dict(steering.get(name, {}))
             if said.get("special") == []:
                 said["finds_codes"] = False
+            if name in formulas and "trend" not in steering.get(name, {}):
+                said |= trend_under(formulas[name], steering)
             if name in crossed:
                 said["crossed"] = tuple(plans[part] for part in crossed[name])
             own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}
@@ -446,19 +499,19 @@ def fitted_on(
     return copy, sample, copy.bin(sample)
 
 
-def by_column(setting: str, values: Any, sample: AnySample) -> dict[str, Any]:
+def by_column(setting: str, values: Any, columns: Sequence[str]) -> dict[str, Any]:
     """A {column: value} setting under the data's own column names."""
     if values is None:
         return {}
     if not isinstance(values, Mapping):
         raise ValueError(f"{setting} must be a dict by column name; got {values!r}.")
     problem = f"`{setting}` names a column that the data lacks:"
-    return {find_name(name, sample.columns, problem): v for name, v in values.items()}
+    return {find_name(name, columns, problem): v for name, v in values.items()}
 
 
-def listed_by_column(setting: str, values: Any, sample: AnySample) -> dict[str, Any]:
+def listed_by_column(setting: str, values: Any, columns: Sequence[str]) -> dict[str, Any]:
     """A {column: list} setting, in which one value may stand for a list of one."""
-    found = by_column(setting, values, sample)
+    found = by_column(setting, values, columns)
     return {
         name: list(value) if pd.api.types.is_list_like(value) else [value]
         for name, value in found.items()

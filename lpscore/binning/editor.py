@@ -21,6 +21,7 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.bins_format import save_bins
 from lpscore.card.codes import as_group
+from lpscore.card.derived import DerivedBins
 from lpscore.checks import check_number, one_or_many
 from lpscore.data.frames import Table
 from lpscore.data.values import MISSING, key_of
@@ -265,7 +266,7 @@ class BinEditor:
                 f"A special code of {column!r} cannot be merged, but with an interval or MISSING. "
                 "Group it in `special`, or take it out."
             )
-        both = list(range(low, high + 1)) if isinstance(bins, NumericBins) else sorted({low, high})
+        both = list(range(low, high + 1)) if bins.has_intervals else sorted({low, high})
         members = sorted([both, *([code] for code in range(bins.regular) if code not in both)])
         return self._use(joined(binned, members).bins)
 
@@ -324,7 +325,9 @@ class BinEditor:
         return joined(cells, [range(cells.bins.regular)])
 
     def _numeric(self, column: str) -> NumericBins:
-        if not isinstance(bins := self._column(column).bins, NumericBins):
+        if isinstance(bins := self._column(column).bins, DerivedBins):
+            raise DataError(f"{column!r} is computed. Set its edges with the binner's `fixed`.")
+        if not isinstance(bins, NumericBins):
             raise DataError(
                 f"{column!r} has no edges, as it does not hold numbers. Use regroup or merge."
             )
@@ -332,7 +335,7 @@ class BinEditor:
 
     def _use(self, bins: Bins) -> pd.DataFrame:
         binned = given_bins(self._sample, bins)[0]
-        binned = binned if isinstance(bins, NumericBins) else sorted_by_risk(binned)
+        binned = binned if bins.has_intervals else sorted_by_risk(binned)
         self._fitted.columns_[bins.name], self._edited[bins.name] = binned, binned.bins
         self._fitted.dropped_.pop(bins.name, None)
         return binned.table()

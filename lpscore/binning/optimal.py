@@ -15,6 +15,7 @@ from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution, candidate_edges, extra_digits, on_grid
 from lpscore.binning.categories import by_risk
 from lpscore.binning.cells import FineColumn, joined, runs, with_missing_merged
+from lpscore.binning.formulas import Formula
 from lpscore.binning.partition import TRENDS, Cells, Limits, Partition, best_partition
 from lpscore.binning.plan import ColumnPlan, listed_numbers
 from lpscore.binning.special import Special
@@ -130,6 +131,9 @@ class OptimalBinner(Binner):
         Whole bins to use exactly, from `load_bins` or `BinEditor.bins`.
     crosses : list of (str, str), optional
         Pairs of columns. Each pair also makes one characteristic, named like "age x housing".
+    derived : dict of {str: (str, str, str)}, optional
+        New columns, each computed from two numeric ones by "/", "-" or "+", such as
+        `{"ltv": ("amount", "/", "value")}`. Other settings and rules can name them.
     categorical : list of str, optional
         Columns whose numbers are codes and not amounts.
     numeric : list of str, optional
@@ -196,6 +200,7 @@ class OptimalBinner(Binner):
         fixed: Mapping[str, Sequence[Any]] | None = None,
         given: Sequence[Bins] | None = None,
         crosses: Sequence[tuple[str, str]] | None = None,
+        derived: Mapping[str, Formula] | None = None,
         categorical: Sequence[str] | None = None,
         numeric: Sequence[str] | None = None,
         valid: Mapping[str, tuple[float | None, float | None]] | None = None,
@@ -224,28 +229,29 @@ class OptimalBinner(Binner):
         self.fixed = fixed
         self.given = given
         self.crosses = crosses
+        self.derived = derived
         self.categorical = categorical
         self.numeric = numeric
         self.valid = valid
         self.bad_label = bad_label
         self.weights = weights
 
-    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
-        settings = super()._by_column(sample)
+    def _by_column(self, columns: Sequence[str]) -> dict[str, dict[str, Any]]:
+        settings = super()._by_column(columns)
         if self.size is not None:
             check_choice("size", self.size, tuple(_AUTO))
         for name, (default, check) in _SETTINGS.items():
             value = getattr(self, name)
             if isinstance(value, Mapping):
-                settings[name] = by_column(name, value, sample)
+                settings[name] = by_column(name, value, columns)
             for each in value.values() if isinstance(value, Mapping) else [value]:
                 if each is not None or (default is not None and name != "max_bins"):
                     check(name, each)
-        settings["keep"] = listed_by_column("keep", self.keep, sample)
-        settings["order"] = listed_by_column("order", self.order, sample)
+        settings["keep"] = listed_by_column("keep", self.keep, columns)
+        settings["order"] = listed_by_column("order", self.order, columns)
         if self.period is not None:
             reason = {str(self.period): "the time period"}
-            settings["left_out"] = by_column("period", reason, sample)
+            settings["left_out"] = by_column("period", reason, columns)
         return settings
 
     def _also_read(self) -> list[str]:
@@ -378,7 +384,7 @@ class OptimalBinner(Binner):
         """Each column's part of `total_bins`."""
         from lpscore.binning.partition_mip import share_out
 
-        jobs, options, costs = self._jobs(sample, steering), [], []
+        jobs, options, costs = self.jobs(sample, steering), [], []
         for column in binning.columns:
             (rows, plan), own = jobs[column.name], [(column.bins.regular, column.iv)]
             if column.trend not in ("fixed", "ranked"):

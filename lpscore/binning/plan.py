@@ -11,6 +11,7 @@ import pandas as pd
 
 from lpscore.card.bins import Bins, special_code
 from lpscore.card.codes import as_group, respelt
+from lpscore.card.derived import DerivedBins, Operator
 from lpscore.data.columns import Column, as_categories, as_numbers
 from lpscore.data.kinds import read_column
 from lpscore.data.notation import Notation
@@ -26,6 +27,8 @@ class ColumnPlan:
     bins, or an attribute for missing values. A binner may ask that it `lists_all` categories, or
     that edges be cut `by_population`. `cell_edges`, `notation` and `flag` may have been settled
     beforehand, and with them the undeclared codes that were `found`.
+
+    A column with a `formula` is computed from two others, as the bins `derived` do it.
 
     `special` has bare codes and groups. If it is `for_all` columns, those that do not occur in this
     one get no attribute.
@@ -51,10 +54,16 @@ class ColumnPlan:
     keep_missing: bool = False
     left_out: str | None = None
     crossed: tuple[ColumnPlan, ColumnPlan] | None = None
+    formula: tuple[str, Operator, str] | None = None
+    derived: DerivedBins | None = None
     cell_edges: tuple[float, ...] | None = None
     notation: Notation | None = None
     flag: bool | None = None
     extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_computed(self) -> bool:
+        return self.formula is not None or isinstance(self.given, DerivedBins)
 
     @property
     def is_coded(self) -> bool:

@@ -91,12 +91,12 @@ def screen(
     region       0.00     useless     0.00
     """
     fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight, weights)
-    names, plans = list(fitted.columns_), {plan.name: plan for plan in fitted.plans(sample, {})}
+    names, jobs = list(fitted.columns_), fitted.jobs(sample, {})
     correlation = _woe_correlation(sample, binning)
     others = np.abs(correlation) - 2 * np.eye(len(names))
     table = pd.DataFrame({"iv": [column.iv for column in binning.columns]}, index=names)
-    table["noise_iv"] = [_noise_iv(fitted, sample, plans[c.name], c) for c in binning.columns]
-    table["iv_out"] = [_held_out_iv(fitted, sample, plans[c.name], c) for c in binning.columns]
+    table["noise_iv"] = [_noise_iv(fitted, *jobs[c.name], c) for c in binning.columns]
+    table["iv_out"] = [_held_out_iv(fitted, *jobs[c.name], c) for c in binning.columns]
     table["correlation"], table["correlated_with"] = np.nan, ""
     if len(names) > 1:
         nearest = others.argmax(axis=1)

@@ -112,12 +112,12 @@ class ChiMergeBinner(Binner):
         self.bad_label = bad_label
         self.weights = weights
 
-    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, columns: Sequence[str]) -> dict[str, dict[str, Any]]:
         check_number("significance", self.significance, 1e-12, 1)
         check_number("max_bins", self.max_bins, 1, whole=True)
         check_number("min_share", self.min_share, 0, 1)
         check_number("candidates", self.candidates, 2, _MOST_BINS, whole=True)
-        return super()._by_column(sample)
+        return super()._by_column(columns)
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:
         return candidate_edges(column, self.candidates)
@@ -168,9 +168,9 @@ class _CountedBinner(Binner):
         self.bad_label = bad_label
         self.weights = weights
 
-    def _by_column(self, sample: AnySample) -> dict[str, dict[str, Any]]:
+    def _by_column(self, columns: Sequence[str]) -> dict[str, dict[str, Any]]:
         check_number("bins", self.bins, 2, _MOST_BINS, whole=True)
-        return super()._by_column(sample)
+        return super()._by_column(columns)
 
 
 class EqualSizeBinner(_CountedBinner):

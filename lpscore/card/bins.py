@@ -240,6 +240,37 @@ class Bins(ABC):
         return list(range(self.regular))
 
     @property
+    def has_intervals(self) -> bool:
+        """Whether the regular attributes are the intervals of a number, in rising order."""
+        return False
+
+    @property
+    def neutral(self) -> int | None:
+        """The attribute that a fit holds at 0 points, if it is not to centre them."""
+        return None
+
+    def rises(self, column: str) -> list[tuple[int, int]]:
+        """List the moves between attributes that a rise in one column's amount can cause.
+
+        Parameters
+        ----------
+        column : str
+            The column's name, as these bins spell it.
+
+        Returns
+        -------
+        list of (int, int)
+            The attribute numbers before and after. Longer rises are chains of these.
+        """
+        moves = set[tuple[int, int]]()
+        for axis, part in enumerate(self.parts):
+            if part.name == column and part.has_intervals:
+                by_interval = np.moveaxis(self.grid, axis, 0)[: part.regular]
+                before, after = by_interval[:-1].ravel(), by_interval[1:].ravel()
+                moves |= set(zip(before.tolist(), after.tolist(), strict=True))
+        return sorted(move for move in moves if move[0] != move[1] and self.size not in move)
+
+    @property
     def idle(self) -> int | None:
         """The attribute of rows to which the characteristic does not apply, if there is one."""
         return None
@@ -391,6 +422,10 @@ class NumericBins(Bins):
     @property
     def parts(self) -> tuple[Self]:
         return (self,)
+
+    @property
+    def has_intervals(self) -> bool:
+        return True
 
     @cached_property
     def code_attributes(self) -> dict[float | str, int]:

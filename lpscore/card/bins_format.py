@@ -8,14 +8,15 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-import lpscore.card.crossed  # noqa: F401  Importing a kind of bins enters it in KINDS.
+import lpscore.card.derived
+import lpscore.card.lines  # noqa: F401  Importing a kind of bins enters it in KINDS.
 from lpscore.card.bins import KINDS, Bins
 from lpscore.card.json_files import read_document, short, write_document
 from lpscore.card.saved import SavedBins
 from lpscore.data.schemas import Schema, Text, validated
 from lpscore.errors import DataError, unknown_name
 
-_FORMAT, _VERSION = "lpscore-bins", 3
+_FORMAT, _VERSION = "lpscore-bins", 4
 
 
 class _BinsFile(Schema):

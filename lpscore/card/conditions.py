@@ -20,12 +20,14 @@ class Condition:
     """A test of one column. "among" tests a `form` of its text, and the others its number.
 
     A numeric column has text only where it has no number, and is "missing" if that text means so.
+    With `then`, the number is first combined with another column's by an operator.
     """
 
     part: ColumnBins
     kind: Literal["missing", "among", "=", "<", ">"]
     value: Any = None
     form: Form = "plain"
+    then: tuple[str, ColumnBins] | None = None
 
 
 # Conditions that must all hold, and the attribute of the rows for which they do.

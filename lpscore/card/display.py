@@ -1,7 +1,7 @@
 """A card's table for people: in a terminal and in a notebook."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from html import escape
 
 import pandas as pd
@@ -42,18 +42,24 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
-def as_text(heading: str, table: pd.DataFrame) -> str:
-    """The table in aligned columns."""
+def as_text(heading: str, table: pd.DataFrame, single: Collection[str] = ()) -> str:
+    """The table in aligned columns. Of each `single` block, only the last row is printed."""
     headers, blocks = _cells(table)
     longest = max((len(row[0]) for rows in blocks.values() for row in rows), default=0)
+    longest = max([longest, *map(len, single)])
     width = min(max(longest, 12), _LABEL_WIDTH)
 
     def line(label: str, numbers: list[str]) -> str:
         return (f"  {label:<{width}}" + "".join(f" {number:>9}" for number in numbers)).rstrip()
 
-    lines = [heading, "", line("", headers)]
+    lines, was_single = [heading, "", line("", headers)], False
     for name, rows in blocks.items():
-        lines.append(_printable(name))
+        if name not in single:
+            lines.append(_printable(name))
+        elif not was_single:
+            lines.append("and if")
+        if was_single := name in single:
+            rows = [[name, *rows[-1][1:]]]
         for label, *numbers in rows:
             first, *rest = textwrap.wrap(_printable(label), width, subsequent_indent="  ")
             lines += [line(first, numbers), *(line(more, []) for more in rest)]

@@ -16,7 +16,7 @@ from lpscore.data.file_options import FileOptions, Reading
 from lpscore.data.schemas import Number, Schema, Text, validated
 from lpscore.errors import DataError
 
-FORMAT, VERSION = "lpscore-card", 4
+FORMAT, VERSION = "lpscore-card", 5
 
 
 class _Scale(Schema):

@@ -1,6 +1,8 @@
 """Rows that exercise every clause of a policy and every grade."""
 
 from collections.abc import Sequence
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.arrays import Floats, Ints
-from lpscore.card.bins import ColumnBins
+from lpscore.card.bins import Bins
 from lpscore.card.outputs import Outputs
 from lpscore.card.probes import probe_rows, probe_values, varied, with_expected
 from lpscore.data.writing import write_batches
@@ -35,8 +37,8 @@ def policy_rows(outputs: Outputs, inert: bool = False) -> pd.DataFrame:
     rows += varied(reach.around(max(cutoffs))[-1], outputs.bins)
     # A knock-out that cannot be checked does not save a low score.
     rows += varied(reach.around(min(cutoffs))[0], outputs.tests)
-    allowed = {name: set(values) for name, values in readable.items()}
-    rows = [row for row in rows if all(row[name] in own for name, own in allowed.items())]
+    is_read = cache(partial(_is_read, outputs))
+    rows = [row for row in rows if all(is_read(*pair) for pair in row.items())]
     return with_expected(outputs, rows, inert)
 
 
@@ -44,12 +46,13 @@ def _readable(outputs: Outputs, name: str) -> list[Any]:
     """A column's probes, less the words that would stop a knock-out from comparing it."""
     parts = [part for part in outputs.parts if part.name == name]
     values = dict.fromkeys(value for part in parts for value in probe_values(part))
-    return [value for value in values if all(_reads(part, value) for part in parts)]
+    return [value for value in values if _is_read(outputs, name, value)]
 
 
-def _reads(part: ColumnBins, value: Any) -> bool:
+def _is_read(outputs: Outputs, name: str, value: Any) -> bool:
     try:
-        part.assign_one({part.name: value})
+        for part in (own for own in outputs.parts if own.name == name):
+            part.assign_one({name: value})
     except DataError:
         return False
     return True
@@ -86,9 +89,10 @@ class _Reach:
             picks = {other: held[earlier] for other, held in picks.items()} | {name: own}
             scores, is_guess = scores[earlier], np.zeros(len(earlier), bool)
             for c in [c for c in waiting if all(part.name in picks for part in c.bins.parts)]:
-                cells = tuple(self._attributes(part)[picks[part.name]] for part in c.bins.parts)
-                scores = (scores + c.lookup[c.bins.grid[cells]]).round(9)
-                is_guess |= np.isin(c.bins.grid[cells], c.bins.unproven)
+                read = list(dict.fromkeys(part.name for part in c.bins.parts))
+                codes = self._attributes(c.bins, read)[tuple(picks[own] for own in read)]
+                scores = (scores + c.lookup[codes]).round(9)
+                is_guess |= np.isin(codes, c.bins.unproven)
                 waiting.remove(c)
             needed = {part.name for c in waiting for part in c.bins.parts}
             picks = {other: held for other, held in picks.items() if other in needed}
@@ -97,8 +101,11 @@ class _Reach:
             self.trail.append(kept)
         self.scores: Floats = scores
 
-    def _attributes(self, part: ColumnBins) -> Ints:
-        return np.array([part.assign_one({part.name: own}) for own in self.choices[part.name]])
+    def _attributes(self, bins: Bins, names: list[str]) -> Ints:
+        """For each combination of these columns' choices."""
+        each = [self.choices[name] for name in names]
+        codes = [bins.assign_one(dict(zip(names, own, strict=True))) for own in product(*each)]
+        return np.reshape(codes, list(map(len, each)))
 
     def around(self, floor: float) -> list[dict[str, Any]]:
         """The highest-scoring row under the floor and the lowest from it, where there are such."""

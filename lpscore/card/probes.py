@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.card.bins import Bins, ColumnBins
+from lpscore.card.derived import DerivedBins
 from lpscore.card.outputs import Outputs, as_objects
 from lpscore.data.values import UNCLEAR_POINT, label_of
 from lpscore.data.writing import inert_text
@@ -68,14 +69,32 @@ def probe_rows(outputs: Outputs, inert: bool = False) -> pd.DataFrame:
 
 def varied(usual: dict[str, Any], listed: Iterable[Bins]) -> list[dict[str, Any]]:
     """The row, and then the row with each probe of each of the bins."""
-    rows = [usual]
-    for bins in listed:
-        # Two parts may read the same column.
-        values: dict[str, list[Any]] = {}
-        for part in bins.parts:
-            values.setdefault(part.name, []).extend(probe_values(part))
-        rows += [usual | dict(zip(values, own, strict=True)) for own in product(*values.values())]
-    return rows
+    return [usual, *(usual | own for bins in listed for own in probes_of(bins))]
+
+
+def probes_of(*listed: Bins) -> list[dict[str, Any]]:
+    """Values of their columns that reach every attribute and edge of bins that read them alike."""
+    # Two parts may read the same column.
+    values: dict[str, list[Any]] = {}
+    for part in (part for bins in listed for part in bins.parts):
+        values.setdefault(part.name, []).extend(probe_values(part))
+    rows = [dict(zip(values, own, strict=True)) for own in product(*values.values())]
+    return rows + [
+        row for bins in listed if isinstance(bins, DerivedBins) for row in _computing(bins)
+    ]
+
+
+def _computing(bins: DerivedBins) -> list[dict[str, Any]]:
+    """Amounts that give each edge, and a little less."""
+    low, high = bins.second.valid
+    options = (min(max(own, low), high) for own in (2.0, 4.0, 8.0, 1024.0, 0.5))
+    second = next((own for own in options if own not in bins.second.codes), high)
+    targets = [
+        own for edge in bins.edges or (1.0,) for own in (edge, edge - (abs(edge) or 1) / 1000)
+    ]
+    undo = {"/": np.multiply, "-": np.add, "+": np.subtract}[bins.operator]
+    firsts = (float(f"{undo(own, second):.12g}") for own in targets)
+    return [{bins.first.name: first, bins.second.name: second} for first in firsts]
 
 
 def with_expected(outputs: Outputs, rows: list[dict[str, Any]], inert: bool) -> pd.DataFrame:

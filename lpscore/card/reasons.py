@@ -15,6 +15,7 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.lines import LineBins
 from lpscore.checks import check_choice, check_number
 from lpscore.threads import blocks, in_threads
 
@@ -65,7 +66,9 @@ def reason_codes(c: Characteristic) -> list[str]:
 
 def wordings(c: Characteristic) -> list[str]:
     """The wording of each attribute, and then of an unseen value."""
-    return _filled(c, c.attribute_reasons, c.reason)
+    # A line that earns points is a reason for those of whom it is not true.
+    is_bare = isinstance(c.bins, LineBins) and not (c.attribute_reasons or c.reason)
+    return _filled(c, [f"not: {c.name}", None] if is_bare else c.attribute_reasons, c.reason)
 
 
 def _filled(c: Characteristic, own: Sequence[str | None] | None, shared: str | None) -> list[str]:

@@ -18,6 +18,7 @@ from lpscore.arrays import Floats, Ints
 from lpscore.card import display, edits, probes
 from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.lines import NO, LineBins
 from lpscore.card.outputs import Outputs, reading_for
 from lpscore.card.partitions import over_partitions
 from lpscore.card.reasons import MOST_REASONS, Ranking
@@ -732,7 +733,9 @@ class Scorecard:
         return f"Scorecard: base {self.base:g}, {characteristics}, {attributes}{scale}"
 
     def __repr__(self) -> str:
-        return display.as_text(self.heading(), self.table())
+        lines = (c for c in self.characteristics if isinstance(c.bins, LineBins))
+        single = [c.name for c in lines if c.points[NO] == 0]
+        return display.as_text(self.heading(), self.table(), single)
 
     def _repr_html_(self) -> str:
         return display.as_html(self.heading(), self.table())

@@ -42,13 +42,18 @@ class DaskParts[Part](Parts[Part]):
         work: Callable[[Part], Result],
         merge: Callable[[list[Result]], Result],
     ) -> Result:
+        result: Result = self.gathered(work, merge).items[0].compute()
+        return result
+
+    def gathered[Result](
+        self, work: Callable[[Part], Result], merge: Callable[[list[Result]], Result]
+    ) -> Parts[Result]:
         from dask.delayed import delayed
 
         results, task = list(self.planned(work).items), delayed(merge, pure=False)
         while len(results) > 1:
             results = [task(results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)]
-        result: Result = results[0].compute()
-        return result
+        return DaskParts(results)
 
     def derived[Result](self, work: Callable[[Part], Result]) -> Parts[Result]:
         import dask

@@ -82,6 +82,11 @@ class DaskSample(Remembers):
         parts = self.parts.planned(lambda part: part.only(chosen))
         return replace(self, parts=parts, outcomes=parts, rows=parts.total(lambda part: part.rows))
 
+    def with_frame(self, make: Callable[[pd.DataFrame], pd.DataFrame]) -> DaskSample:
+        """As for a `Sample`."""
+        parts = self.parts.planned(lambda part: part.with_frame(make))
+        return replace(self, parts=parts, header=make(self.header))
+
     @property
     def evidence(self) -> DaskSample:
         """As for a `Sample`."""

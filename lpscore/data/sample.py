@@ -137,6 +137,10 @@ class Sample(Remembers):
         cut = {name: own[rows] for name in names if (own := getattr(self, name)) is not None}
         return replace(self, kept=kept, **cut)
 
+    def with_frame(self, make: Callable[[pd.DataFrame], pd.DataFrame]) -> Sample:
+        """The same rows, with the columns that a function of the frame makes."""
+        return replace(self, frame=make(self.frame))
+
     def count(self, codes: NDArray[Any], size: int) -> tuple[Floats, Floats]:
         """The weight of goods and of bads under each code."""
         both = np.bincount(2 * codes.astype(np.intp) + self.bad, self.weights, 2 * size)

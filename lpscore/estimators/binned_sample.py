@@ -19,13 +19,17 @@ from lpscore.progress import Progress
 
 @dataclass(frozen=True)
 class BinnedSample:
-    """`is_sampled` says whether its rows have sampling weights."""
+    """`is_sampled` says whether its rows have sampling weights.
+
+    The characteristics that are `found` are the lines and ratios that the fit added.
+    """
 
     sample: AnySample
     binner: Binner
     binning: Binning
     design: DesignMatrix
     is_sampled: bool
+    found: tuple[str, ...] = ()
 
     def space(self, step: float | None) -> Space:
         """The cards on these bins whose points are multiples of `step`."""

@@ -5,14 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import ClassifierMixin, clone
-from threadpoolctl import ThreadpoolController
 
 from lpscore.arrays import Floats
 from lpscore.binning.base import Binner
@@ -26,12 +24,13 @@ from lpscore.data.weights import meaning_of
 from lpscore.estimator import TableEstimator
 from lpscore.estimators.assemble import UNSEEN_POLICIES
 from lpscore.estimators.binned_sample import BinnedSample
-from lpscore.estimators.dropped import not_binned, without_points
+from lpscore.estimators.dropped import in_pairs, not_binned, without_points
 from lpscore.estimators.pipeline import read_and_bin
 from lpscore.estimators.record import fit_record
 from lpscore.model.constraints import checked_rules
 from lpscore.model.rules.base import Rule
 from lpscore.progress import Progress, reporting, silent
+from lpscore.threads import one_blas_thread
 
 # With no more goods, or bads, than this, any column seems to tell them apart.
 TOO_FEW_OF_A_CLASS = 10
@@ -58,16 +57,6 @@ def _warn_of_leaks(binned: BinnedSample, card: Scorecard) -> None:
             "outcome, leave it out, as new applicants will not have it.",
             stacklevel=4,
         )
-
-
-@cache
-def _native_threads() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> Any:
-    """How BLAS splits its sums between threads would otherwise decide ties."""
-    return _native_threads().limit(limits=1, user_api="blas")
 
 
 class CardClassifier(ClassifierMixin, TableEstimator):
@@ -140,6 +129,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         space, rules = binned.space(self.step), checked_rules(self.rules)
         reasons = not_binned(binned.binning.dropped, rules, space)
         self.dropped_: dict[str, str] = reasons | without_points(space, card.names, self.dropped_)
+        self.dropped_ = in_pairs(self.dropped_, binned.found, card)
         _warn_of_leaks(binned, card)
         self.card_ = replace(card, record=fit_record(self, binned))
         return self

@@ -1,6 +1,6 @@
 """Why a column is not on the card."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import compress
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats
 from lpscore.binning.unusable import NO_SPLIT
+from lpscore.card.scorecard import Scorecard
 from lpscore.model.forms import (
     AttributeConstraint,
     BoundConstraint,
@@ -169,6 +170,16 @@ def without_points(space: Space, on_card: Sequence[str], known: dict[str, str]) 
             twin = names[own.argmax()]
             reasons[name] += f"; {twin!r} says much the same (WoE correlation {own.max():.2f})"
     return reasons
+
+
+def in_pairs(reasons: dict[str, str], found: Collection[str], card: Scorecard) -> dict[str, str]:
+    """Without the terms that the fit found, and saying which columns count as part of another."""
+    readers = {part.name: c.name for c in card.characteristics[::-1] for part in c.bins.parts}
+    return {
+        name: f"{reason}; but {readers[name]!r} reads it" if name in readers else reason
+        for name, reason in reasons.items()
+        if name not in found
+    }
 
 
 def _woe_correlations(space: Space, is_on: Flags) -> Floats:

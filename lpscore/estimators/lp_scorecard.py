@@ -18,10 +18,10 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import Table
 from lpscore.errors import unknown_name
-from lpscore.estimators import pipeline
+from lpscore.estimators import paired, pipeline
 from lpscore.estimators.assemble import assemble
 from lpscore.estimators.binned_sample import BinnedSample
-from lpscore.estimators.classifier import CardClassifier, one_blas_thread
+from lpscore.estimators.classifier import CardClassifier
 from lpscore.estimators.formulate import formulate, stated_scale
 from lpscore.estimators.handover import Handover, cvxpy_handover, full_program, pulp_handover
 from lpscore.estimators.solving import solve
@@ -33,6 +33,7 @@ from lpscore.search.plan import Plan
 from lpscore.search.state import State
 from lpscore.solvers.backends import check_solver
 from lpscore.solvers.highs_backend import write_program
+from lpscore.threads import one_blas_thread
 
 _OF_OBJECTIVE = "objective__"
 
@@ -70,6 +71,14 @@ class LPScorecard(CardClassifier):
     penalty : float, default 1
         How hard differences between attributes are shrunk, and what a compact card pays for its
         size. With 0 nothing is shrunk, joined or left out, whatever the `size`.
+    interactions : int, default 0
+        The most lines of two conditions that the fit may find and add, such as "utilisation from
+        0.8 and years under 2". It adds only those that chance would not give.
+    ratios : int, default 0
+        The same for ratios, differences and sums of two columns, which are binned as any number is.
+    pairs : list, optional
+        Which columns those may pair: any two of the names listed, and each listed pair of names.
+        By default any two may.
     start : Scorecard, optional
         A card to search from as well. If it obeys the rules and the default order, and its edges
         are among the bins', the fit gives one that is at least as good.
@@ -124,6 +133,9 @@ class LPScorecard(CardClassifier):
         step: float | None = 1,
         rules: Sequence[Rule] | None = None,
         penalty: float = 1,
+        interactions: int = 0,
+        ratios: int = 0,
+        pairs: Sequence[str | tuple[str, str]] | None = None,
         start: Scorecard | None = None,
         solver: Any = "highs",
         time_limit: float | None = None,
@@ -140,6 +152,9 @@ class LPScorecard(CardClassifier):
         self.step = step
         self.rules = rules
         self.penalty = penalty
+        self.interactions = interactions
+        self.ratios = ratios
+        self.pairs = pairs
         self.start = start
         self.solver = solver
         self.time_limit = time_limit
@@ -165,6 +180,7 @@ class LPScorecard(CardClassifier):
         if not isinstance(self.start, Scorecard | None):
             raise ValueError(f"start must be a Scorecard or None; got {type(self.start).__name__}.")
         check_solver(self.solver)
+        paired.check_settings(self)
 
     @property
     def _objective(self) -> Objective:
@@ -211,6 +227,15 @@ class LPScorecard(CardClassifier):
                 raise unknown_name(f"{type(objective).__name__} has no setting", name, known)
             params["objective"] = replace(objective, **changes)
         return super().set_params(**params)
+
+    def _bin(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        progress: Progress = silent,
+    ) -> BinnedSample:
+        return paired.with_terms(self, super()._bin(X, y, sample_weight, progress), progress)
 
     def _fit_card(self, binned: BinnedSample, progress: Progress) -> Scorecard:
         card, self.result_, self.dropped_ = pipeline.optimise(self, binned, progress)

@@ -10,7 +10,6 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.estimators import pipeline
 from lpscore.estimators.assemble import assemble, constant_error
 from lpscore.estimators.binned_sample import BinnedSample
-from lpscore.estimators.classifier import one_blas_thread
 from lpscore.estimators.formulate import formulate
 from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.progress import Progress
@@ -18,6 +17,7 @@ from lpscore.search.alternatives import alternatives
 from lpscore.search.feasibility import can_drop
 from lpscore.search.state import State
 from lpscore.search.subsets import Subsets, printed
+from lpscore.threads import one_blas_thread
 
 _LEFT_OUT = "left out to give an alternative to the fitted card"
 

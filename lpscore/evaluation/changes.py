@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.characteristic import Characteristic
-from lpscore.card.probes import probe_frame, probe_values
+from lpscore.card.probes import probe_frame, probes_of
 from lpscore.card.scorecard import Scorecard
 from lpscore.card.segmented import segment_cards
 from lpscore.data.frames import Table
@@ -148,14 +147,7 @@ def _paired(
     present = [c for c in (old, new) if c is not None]
     if len({tuple((type(p), p.name) for p in c.bins.parts) for c in present}) > 1:
         return _paired(name, old, None) + _paired(name, None, new)
-    parts = present[0].bins.parts
-    values = [
-        [value for c in present for value in probe_values(c.bins.parts[at])]
-        for at in range(len(parts))
-    ]
-    frame = probe_frame(
-        parts, [dict(zip([p.name for p in parts], row, strict=True)) for row in product(*values)]
-    )
+    frame = probe_frame(present[0].bins.parts, probes_of(*(c.bins for c in present)))
     codes = [np.zeros(len(frame), int) if c is None else c.bins.assign(frame) for c in (old, new)]
     labels = [
         ["(not on the card)"] if c is None else [*c.bins.labels(), "(unseen)"] for c in (old, new)

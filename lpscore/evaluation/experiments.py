@@ -26,6 +26,7 @@ from lpscore.errors import (
 )
 from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import stop_if_interrupted
+from lpscore.estimators.paired import what_steers
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
@@ -56,7 +57,8 @@ class _Fold:
     binned: dict[str, BinnedSample] = field(default_factory=dict)
 
     def fit(self, model: Any) -> _Outcome:
-        key = joblib.hash((model._new_binner(), steering_of(checked_rules(model.rules))))
+        steering = steering_of(checked_rules(model.rules)), what_steers(model)
+        key = joblib.hash((model._new_binner(), steering))
         if key not in self.binned:
             self.binned[key] = model._bin(*self.train)
         stop_if_interrupted(model._fit_binned(self.binned[key]))

@@ -78,7 +78,11 @@ def rank_interactions(
     p = fitted_probabilities(fitted, binned)
     each = 1 if sample.weights is None else sample.weights
     residuals, variances = each * (sample.bad - p), each * p * (1 - p)
-    plans = {plan.name: plan for plan in binner.plans(sample, {}) if plan.crossed is None}
+    plans = {
+        plan.name: plan
+        for plan in binner.plans(sample, {})
+        if not (plan.crossed or plan.is_computed)
+    }
     parts = {}
     for name in [name for name in binner.summary().index if name in plans][:MOST_COLUMNS]:
         try:

@@ -9,6 +9,7 @@ import pandas as pd
 from xlsxwriter.utility import xl_range_abs
 
 from lpscore.card.bins import Bins
+from lpscore.card.derived import DerivedBins
 from lpscore.card.knock_outs import KnockOut
 from lpscore.card.outputs import Outputs, as_objects
 from lpscore.card.probes import UNSEEN
@@ -137,7 +138,10 @@ def _write_attributes(
             text = calculator.add(f"text: {part.name}", tidied(typed, solid))
             add(part, lookups.category(part).format(text))
     for bins in outputs.bins:
-        if bins not in cells:
+        if isinstance(bins, DerivedBins):
+            read = [cells[part] for part in bins.parts] + [inputs[part.name] for part in bins.parts]
+            add(bins, lookups.derived(bins).format(*read))
+        elif bins not in cells:
             add(bins, lookups.combined(bins).format(*(cells[part] for part in bins.parts)))
     return cells
 

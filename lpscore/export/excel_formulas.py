@@ -7,6 +7,7 @@ from typing import Any
 from xlsxwriter.utility import xl_range_abs
 
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.derived import LARGEST, NO_DIVISOR, DerivedBins
 from lpscore.card.matching import WHITESPACE
 from lpscore.data.values import MISSING_WORDS, TRUTH_VALUES, number_text
 
@@ -101,3 +102,17 @@ class Lookups:
         strides = [prod(bins.grid.shape[axis + 1 :]) for axis in range(bins.grid.ndim)]
         place = "+".join(f"{{{axis}}}*{stride}" for axis, stride in enumerate(strides))
         return f"INDEX({cells},{place}+1)"
+
+    def derived(self, bins: DerivedBins) -> str:
+        """From the parts' attributes, and then from their cells."""
+        found = "0"
+        if bins.edges:
+            thresholds = self.listed(f"{bins.name}: thresholds", bins.thresholds)
+            found = f"SUMPRODUCT(--({thresholds}<={{2}}*1{bins.operator}({{3}}*1)))"
+        if bins.operator == "/":
+            found = f"IF({{3}}*1<=0,{bins.attribute_of(NO_DIVISOR)},{found})"
+        for at, part in reversed(list(enumerate(bins.parts))):
+            outcomes = self.listed(f"{bins.name}: by {part.name}", bins.outcomes(part))
+            found = f"IF(ABS({{{at + 2}}}*1)>{LARGEST:.0E},{bins.missing_code},{found})"
+            found = f"IF({{{at}}}>0,INDEX({outcomes},{{{at}}}+1),{found})"
+        return found

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 
 from lpscore.card.bins import ColumnBins, NumericBins
 from lpscore.card.conditions import Condition
+from lpscore.card.derived import LARGEST
 from lpscore.card.matching import WHITESPACE, Form, Spellings, Tables
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.values import MISSING_WORDS, UNCLEAR_POINT, number_text
@@ -110,6 +111,17 @@ class Fields:
         text = apply("if", is_infinite, infinity, apply("trimBlanks", field(bins.name)))
         return self.add(bins.name, f"{bins.name} as a number", apply("if", is_number, text), NUMBER)
 
+    def _computed(self, first: ColumnBins, operator: str, second: ColumnBins) -> str:
+        """Engines work a field out even where no test needs it, so it must never be an error."""
+        sound = [
+            (Condition(part, "<", 2 * LARGEST), Condition(part, ">", -2 * LARGEST))
+            for part in (first, second)
+        ]
+        tests = (*sound[0], *sound[1], *[Condition(second, ">", 0)] * (operator == "/"))
+        value = apply(operator, field(self._number(first)), field(self._number(second)))
+        key = first.name, operator, second.name
+        return self.add(key, " ".join(key), apply("if", self.condition(tests), value), NUMBER)
+
     def is_readable(self) -> Element:
         """The predicate that is false for a row that Python refuses, or may score otherwise."""
         faults = [fault for bins in self.numeric for fault in self._faults(bins)]
@@ -127,6 +139,8 @@ class Fields:
 
     def _comparison(self, test: Condition) -> tuple[str, str, Any]:
         """The field, the operator and the value."""
+        if test.then is not None:
+            return self._computed(test.part, *test.then), _OPERATORS[test.kind], test.value
         if test.kind in _OPERATORS:
             return self._number(test.part), _OPERATORS[test.kind], test.value
         texts = sorted(MISSING_WORDS) if test.kind == "missing" else test.value

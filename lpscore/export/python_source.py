@@ -87,7 +87,7 @@ def _lines(bins: Bins, notes: list[str]) -> list[str]:
     lines = [f"    {variable} = {_read(part)}" for part, variable in variables.items()]
     branches = bins.branches(lambda spellings: spellings.as_folded_by(str.lower))
     for position, (conditions, code) in enumerate(branches):
-        test = " and ".join(_condition(own, variables[own.part]) for own in conditions)
+        test = " and ".join(_condition(own, variables) for own in conditions)
         lines.append(f"    {'elif' if position else 'if'} {test}:" if test else "    else:")
         lines.append(f"        found.append({code}){notes[code]}")
     return lines
@@ -99,7 +99,11 @@ def _read(part: ColumnBins) -> str:
     return f"_number(row[{part.name!r}], {(*part.word_attributes,)!r}, {part.has_decimal_comma})"
 
 
-def _condition(test: Condition, variable: str) -> str:
+def _condition(test: Condition, variables: dict[ColumnBins, str]) -> str:
+    variable = variables[test.part]
+    if test.then is not None:
+        # Through text, a float32 0.7 is 0.7.
+        variable = f"float(str({variable})) {test.then[0]} float(str({variables[test.then[1]]}))"
     if test.kind == "missing":
         return f"{variable} is None"
     if test.kind == "among":

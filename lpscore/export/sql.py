@@ -156,6 +156,13 @@ class _Query:
             return f"{number} IS NULL AND {text} IN ({self._listed(sorted(MISSING_WORDS))})"
         if test.kind == "among":
             return self._among(test, text)
+        if test.then is not None:
+            operator, other = test.then[0], f"v.{self.aliases[test.then[1]]}"
+            # An engine may divide whole numbers as such, or before it has tested the divisor.
+            other = f"NULLIF({other}, 0)" if operator == "/" else other
+            return (
+                f"1e0 * {number} {operator} {other} {test.kind} {self.dialect.constant(test.value)}"
+            )
         limit, single = self.dialect.constant(test.value), self._as_single(test.value)
         if self.dialect.is_single and single != test.value:
             limit = (

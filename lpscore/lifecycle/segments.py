@@ -183,9 +183,9 @@ def _fit(model: Any, rows: Rowset, bins: Bins, train: np.ndarray) -> Scorecard:
     blocks = [Characteristic(bins, tuple(bases), unseen, tuple(counts[0]), tuple(counts[1]))]
     for code, (label, card) in enumerate(zip(labels, cards, strict=True)):
         for c in card.characteristics:
-            if isinstance(c.bins, CrossedBins):
+            if len(c.bins.parts) > 1:
                 raise DataError(
-                    f"A segmented card cannot hold the crossed characteristic {c.name!r}."
+                    f"A segmented card cannot hold {c.name!r}, which reads two columns."
                 )
             groups = tuple(((code, j),) for j in range(c.bins.size))
             within = CrossedBins(

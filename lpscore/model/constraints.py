@@ -158,7 +158,7 @@ def _anchored(space: Space, rules: Sequence[Rule], forms: Sequence[Constraint]) 
     for column in compress(space.columns, ~_reads_level(space, forms)) if ranges else ():
         low, high = ranges.get(column.name, (1, 1))
         if low <= 0 <= high and anchors.get(column.name, Anchor(rank=2)).rank == 2:
-            anchors[column.name] = Anchor(rank=2, within=(low, high))
+            anchors[column.name] = Anchor(column.bins.neutral, rank=2, within=(low, high))
     return space if anchors == space.anchors else replace(space, anchors=anchors)
 
 

@@ -4,7 +4,7 @@ Variable 0 is the base, and each characteristic's attributes follow in turn. A r
 sum of its variables.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,7 @@ class Rows:
     @classmethod
     def of(cls, packing: Packing, packs: Ints, bad: Flags, weights: Floats | None) -> Rows:
         """Merge identical rows."""
-        hashes = _hashes(packs, bad)
+        hashes = row_hashes(packs.T, bad)
         hashes, order = sorted_with_order(hashes, hashes.copy())
         packs = packs.take(order, axis=0)
         differs = np.ones(len(bad), bool)
@@ -99,7 +99,7 @@ class Rows:
 
     def hash_shares(self) -> Floats:
         """Each row's hash, from 0 to 1."""
-        return np.asarray(_hashes(self.packs, np.zeros(len(self), bool)) / 2.0**63)
+        return np.asarray(row_hashes(self.packs.T, np.zeros(len(self), bool)) / 2.0**63)
 
     def thinned(self, amounts: Floats, spacings: ByClass) -> Rows:
         """A row for each `spacing` of the amounts, with that as its weight."""
@@ -226,14 +226,14 @@ class Rows:
         return upper + np.triu(upper, 1).T
 
 
-def _hashes(packs: Ints, bad: Flags) -> Any:
-    """63 bits for the row, under one for its class."""
+def row_hashes(columns: Iterable[Ints], bad: Flags) -> Any:
+    """63 bits for the row, under one for its class. The columns hold unsigned numbers."""
     key = np.zeros(len(bad), np.uint64)
 
     def scramble(block: slice) -> None:
         mixed = key[block]
-        for pack in packs[block].T:
-            mixed += pack
+        for column in columns:
+            mixed += column[block]
             mixed *= _MIXER
             mixed ^= mixed >> np.uint64(29)
         mixed >>= np.uint64(1)

@@ -359,7 +359,9 @@ class Space(Remembers):
 
     @cached_property
     def _anchors(self) -> list[Anchor]:
-        return [self.anchors.get(column.name, Anchor()) for column in self.columns]
+        return [
+            self.anchors.get(column.name, Anchor(column.bins.neutral)) for column in self.columns
+        ]
 
     @cached_property
     def levels(self) -> Floats:

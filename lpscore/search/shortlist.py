@@ -12,7 +12,6 @@ from scipy import sparse
 from scipy.special import expit
 
 from lpscore.arrays import Flags, Floats
-from lpscore.card.bins import NumericBins
 from lpscore.model.forms import CardinalityConstraint, LinearConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.rows import Rows
@@ -139,7 +138,7 @@ def profile(space: Space, at: int) -> Floats:
     """A column's WoE and its rank in a sample of rows, scaled so that products are correlations."""
     rows, column = space.design.first_weighted, space.columns[at]
     shares, ranks = column.shares[: column.bins.regular], np.zeros(column.bins.size)
-    if isinstance(column.bins, NumericBins):
+    if column.bins.has_intervals:
         ranks[: len(shares)] = shares.cumsum() - (shares + shares.sum()) / 2
     codes = rows.packing.unpacked(rows.packs, at)
     values, counts = np.stack([column.woe, ranks]), np.bincount(codes, rows.weights, len(ranks))

@@ -11,11 +11,11 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.estimators.classifier import one_blas_thread
 from lpscore.estimators.formulate import formulate
 from lpscore.model.layout import Layout
 from lpscore.search.choosing import choose
 from lpscore.search.plan import Plan
+from lpscore.threads import one_blas_thread
 
 
 def wavy_book(seed, rows, columns):

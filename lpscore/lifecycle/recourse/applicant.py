@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from lpscore.card.bins import ColumnBins
+from lpscore.card.derived import DerivedBins
 from lpscore.card.scorecard import DECIMALS, Scorecard, by_name
 from lpscore.data.frames import find_column
 from lpscore.errors import DataError
 from lpscore.lifecycle.recourse.search import Cross, Options, Search
-from lpscore.lifecycle.recourse.values import Freedom, Move, moves_of, situation
+from lpscore.lifecycle.recourse.values import Freedom, Move, amount_of, moves_of, situation
 
 # An effort is a whole number: the cost, and in its last bits the edges crossed, which break ties.
 _COST_UNITS, _EDGE_BITS = 10**9, 24
@@ -34,12 +35,15 @@ class Layout:
         self.card = card
         self.parts: dict[str, list[ColumnBins]] = {}
         self.readers: dict[str, list[int]] = {}
+        self.derived: dict[str, list[DerivedBins]] = {}
         self.crosses: dict[int, tuple[ColumnBins, ...]] = {}
         for at, c in enumerate(card.characteristics):
             if c.bins.parts != (c.bins,):
                 self.crosses[at] = c.bins.parts
             for part in c.bins.parts:
                 self.parts.setdefault(part.name, []).append(part)
+                if isinstance(c.bins, DerivedBins):
+                    self.derived.setdefault(part.name, []).append(c.bins)
                 if at not in self.readers.setdefault(part.name, []):
                     self.readers[part.name].append(at)
         self.points = [c.lookup.tolist() for c in card.characteristics]
@@ -88,7 +92,8 @@ class Applicant:
         for name, freedom in allowed.items():
             alone = self.layout.readers[name]
             alone = [at for at in alone if at not in shared] if shared else alone
-            if reference is None and freedom.values is None and not freedom.unit_cost:
+            is_plain = freedom.values is None and not freedom.unit_cost
+            if reference is None and is_plain and name not in self.layout.derived:
                 moves[name], own = self._remembered(name, freedom, alone)
             else:
                 seen = None if reference is None else find_column(reference, name)
@@ -114,13 +119,24 @@ class Applicant:
         self, name: str, freedom: Freedom, alone: list[int], seen: pd.Series[Any] | None
     ) -> tuple[list[Move], Options]:
         """With the gains of the characteristics in which this column alone can change."""
-        moves = moves_of(self.layout.parts[name], self.row[name], freedom, seen)
+        moves = moves_of(
+            self.layout.parts[name], self.row[name], freedom, seen, self._crossings(name)
+        )
         listed, trial = [], dict(self.row)
         for new, cost, edges in moves:
             trial[name] = new
             gain = sum([self.gain(at, trial) for at in alone])
             listed.append(((round(cost * _COST_UNITS) << _EDGE_BITS) + edges, gain))
         return moves, Options(listed)
+
+    def _crossings(self, name: str) -> list[float]:
+        """Where values that are computed from a column pass an edge, with the others as they are."""
+        found = []
+        for bins in self.layout.derived.get(name, ()):
+            other = bins.second if bins.first.name == name else bins.first
+            if (amount := amount_of(self.row[other.name], [other])) is not None:
+                found += bins.crossings(name, amount)
+        return [own for own in found if math.isfinite(own)]
 
     def _cross(self, at: int, names: list[str], moves: dict[str, list[Move]]) -> Cross:
         @cache
@@ -151,7 +167,11 @@ class Applicant:
         labels = []
         for at in self.layout.readers[name]:
             bins = self.card.characteristics[at].bins
-            if bins.idle is None or bins.assign_one(row) != bins.idle:
+            if isinstance(bins, DerivedBins):
+                labels += [
+                    f"{bins.name} {own}" for own in bins.labels()[bins.assign_one(row) :][:1]
+                ]
+            elif bins.idle is None or bins.assign_one(row) != bins.idle:
                 for n, part in enumerate(bins.parts):
                     if part.name == name and (code := part.assign_one(row)) < part.size:
                         labels.append(self.layout.labels(at, n)[code])

@@ -43,9 +43,16 @@ Move = tuple[Any, float, int]
 
 
 def moves_of(
-    parts: Sequence[ColumnBins], old: Any, freedom: Freedom, seen: pd.Series[Any] | None
+    parts: Sequence[ColumnBins],
+    old: Any,
+    freedom: Freedom,
+    seen: pd.Series[Any] | None,
+    crossings: Sequence[float] = (),
 ) -> list[Move]:
-    """The moves of a column, given the bins that read it and any reference values."""
+    """The moves of a column, given the bins that read it and any reference values.
+
+    At the `crossings`, a value that is computed from it passes an edge.
+    """
     numeric = [part for part in parts if isinstance(part, NumericBins)]
     if len(numeric) < len(parts):
         values = freedom.values
@@ -55,17 +62,21 @@ def moves_of(
     edges = numeric[0].edges or ()
     if len(numeric) > 1:
         edges = tuple(sorted({edge for part in numeric for edge in part.edges or ()}))
-    start = _amount(old, numeric)
+    start = amount_of(old, numeric)
     if freedom.values is None and start is None and (freedom.direction or freedom.unit_cost):
         # No direction leads from a code or a gap, and no distance can be measured from it.
         return []
     if freedom.values is None and seen is not None:
         freedom = _as_seen(freedom, numeric, seen)
+    if crossings:
+        step = freedom.step or _step(edges, _own_decimals(start))
+        freedom = freedom._replace(step=step)
+        edges = tuple(sorted({*edges, *(_up(own, step) for own in crossings)}))
     ends: list[tuple[Any, float | None, float]]
     if freedom.values is None:
         ends = [(new, new, 0.0) for new in _nearest(numeric, edges, start, freedom)]
     else:
-        ends = [(new, _amount(new, numeric), cost) for new, cost in freedom.values]
+        ends = [(new, amount_of(new, numeric), cost) for new, cost in freedom.values]
         ends.sort(key=lambda own: abs((own[1] or 0) - (start or 0)))
     moves, place = [], bisect_right(edges, start or 0)
     for new, end, cost in ends:
@@ -84,7 +95,7 @@ def moves_of(
 def situation(parts: Sequence[ColumnBins], old: Any) -> Hashable:
     """All that moves take from the old value, unless they have unit costs or listed values."""
     numeric = [part for part in parts if part.reads == "number"]
-    if len(numeric) < len(parts) or (start := _amount(old, numeric)) is None:
+    if len(numeric) < len(parts) or (start := amount_of(old, numeric)) is None:
         return None
     found = [type(old) is bool, start < 0, _own_decimals(start)]
     for part in numeric:
@@ -97,7 +108,7 @@ def _own_decimals(start: float | None) -> int:
     return 0 if start is None or start % 1 == 0 else 1 if round(start, 1) == start else 2
 
 
-def _amount(value: Any, parts: Sequence[NumericBins]) -> float | None:
+def amount_of(value: Any, parts: Sequence[NumericBins]) -> float | None:
     """The number that the card reads, unless the value is missing or a code."""
     number = value
     if type(value) not in (int, float):

@@ -124,6 +124,13 @@ class Rule:
         """
         return {}
 
+    def isolates(self) -> tuple[str, ...]:
+        """The columns that a fit may not pair, as the rule would not cover the pair's points.
+
+        :meta private:
+        """
+        return tuple(self.steer())
+
     def frees(self) -> tuple[str, ...]:
         """The columns whose default order this rule replaces.
 

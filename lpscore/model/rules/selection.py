@@ -22,6 +22,9 @@ class Forbid(Rule):
     def describe(self) -> str:
         return f"no points for {', '.join(self.columns)}"
 
+    def isolates(self) -> tuple[str, ...]:
+        return self.columns
+
     def constraint(self, space: Space) -> Constraint:
         return BoundConstraint.on(space, space.variables_of(space.reading(self.columns)), 0, 0)
 
@@ -38,7 +41,9 @@ class AtMost(Rule):
         return f"at most {self.limit:g} {what}"
 
     def constraint(self, space: Space) -> Constraint:
-        return CardinalityConstraint(space.reading(self.columns) * 1.0, self.limit)
+        # A characteristic that reads two of the columns counts twice.
+        each = [space.named(None)] if self.columns is None else map(space.reading, self.columns)
+        return CardinalityConstraint(sum(each, np.zeros(len(space.columns))), self.limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +64,9 @@ class AtLeast(Rule):
     def steer(self) -> dict[str, dict[str, Any]]:
         return {column: {} for column in self.columns}
 
+    def isolates(self) -> tuple[str, ...]:
+        return ()
+
     def requires(self) -> tuple[str, ...]:
         return self.columns
 
@@ -67,7 +75,9 @@ class AtLeast(Rule):
             # Of a column that binning left out, this raises the reason.
             for column in self.columns:
                 space.column(column)
-        return CardinalityConstraint(-1.0 * space.reading(self.columns), -self.limit)
+        # Only a column's own characteristic counts, or one column could stand for two.
+        is_named = np.any([space.named(column) for column in self.columns], axis=0)
+        return CardinalityConstraint(-1.0 * is_named, -self.limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,3 +138,6 @@ class AttributeCap(Rule):
 
     def steer(self) -> dict[str, dict[str, Any]]:
         return {column: {} for column in self.columns or ()}
+
+    def isolates(self) -> tuple[str, ...]:
+        return ()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lpscore.card.bins import NumericBins
+from lpscore.arrays import Floats
 from lpscore.errors import DataError
 from lpscore.model.forms import Constraint, GapConstraint, LinearConstraint
 from lpscore.model.rules.base import Rule
@@ -39,11 +39,29 @@ class Shape(Rule):
     def frees(self) -> tuple[str, ...]:
         return (self.column,)
 
+    def isolates(self) -> tuple[str, ...]:
+        return () if self.shape in ("increasing", "decreasing", "free") else (self.column,)
+
     def constraint(self, space: Space) -> Constraint:
+        return LinearConstraint(np.vstack([self._own(space), self._others(space)]), lower=0)
+
+    def _others(self, space: Space) -> Floats:
+        """If each characteristic that reads the column moves one way, so does the total score."""
+        way, name = {"increasing": 1, "decreasing": -1}.get(self.shape), space.spelt(self.column)
+        moves = [
+            np.add(span.start, move)
+            for column, span in zip(space.columns, space.spans, strict=True)
+            if way and column.name != name and len(column.bins.parts) > 1
+            for move in column.bins.rises(name)
+        ]
+        before, after = np.reshape(moves, (-1, 2)).T
+        return np.asarray((way or 0) * (space.pick(after) - space.pick(before)))
+
+    def _own(self, space: Space) -> Floats:
         if self.shape == "free" or space.position(self.column) is None:
-            return LinearConstraint(space.pick([]))
+            return space.pick([])
         column, variables = space.column(self.column)
-        if not isinstance(column.bins, NumericBins) and (
+        if not column.bins.has_intervals and (
             column.trend in ("by risk", "fixed") or not column.ordered
         ):
             raise DataError(
@@ -58,7 +76,7 @@ class Shape(Rule):
             rate = (column.bads / np.where(column.counts, column.counts, np.nan))[:regular]
             steps[np.nanargmin(rate) if self.shape == "peak" else np.nanargmax(rate) :] *= -1
         rises = self.shape in ("increasing", "peak", "convex")
-        return LinearConstraint(steps if rises else -steps, lower=0)
+        return steps if rises else -steps
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +128,7 @@ class LeastGap(Rule):
             return GapConstraint(ways * np.isin(np.arange(len(ways)), variables), self.limit)
         filled = np.flatnonzero(column.counts[: column.bins.regular])
         rates = column.bads[filled] / column.counts[filled]
-        if not column.ordered and not isinstance(column.bins, NumericBins):
+        if not column.ordered and not column.bins.has_intervals:
             filled, rates = filled[np.argsort(rates, kind="stable")], np.sort(rates)
         safer = np.where(np.diff(rates) > 0, -1, 1)
         steps = np.diff(space.pick(variables[filled]), axis=0)

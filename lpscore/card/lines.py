@@ -1,0 +1,95 @@
+"""A line of two conditions, such as "utilisation from 0.8 and years under 2"."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from lpscore.arrays import Ints
+from lpscore.card.bins import Bins, ColumnBins, SavedFields
+from lpscore.card.crossed import CombinedBins
+from lpscore.card.saved import SavedBins
+from lpscore.errors import DataError
+
+NO, YES = 0, 1
+
+
+class _SavedLine(SavedBins, kw_only=True):
+    parts: tuple[Any, Any]
+    chosen: tuple[tuple[int, ...], tuple[int, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineBins(CombinedBins):
+    """The rows for which two conditions both hold, and all others.
+
+    A row is unseen if one column's value is, unless the other's already fails its condition.
+
+    Parameters
+    ----------
+    name : str
+        The characteristic's name.
+    first, second : Bins
+        The bins of the two columns.
+    chosen : tuple of tuple of int
+        For each column, the attributes in which its condition holds.
+    """
+
+    kind = "line"
+    Saved = _SavedLine
+
+    first: ColumnBins
+    second: ColumnBins
+    chosen: tuple[tuple[int, ...], tuple[int, ...]]
+
+    def __post_init__(self) -> None:
+        for part, own in zip(self.parts, self.chosen, strict=True):
+            if not own or not set(own) < set(range(part.size)):
+                raise DataError(f"{self.name!r} must choose some attributes of {part.name!r}.")
+
+    @property
+    def parts(self) -> tuple[ColumnBins, ColumnBins]:
+        """The bins of the two columns."""
+        return self.first, self.second
+
+    @property
+    def regular(self) -> int:
+        return 2
+
+    @property
+    def neutral(self) -> int:
+        return NO
+
+    @cached_property
+    def _verdicts(self) -> list[Ints]:
+        """For each part's attributes: 0 if its condition fails, 1 if it holds, and 2 if unseen."""
+        return [
+            np.append(np.isin(np.arange(part.size), own), 2).astype(np.uint8)
+            for part, own in zip(self.parts, self.chosen, strict=True)
+        ]
+
+    @cached_property
+    def grid(self) -> Ints:
+        """The attribute number of each pair of the columns' attributes."""
+        return np.minimum(np.outer(*self._verdicts), 2).astype(np.uint8)
+
+    def assign(self, frame: pd.DataFrame) -> Ints:
+        pairs = zip(self._verdicts, self.parts, strict=True)
+        first, second = (verdicts.take(part.assign(frame)) for verdicts, part in pairs)
+        first *= second
+        return np.asarray(np.minimum(first, 2, out=first))
+
+    def _regular_labels(self) -> list[str]:
+        return ["no", "yes"]
+
+    def to_saved(self) -> SavedFields:
+        return {"chosen": self.chosen}, []
+
+    @classmethod
+    def from_saved(cls, saved: _SavedLine, *parts: Bins) -> Self:
+        first, second = (part.parts[0] for part in parts)
+        return cls(name=saved.name, first=first, second=second, chosen=saved.chosen)

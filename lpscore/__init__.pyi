@@ -34,6 +34,7 @@ from .estimators.config import load_config as load_config
 from .estimators.handover import Handover as Handover
 from .estimators.lp_scorecard import LPScorecard as LPScorecard
 from .estimators.result import Result as Result
+from .estimators.share_scorecard import ShareScorecard as ShareScorecard
 from .evaluation.changes import check_rules as check_rules
 from .evaluation.changes import diff as diff
 from .evaluation.comparison import compare as compare
@@ -42,6 +43,7 @@ from .evaluation.experiments import sweep as sweep
 from .evaluation.interactions import rank_interactions as rank_interactions
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.near_best import near_best as near_best
+from .evaluation.shares import evaluate_shares as evaluate_shares
 from .evaluation.validation import bootstrap_points as bootstrap_points
 from .evaluation.validation import validate as validate
 from .lifecycle.cutoffs import choose_cutoff as choose_cutoff

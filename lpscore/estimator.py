@@ -31,11 +31,7 @@ class TableEstimator(BaseEstimator):
         self._forget_fit()
         if is_dask(X) and not self.takes_dask:
             raise DataError(NEEDS_MEMORY)
-        if y is not None and not has_names(y) and np.asarray(y).ndim == 2:
-            y = column_or_1d(y, warn=True)
-        sample = read_any_sample(
-            X if has_names(X) else _array(X), y, sample_weight, bad_label, meaning
-        )
+        sample = read_any_sample(*as_input(X, y), sample_weight, bad_label, meaning)
         self._note_columns(sample, has_names(X))
         return sample
 
@@ -44,7 +40,7 @@ class TableEstimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
 
-    def _note_columns(self, sample: AnySample, named: bool) -> None:
+    def _note_columns(self, sample: AnySample | pd.DataFrame, named: bool) -> None:
         self.n_features_in_ = len(sample.columns)
         if named:
             self.feature_names_in_ = np.asarray(sample.columns, dtype=object)
@@ -70,6 +66,13 @@ class TableEstimator(BaseEstimator):
         tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
+
+
+def as_input(X: Table, y: Any) -> tuple[Table, Any]:
+    """With arrays checked and shaped as scikit-learn does it."""
+    if y is not None and not has_names(y) and np.asarray(y).ndim == 2:
+        y = column_or_1d(y, warn=True)
+    return X if has_names(X) else _array(X), y
 
 
 def _array(X: Table) -> Any:

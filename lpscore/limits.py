@@ -19,3 +19,8 @@ RARE_ROWS = 10
 def rare_rows(total: float) -> float:
     """A category of fewer rows than this is rare. A very small sample lowers the bar."""
     return min(RARE_ROWS, total / 50)
+
+
+def fewest_rows_in_bin(total: float) -> float:
+    """Unless the user sets a limit."""
+    return min(max(0.003 * total, 30), 500, total / 10)

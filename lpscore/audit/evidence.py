@@ -11,6 +11,7 @@ from lpscore.audit.characteristics import characteristic_table, weights_without_
 from lpscore.audit.scored import Samples, Scored, scored_samples
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.weights import meaning_of
+from lpscore.errors import DataError
 from lpscore.evaluation.scores import needed_card
 from lpscore.lifecycle.monitoring import stability
 
@@ -36,6 +37,8 @@ class Evidence:
     @classmethod
     def of(cls, model: Any, samples: Samples | None, weights: str | None) -> Self:
         card, meaning = needed_card(model), meaning_of(weights, model)
+        if card.outcome == "share":
+            raise DataError("The review is for good and bad outcomes. For a share, use report.")
         given = {} if samples is None else samples
         return cls(card, given, meaning, scored_samples(card, given, meaning))
 

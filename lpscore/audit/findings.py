@@ -11,6 +11,7 @@ import pandas as pd
 
 from lpscore.audit import card_checks, names, sample_checks, value_checks
 from lpscore.audit.evidence import Evidence, Finding, Severity
+from lpscore.audit.unused_pairs import unused_pairs
 from lpscore.audit.scored import Samples
 from lpscore.card.display import counted
 from lpscore.evaluation.scores import quietly_unseen
@@ -33,6 +34,7 @@ _CHECKS = (
     card_checks.near_duplicates,
     card_checks.thin_attributes,
     card_checks.turns,
+    unused_pairs,
 )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 LIKELY, SURE = 0.01, 0.001
 # Each pair below is the limit for a warning, and then for a serious finding.
 GINI_FALL = 0.05, 0.10
-GINI_HARM = 0.005
+GINI_HARM, UNUSED_GINI = 0.005, 0.02
 BAD_RATE_FACTOR = 1.1, 1.25
 PSI = 0.1, 0.25
 ATTRIBUTE_FACTOR, PDO_FACTOR = 1.25, 1.25
@@ -56,6 +56,10 @@ _IN_WORDS = {
         f"The bads are off by a factor of {BAD_RATE_FACTOR[1]} (p < {SURE})",
         f"They are off by {BAD_RATE_FACTOR[0]} (p < {LIKELY}), the PDO by {PDO_FACTOR}, or one "
         f"attribute's bads by {ATTRIBUTE_FACTOR}. Most of the training rows are bad",
+    ),
+    "unused pairs": (
+        "",
+        f"It is a note if a few lines or ratios would add {UNUSED_GINI} to an additive card's Gini",
     ),
     "drift": (
         f"A PSI over {PSI[1]}, and over what chance gives",

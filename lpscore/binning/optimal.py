@@ -26,7 +26,7 @@ from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_column
 from lpscore.data.sample import Sample
 from lpscore.errors import DataError
-from lpscore.limits import rare_rows
+from lpscore.limits import fewest_rows_in_bin, rare_rows
 
 type PerColumn[Value] = Value | Mapping[str, Value]
 
@@ -270,7 +270,7 @@ class OptimalBinner(Binner):
         rows = self._setting("min_rows", plan)
         if rows is None and self._setting("min_share", plan) is None:
             # If only those rows can be split off, there is no search to guard against.
-            return min(max(0.003 * sample.total, 30), 500, sample.total / 10, uncommon * (1 - 1e-9))
+            return min(fewest_rows_in_bin(sample.total), uncommon * (1 - 1e-9))
         return float(rows or 0)
 
     def _edges(self, column: Distribution, sample: AnySample, plan: ColumnPlan) -> Floats:

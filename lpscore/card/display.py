@@ -16,6 +16,7 @@ _FORMATS: dict[str, tuple[str, Callable[[float], str]]] = {
     "points": ("points", "{:g}".format),
     "count": ("count", "{:,.0f}".format),
     "bad_rate": ("bad rate", "{:.1%}".format),
+    "mean_share": ("mean", "{:.1%}".format),
     "woe": ("WoE", "{:.2f}".format),
 }
 

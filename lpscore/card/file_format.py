@@ -3,7 +3,7 @@
 import json
 import os
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType, structs
 
@@ -48,6 +48,7 @@ class _Card(Schema):
     characteristics: list[Any]
     scale: _Scale | None = None
     bad_label: Text | None = None
+    outcome: Literal["bad", "share"] = "bad"
     file: _TrainingFile | None = None
     history: _History | None = None
 
@@ -76,6 +77,7 @@ def card_to_json(card: Scorecard) -> dict[str, Any]:
         "base": short(card.base),
         "scale": card.scale and {name: short(v) for name, v in asdict(card.scale).items()},
         "bad_label": card.bad_label,
+        **({"outcome": card.outcome} if card.outcome != "bad" else {}),
         "file": _stated(encoding=card.file.encoding, separator=card.file.separator) or None,
         "characteristics": characteristics,
         "history": card.history,
@@ -105,7 +107,9 @@ def card_from_json(document: Any, version: int) -> Scorecard:
     file = structs.asdict(saved.file or _TrainingFile())
     FileOptions(**file)  # Refuses an encoding or a separator that no file could have.
     reading = Reading(**file)
-    return Scorecard(saved.base, characteristics, scale, saved.bad_label, record, reading)
+    return Scorecard(
+        saved.base, characteristics, scale, saved.bad_label, record, reading, saved.outcome
+    )
 
 
 def _characteristic(value: Any, position: int, version: int) -> Characteristic:

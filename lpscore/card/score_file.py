@@ -92,7 +92,7 @@ class FileScorer:
         unseen = count_unseen(characteristics, frame, codes)
         added: dict[str, Any] = {"score": card.total(codes, len(frame))}
         if card.scale is not None:
-            added["probability"] = card.scale.probability(added["score"])
+            added[card.predicts] = card.scale.probability(added["score"])
         for c, found in zip(characteristics, codes, strict=True) if self.with_points else ():
             added[f"points_{c.name}"] = c.lookup.take(found)
         for name, own in self.outputs.of_rows(frame, codes, added["score"]).items():

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from lpscore.card.reasons import MOST_REASONS, Ranking
 from lpscore.card.scale import Scale
 from lpscore.card.unseen import check_unseen, count_unseen, unseen_names
 from lpscore.card.woe import count_columns
-from lpscore.checks import check_number
+from lpscore.checks import check_choice, check_number
 from lpscore.data.file_options import Reading
 from lpscore.data.frames import Table, as_frame, find_name
 from lpscore.errors import DataError, listing
@@ -60,6 +60,8 @@ class Scorecard:
         The card's `history` as JSON. A fit sets it.
     file : Reading, optional
         The encoding and the separator of the training file. A fit sets it.
+    outcome : {"bad", "share"}, default "bad"
+        What the scale predicts: the chance of being bad, or a share from 0 to 1.
 
     Raises
     ------
@@ -89,8 +91,10 @@ class Scorecard:
     bad_label: str | None = None
     record: str = field(default="{}", compare=False)
     file: Reading = field(default_factory=Reading, compare=False)
+    outcome: Literal["bad", "share"] = "bad"
 
     def __post_init__(self) -> None:
+        check_choice("outcome", self.outcome, ("bad", "share"))
         object.__setattr__(self, "characteristics", tuple(self.characteristics))
         object.__setattr__(self, "base", float(self.base) + 0.0)
         if not abs(self.base) < LARGEST_POINTS:
@@ -162,7 +166,11 @@ class Scorecard:
             counts = count_columns(np.array(c.goods), np.array(c.bads)) if c.goods else {}
             for name in _COUNT_COLUMNS:
                 columns[name] += list(counts.get(name, [np.nan] * c.bins.size))
-        return pd.DataFrame(columns).astype({"points": self._dtype})
+        table = pd.DataFrame(columns).astype({"points": self._dtype})
+        if self.outcome == "share":
+            means = table.bad_rate.rename("mean_share")
+            return pd.concat([table[[*_TABLE_COLUMNS, "count", "share"]], means], axis=1)
+        return table
 
     @over_partitions
     def points(self, X: Table) -> pd.DataFrame:
@@ -253,6 +261,8 @@ class Scorecard:
     def probability(self, X: Table) -> pd.Series[float]:
         """Give each row's probability of being bad, from its score and the card's scale.
 
+        A card for a share gives the expected share.
+
         Parameters
         ----------
         X : Table
@@ -268,11 +278,23 @@ class Scorecard:
         DataError
             If the card has no scale.
         """
+        scale, scores = self.needed_scale, self.score(X)
+        return pd.Series(scale.probability(scores.to_numpy()), scores.index, name=self.predicts)
+
+    @property
+    def needed_scale(self) -> Scale:
+        """The scale, which the card must have.
+
+        :meta private:
+        """
         if self.scale is None:
             raise DataError("This card has no scale, so it gives no probability. Give it a scale=.")
-        scores = self.score(X)
-        probabilities = self.scale.probability(scores.to_numpy())
-        return pd.Series(probabilities, index=scores.index, name="probability")
+        return self.scale
+
+    @property
+    def predicts(self) -> str:
+        """The name of what `probability` gives: "probability", or "expected_share"."""
+        return "expected_share" if self.outcome == "share" else "probability"
 
     @over_partitions
     def unseen(self, X: Table) -> pd.Series[str]:
@@ -728,6 +750,9 @@ class Scorecard:
             The base, the numbers of characteristics and attributes, and the scale.
         """
         scale = f"; {self.scale}" if self.scale else ""
+        if self.scale and self.outcome == "share":
+            share, pdo = 1 / (1 + self.scale.good_odds), self.scale.pdo
+            scale = f"; {self.scale.points:g} points at a share of {share:.3g}, PDO {pdo:g}"
         characteristics = display.counted(len(self.characteristics), "characteristic")
         attributes = display.counted(self.n_attributes, "attribute")
         return f"Scorecard: base {self.base:g}, {characteristics}, {attributes}{scale}"

@@ -92,7 +92,13 @@ def evaluate(
 
     loaded = card_of(load_model(card))
     rows = read_for_cards([loaded], file, target, weight, reading)
-    result = lp.evaluate(loaded, *rows, bad_label=bad, weights=weights)
+    result: Any
+    if loaded.outcome == "bad":
+        result = lp.evaluate(loaded, *rows, bad_label=bad, weights=weights)
+    elif bad is None and cutoff is None:
+        result = lp.evaluate_shares(loaded, *rows, weights=weights)
+    else:
+        raise DataError("A card for a share takes neither --bad nor --cutoff.")
     print(f"{opt.as_text(result.summary())}\n\n{opt.as_text(result.bands())}")
     if cutoff is not None:
         print(f"\n{opt.as_text(result.at(cutoff).to_frame(f'at {cutoff:g}'))}")

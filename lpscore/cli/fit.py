@@ -1,13 +1,13 @@
 """The commands that fit a card."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import lpscore as lp
 from lpscore.cli import options as opt
-from lpscore.progress import reporting
+from lpscore.progress import Progress, reporting
 
 
 def demo() -> None:
@@ -53,6 +53,13 @@ def fit(
     time_limit: Annotated[
         float | None, Option(help="Seconds to improve and bound the card.")
     ] = None,
+    interactions: Annotated[
+        int | None, Option(help="The most lines of two conditions to find. [default: 0]")
+    ] = None,
+    ratios: Annotated[
+        int | None, Option(help="The most ratios, differences and sums to find. [default: 0]")
+    ] = None,
+    share: Annotated[bool, Option("--share", help="The target is a share from 0 to 1.")] = False,
     start: Annotated[Path | None, Option(help="A saved card to search from as well.")] = None,
     scheduler: opt.Scheduler = None,
     quiet: opt.Quiet = False,
@@ -62,14 +69,15 @@ def fit(
     """Fit a card to a file, print it and save it."""
     from lpscore.audit.findings import as_text
     from lpscore.cli.training_file import read_training_file
-    from lpscore.estimators.classifier import stop_if_interrupted
     from lpscore.estimators.config import reads_card_in
-    from lpscore.evaluation.scores import quietly_unseen
 
     opt.check_output(out, [".json"], file, config, bins, start)
     model = opt.model(
         config,
+        share,
         bad_label=bad,
+        interactions=interactions,
+        ratios=ratios,
         size=size,
         step=step,
         time_limit=time_limit,
@@ -85,18 +93,33 @@ def fit(
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, given_weights = read_training_file(file, target, weight, drop, model.binner, reading)
-        model._fit_binned(binned := model._bin(X, y, given_weights, progress), progress)
-        stop_if_interrupted(model)
-        # Rows outside `valid` have been reported already.
-        with quietly_unseen():
-            gini = lp.evaluate(model.card_, X, y, given_weights).gini
+        measured = _fitted(model, X, y, given_weights, progress)
     model.card_.save(out)
     print(model.card_)
     _print_left_out(model.dropped_)
-    print(f"\n{model.result_}")
-    print(f"Gini on the {binned.sample.rows:,} training rows: {gini:.3f}")
+    print(f"\n{model.result_}\n{measured}")
+    if model.card_.outcome == "share":
+        return
     if len(serious := lp.review(model.card_).query("severity == 'serious'")):
         print(f"\n{as_text(serious).rstrip()}")
+
+
+def _fitted(model: Any, X: Any, y: Any, weights: Any, progress: Progress) -> str:
+    """Fit the model, and say how it does on its own rows."""
+    from lpscore.estimators.classifier import stop_if_interrupted
+    from lpscore.evaluation.scores import quietly_unseen
+
+    if is_share := isinstance(model, lp.ShareScorecard):
+        model.fit(X, y, weights)
+    else:
+        model._fit_binned(model._bin(X, y, weights, progress), progress)
+    stop_if_interrupted(model)
+    rows = f"the {model.card_.history['data']['rows']:,} training rows"
+    # Rows outside `valid` have been reported already.
+    with quietly_unseen():
+        if is_share:
+            return f"On {rows}: {lp.evaluate_shares(model, X, y, weights)}"
+        return f"Gini on {rows}: {lp.evaluate(model.card_, X, y, weights).gini:.3f}"
 
 
 def _print_left_out(dropped: dict[str, str]) -> None:

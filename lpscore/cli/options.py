@@ -175,11 +175,17 @@ def check_output(out: Path, suffixes: Sequence[str], *inputs: Path | None) -> No
         raise DataError(f"Cannot write {out}: it exists, as a folder. Choose a new name.")
 
 
-def model(config: Path | None, **given: Any) -> Any:
+def model(config: Path | None, share: bool = False, **given: Any) -> Any:
     """The configured estimator, or the default one, with the options that were given."""
     import lpscore as lp
 
     chosen = lp.LPScorecard() if config is None else lp.load_config(config)
+    if share and not isinstance(chosen, lp.ShareScorecard):
+        if config is not None:
+            raise DataError(f'For --share, {config} must say outcome = "share".')
+        chosen = lp.ShareScorecard()
+    if isinstance(chosen, lp.ShareScorecard) and given.get("bad_label") is not None:
+        raise DataError("A share has no bad label, so leave out --bad.")
     chosen.set_params(**{name: value for name, value in given.items() if value is not None})
     chosen._check_settings()
     return chosen

@@ -25,6 +25,10 @@ _RELABELLED = (
     " Some of scikit-learn's tools, such as cross_val_predict and VotingClassifier, relabel the "
     "outcome as 0 and 1. With those, pass an outcome that is 1 for bad, and no bad_label."
 )
+_SHARES = (
+    " For a share, use ShareScorecard (--share), and measure it with evaluate_shares, report or "
+    "scikit-learn's cross_val_score."
+)
 
 
 @dataclass(frozen=True)
@@ -209,6 +213,8 @@ def read_outcome(
         raise DataError(
             f"{name} {'is continuous, with' if continuous else 'has'} {len(labels):,} classes: "
             f"{found}. Only binary classification is supported: map each to good or bad."
+            + _SHARES
+            * (continuous and bool(outcome.between(0, 1).all()))
         )
     by_plain_key = {retyped_key(key) or key: key for key in labels}
     if bad_label is None and set(by_plain_key) != {"0", "1"}:

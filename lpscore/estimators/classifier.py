@@ -59,6 +59,13 @@ def _warn_of_leaks(binned: BinnedSample, card: Scorecard) -> None:
         )
 
 
+def with_default_binner(binner: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Settings of the default binner need one to be set on."""
+    if params.get("binner", binner) is None and any("binner__" in key for key in params):
+        return params | {"binner": OptimalBinner()}
+    return params
+
+
 class CardClassifier(ClassifierMixin, TableEstimator):
     """Bins the columns, finds points, and predicts from the card alone."""
 
@@ -176,9 +183,7 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         self
             The estimator.
         """
-        if params.get("binner", self.binner) is None and any("binner__" in key for key in params):
-            params["binner"] = OptimalBinner()
-        super().set_params(**params)
+        super().set_params(**with_default_binner(self.binner, params))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -18,11 +18,13 @@ from lpscore import rules
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
+from lpscore.checks import check_choice
 from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
 from lpscore.data.schemas import Schema, validated
 from lpscore.data.values import MISSING, OTHER
 from lpscore.errors import DataError, unknown_name
 from lpscore.estimators.lp_scorecard import LPScorecard
+from lpscore.estimators.share_scorecard import ShareScorecard
 from lpscore.limits import MOST_CONFIG_BYTES, MOST_NESTING
 from lpscore.model import objectives
 from lpscore.model.constraints import check_rule_count
@@ -42,6 +44,10 @@ PROJECT_TABLES = (
     "output",
 )
 _NO_RULES = ("points", "base", "at_approval")
+_ESTIMATORS: dict[str, Callable[..., LPScorecard | ShareScorecard]] = {
+    "bad": LPScorecard,
+    "share": ShareScorecard,
+}
 _OBJECTIVES = {
     "ladder": objectives.Ladder,
     "margin": objectives.Margin,
@@ -52,7 +58,7 @@ _OBJECTIVES = {
 }
 
 
-def load_config(path: str | os.PathLike[str]) -> LPScorecard:
+def load_config(path: str | os.PathLike[str]) -> LPScorecard | ShareScorecard:
     """Make the estimator that a TOML file describes.
 
     The file's top-level keys are the arguments of `LPScorecard`. The tables `[binner]`, `[scale]`
@@ -100,7 +106,7 @@ def reading_toml(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
         raise DataError(f"Cannot use {path}: {error}") from None
 
 
-def reads_card_in(model: LPScorecard, path: Path) -> bool:
+def reads_card_in(model: LPScorecard | ShareScorecard, path: Path) -> bool:
     """Whether the card that is saved there is the model's `start`, or one that a rule names."""
     cards = [model.start, *(getattr(rule, "card", None) for rule in model.rules or ())]
     try:
@@ -170,7 +176,7 @@ def _linear(
     return rule if name is None else rule.named(name)
 
 
-def model_of(settings: dict[str, Any], folder: Path) -> LPScorecard:
+def model_of(settings: dict[str, Any], folder: Path) -> LPScorecard | ShareScorecard:
     def saved(card: Any, where: str) -> Scorecard:
         return Scorecard.load(folder / validated(card, str, where))
 
@@ -195,6 +201,7 @@ def model_of(settings: dict[str, Any], folder: Path) -> LPScorecard:
     settings["rules"] = [
         _chosen(table, "rule", makers, f"rule {number}") for number, table in enumerate(tables, 1)
     ]
-    model = call_with(LPScorecard, "the file", settings)
+    check_choice("outcome", outcome := settings.pop("outcome", "bad"), tuple(_ESTIMATORS))
+    model = call_with(_ESTIMATORS[outcome], "the file", settings)
     model._check_settings()
     return model

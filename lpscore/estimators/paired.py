@@ -25,7 +25,7 @@ from lpscore.model.rules.selection import Forbid
 from lpscore.model.size import Size
 from lpscore.pairing.columns import Column
 from lpscore.pairing.draw import Draw
-from lpscore.pairing.greedy import Wanted, search
+from lpscore.pairing.greedy import MOST_COLUMNS, Wanted, search
 from lpscore.progress import Progress
 from lpscore.search.plan import SHORTLIST
 from lpscore.search.shortlist import shortlist
@@ -34,8 +34,7 @@ from lpscore.threads import in_threads, one_blas_thread
 if TYPE_CHECKING:
     from lpscore.estimators.lp_scorecard import LPScorecard
 
-# The search's time grows with the square of the columns, so of more it takes the most promising.
-MOST_COLUMNS, MOST_TERMS = 64, 100
+MOST_TERMS = 100
 _WAYS = {"falling": 1, "rising": -1}
 
 

@@ -15,11 +15,6 @@ from lpscore.model.constraints import checked_rules
 def fit_record(model: Any, binned: BinnedSample) -> str:
     """The history of a fitted estimator's card, as JSON."""
     sample = binned.sample
-    settings = {
-        name: _text(value)
-        for name, value in sorted(model.get_params(deep=False).items())
-        if name not in ("rules", "verbose")
-    }
     data = {
         "rows": sample.rows,
         "weight": float(f"{np.dot(sample.factors, (sample.goods, sample.bads)):.10g}"),
@@ -34,7 +29,7 @@ def fit_record(model: Any, binned: BinnedSample) -> str:
     record = {
         "version": __version__,
         "estimator": type(model).__name__,
-        "settings": settings,
+        "settings": settings_of(model),
         "data": data,
         "left_out": model.dropped_,
     }
@@ -50,6 +45,11 @@ def fit_record(model: Any, binned: BinnedSample) -> str:
         table = result.rules.rename(index=worded).replace(np.inf, np.nan).reset_index(names="rule")
         record["rules"] = json.loads(table.to_json(orient="records")) if len(table) else []
     return json.dumps(record)
+
+
+def settings_of(model: Any) -> dict[str, str]:
+    listed = sorted(model.get_params(deep=False).items())
+    return {name: _text(value) for name, value in listed if name not in ("rules", "verbose")}
 
 
 def _text(value: Any) -> str:

@@ -174,7 +174,8 @@ def _write_card(outputs: Outputs, sheet: Any, bold: Any, percent: Any) -> list[s
     if card.scale is not None:
         sheet.write_column(1, 0, ["scale: points", "scale: good odds", "scale: PDO"])
         sheet.write_column(1, 1, [card.scale.points, card.scale.good_odds, card.scale.pdo])
-    shown = ["characteristic", "attribute", "points", "count", "bad_rate"]
+    shown = ["characteristic", "attribute", "points", "count"]
+    shown.append("mean_share" if card.outcome == "share" else "bad_rate")
     sheet.write_row(_FIRST_ATTRIBUTE_ROW - 1, 0, [name.replace("_", " ") for name in shown], bold)
     sheet.set_column(0, 1, 32)
     sheet.set_column(4, 4, 10, percent)

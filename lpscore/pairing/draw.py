@@ -31,7 +31,7 @@ class Draw:
     weights: Floats
 
     @classmethod
-    def of(cls, part: Sample, listed: Sequence[Bins]) -> Self:
+    def of(cls, part: Sample, listed: Sequence[Bins], most: int = _MOST_ROWS) -> Self:
         """With the columns that these bins read."""
         keys = {own.name: own for bins in listed for own in bins.parts}
         columns = []
@@ -45,7 +45,7 @@ class Draw:
                     columns.append(np.fmin(values + 0.0, np.inf, dtype=np.float32).view(np.uint32))
         weights = np.ones(part.rows) if part.weights is None else part.weights
         frame = part.frame[list(keys)]
-        return cls._least(frame, row_hashes(columns, part.bad), weights)
+        return cls._least(frame, row_hashes(columns, part.bad), weights, most)
 
     @classmethod
     def merged(cls, draws: Sequence[Draw]) -> Self:
@@ -53,14 +53,14 @@ class Draw:
         hashes, weights = (
             np.concatenate([getattr(d, n) for d in draws]) for n in ("hashes", "weights")
         )
-        return cls._least(frame, hashes, weights)
+        return cls._least(frame, hashes, weights, _MOST_ROWS)
 
     @classmethod
-    def _least(cls, frame: pd.DataFrame, hashes: Ints, weights: Floats) -> Self:
+    def _least(cls, frame: pd.DataFrame, hashes: Ints, weights: Floats, most: int) -> Self:
         hashes, order = sorted_with_order(hashes, hashes.copy())
         starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
         totals = np.add.reduceat(weights.take(order), starts)
         bad = hashes[starts] >> 63 == 1
-        kept = np.concatenate([np.flatnonzero(own)[:_MOST_ROWS] for own in (~bad, bad)])
+        kept = np.concatenate([np.flatnonzero(own)[:most] for own in (~bad, bad)])
         rows = frame.iloc[order[starts[kept]]].reset_index(drop=True)
         return cls(rows, hashes[starts[kept]], bad[kept], totals[kept])

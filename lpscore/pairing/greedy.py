@@ -20,6 +20,8 @@ from lpscore.pairing.regression import Regression
 _LEVEL, _GROWTH, _LOOSEST = map(float, os.environ.get("LV", "0.02 3 1").split())
 # The information that holds to 0 the coefficient of a column's WoE, and of each main effect.
 _WOE_PRIOR, _EFFECT_PRIOR = map(float, os.environ.get("PR", "1 20").split())
+# The search's time grows with the square of the columns, so it is given no more than this.
+MOST_COLUMNS = 64
 # All candidates are screened again after this many terms.
 _TERMS_PER_SCREENING = 6
 
@@ -100,7 +102,7 @@ def _pairs(columns: Sequence[Column], wanted: Wanted) -> Ints:
 def _additive(
     draw: Draw, columns: Sequence[Column], paired: Sequence[Column], codes: Sequence[Ints]
 ) -> Regression:
-    """More flexible than a card, so that what its bins leave of one column is not laid on a pair."""
+    """More flexible than a card, so that what bins leave of one column is not laid on a pair."""
     binned = [own.binned for own in columns if own.binned is not None]
     tables = [
         (own.woe_of(np.arange(own.bins.size + 1)), own.bins.assign(draw.frame)) for own in binned

@@ -206,7 +206,9 @@ def load_project(path: str | os.PathLike[str]) -> Project:
         }
         if "data" not in given:
             raise DataError("It lacks the table [data]. lpscore init writes a file to start from.")
-        project = _project(Path(path), model_of(settings, Path(path).parent), given)
+        if not isinstance(model := model_of(settings, Path(path).parent), LPScorecard):
+            raise DataError("A project is for good and bad outcomes. For a share, use lpscore fit.")
+        project = _project(Path(path), model, given)
         _check(project)
     project.model.set_params(bad_label=bad_label(project.data))
     return project

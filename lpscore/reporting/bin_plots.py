@@ -29,21 +29,26 @@ def plot_bins(table: pd.DataFrame) -> Figure:
 
 
 def _draw(part: SubFigure, block: pd.DataFrame) -> None:
-    counts, rates, woe = part.subplots(1, 3, sharey=True)
-    at = np.arange(len(block))
-    title = f"{plain(block.characteristic.iloc[0], 70)}  (IV {block.iv.sum():.3f})"
+    counts, rates, effects = part.subplots(1, 3, sharey=True)
+    at, title = np.arange(len(block)), plain(block.characteristic.iloc[0], 70)
+    if "mean_share" in block:
+        rate, effect, names = block.mean_share, block.points, ("rows", "mean share", "points")
+        counts.barh(at, block["count"], color=GOOD)
+    else:
+        rate, effect, names = block.bad_rate, block.woe, ("goods and bads", "bad rate", "WoE")
+        title += f"  (IV {block.iv.sum():.3f})"
+        counts.barh(at, block.goods, color=GOOD)
+        counts.barh(at, block.bads, left=block.goods, color=BAD)
     part.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
-    counts.barh(at, block.goods, color=GOOD)
-    counts.barh(at, block.bads, left=block.goods, color=BAD)
     counts.set_yticks(at, [plain(text, 28) for text in block.attribute], fontsize=8)
     counts.invert_yaxis()
-    rates.axvline(block.bads.sum() / block["count"].sum(), color=FAINT, linestyle=":")
-    rates.plot(block.bad_rate, at, "o", color=BAD, markersize=5)
+    rates.axvline((rate * block["count"]).sum() / block["count"].sum(), color=FAINT, linestyle=":")
+    rates.plot(rate, at, "o", color=BAD, markersize=5)
     rates.set_xlim(left=0)
     rates.xaxis.set_major_formatter(PercentFormatter(1))
-    woe.barh(at, block.woe, color=np.where(block.woe >= 0, GOOD, BAD))
-    woe.axvline(0, color=INK, linewidth=0.6)
-    for axes, name in ((counts, "goods and bads"), (rates, "bad rate"), (woe, "WoE")):
+    effects.barh(at, effect, color=np.where(effect >= 0, GOOD, BAD))
+    effects.axvline(0, color=INK, linewidth=0.6)
+    for axes, name in zip((counts, rates, effects), names, strict=True):
         axes.set_xlabel(name, fontsize=8)
         axes.tick_params(axis="x", labelsize=8)
         axes.locator_params(axis="x", nbins=5)

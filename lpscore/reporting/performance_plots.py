@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
+from lpscore.arrays import Floats
 from lpscore.checks import check_choice
 from lpscore.evaluation.metrics import Z_95, Evaluation
 from lpscore.reporting.figures import BAD, FAINT, GOOD, INK, label, panels, plain
@@ -120,4 +122,25 @@ def plot_frontier(table: pd.DataFrame, x: str = "attributes", y: str = "gini") -
         axes.annotate(text, (across, up), xytext=(5, -11), textcoords="offset points", fontsize=8)
     title = plain(f"Frontier over {', '.join(settings)}", 70)
     label(axes, title, plain(x), "cross-validated Gini" if y == "gini" else plain(y))
+    return figure
+
+
+def plot_shares(bands: pd.DataFrame, scores: Floats, shares: Floats, weights: Floats) -> Figure:
+    """Mean shares against expected ones, and how the shares of the outer bands are spread."""
+    figure, (calibration, spread) = panels(2, 2)
+    ends = [min(bands.low.min(), bands.expected_share.min())]
+    ends.append(max(bands.high.max(), bands.expected_share.max()))
+    calibration.plot(ends, ends, color=FAINT, linestyle=":")
+    margins = [bands.mean_share - bands.low, bands.high - bands.mean_share]
+    calibration.errorbar(bands.expected_share, bands.mean_share, margins, fmt="o", color=GOOD)
+    calibration.yaxis.set_major_formatter(PercentFormatter(1))
+    label(calibration, "Calibration", "expected share", "mean share")
+    for rows, colour, name in (
+        (scores <= bands.highest.iloc[0], BAD, "lowest band"),
+        (scores >= bands.lowest.iloc[-1], GOOD, "highest band"),
+    ):
+        spread.ecdf(shares[rows], weights[rows], color=colour, label=name, compress=True)
+    label(spread, "Spread", "share", "rows up to it")
+    for axis in (calibration.xaxis, spread.xaxis, spread.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
     return figure

@@ -14,10 +14,13 @@ from lpscore.audit.findings import findings_of, tally_in_words
 from lpscore.audit.limits import limits_table
 from lpscore.audit.scored import Samples
 from lpscore.card.scorecard import Scorecard
+from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
+from lpscore.evaluation.scores import needed_card
 from lpscore.reporting import history, measured, validation
 from lpscore.reporting.documents import write_document
 from lpscore.reporting.sections import Bars, Section
+from lpscore.reporting.shares import share_sections
 
 
 def report(
@@ -34,7 +37,8 @@ def report(
 
     It opens with a summary and the findings of `review`, and then shows the card. With samples
     it goes on to the ranking beside a logistic regression's, each characteristic and attribute,
-    the calibration, cutoffs and stability. It ends with how the card was made.
+    the calibration, cutoffs and stability. It ends with how the card was made. A card for a share
+    gets its errors, mean shares by attribute, calibration and stability.
 
     Parameters
     ----------
@@ -71,6 +75,12 @@ def report(
     True
     """
     extras = [_extra(name, result) for name, result in (sections or {}).items()]
+    if (own := needed_card(card)).outcome == "share":
+        if period is not None:
+            raise DataError("The report on a share has no periods. Give each as a sample.")
+        meaning = meaning_of(weights, card)
+        write_document(path, title, share_sections(own, samples or {}, meaning, extras))
+        return
     evidence = Evidence.of(card, samples, weights)
     write_document(path, title, report_sections(evidence, findings_of(evidence), period, extras))
 

@@ -15,11 +15,13 @@ from lpscore.arrays import Flags
 _SHARES = {
     *("share", "bad_rate", "predicted", "approval_rate", "recall", "share_up_to", "bads_up_to"),
     *("reference", "recent", "goods_declined", "bads_approved", "approved_bad_rate"),
+    *("mean_share", "expected_share", "share_from", "share_to"),
     *("pd", "pd_limit", "largest_share"),
 }
 _DECIMALS = {"woe": 2, "vif": 1, "expected_bads": 0, "good_odds": 1, "lift": 2, "pdo": 1}
 _SPELLINGS = {
-    word.lower(): word for word in ("WoE", "Gini", "IV", "VIF", "PSI", "KS", "AUC", "PDO", "PD")
+    word.lower(): word
+    for word in ("WoE", "Gini", "IV", "VIF", "PSI", "KS", "AUC", "PDO", "PD", "R")
 }
 
 

@@ -130,7 +130,7 @@ class Applicant:
         return moves, Options(listed)
 
     def _crossings(self, name: str) -> list[float]:
-        """Where values that are computed from a column pass an edge, with the others as they are."""
+        """Where values that are computed from a column pass an edge, if no other changes."""
         found = []
         for bins in self.layout.derived.get(name, ()):
             other = bins.second if bins.first.name == name else bins.first

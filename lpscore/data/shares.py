@@ -1,0 +1,40 @@
+"""An outcome from 0 to 1, such as the share of a loan that is lost."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lpscore.arrays import Floats
+from lpscore.data.columns import as_numbers
+from lpscore.data.frames import NEEDS_MEMORY, Table, as_frame, beside, is_dask
+from lpscore.data.sample import refuse_no_rows
+from lpscore.data.weights import Weights, read_weights
+from lpscore.errors import DataError
+
+
+def read_shares(
+    X: Table, y: Any, sample_weight: Any, meaning: str
+) -> tuple[pd.DataFrame, Floats, Weights]:
+    """The rows that carry weight, with their shares and weights."""
+    if is_dask(X):
+        raise DataError(NEEDS_MEMORY)
+    frame = as_frame(X)
+    refuse_no_rows(len(frame))
+    if y is None:
+        raise DataError("This requires y to be passed, but the target y is None.")
+    outcome = beside(X, len(frame), y, "y")
+    weights = read_weights(X, len(frame), sample_weight, meaning) or Weights(np.ones(len(frame)))
+    if not (kept := weights.given > 0).all():
+        frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
+    shares, name = as_numbers(outcome).astype(float), f"The outcome {outcome.name!r}"
+    if count := int(np.isnan(shares).sum()):
+        raise DataError(f"{name} is missing (NaN) in {count:,} of its rows. Drop those or fill it.")
+    under, over = int((shares < 0).sum()), int((shares > 1).sum())
+    if under or over:
+        raise DataError(
+            f"{name} must be a share from 0 to 1, but {under:,} of its values are under 0 and "
+            f"{over:,} are over 1. They run from {shares.min():g} to {shares.max():g}. Clip them, "
+            "or divide percentages by 100."
+        )
+    return frame, shares, weights

@@ -76,6 +76,16 @@ class StoppedLightGBM(LGBMClassifier):
         return super().fit(X, y, eval_set=[(held_X, held_y)], callbacks=stop)
 
 
+CEILINGS = {
+    "EBM": ExplainableBoostingClassifier(interactions=0, outer_bags=2, n_jobs=2, random_state=0),
+    "EBM with interactions": ExplainableBoostingClassifier(outer_bags=2, n_jobs=2, random_state=0),
+    "LightGBM": StoppedLightGBM(learning_rate=0.05, n_estimators=1000, num_leaves=15, verbose=-1),
+    "boosting": HistGradientBoostingClassifier(
+        learning_rate=0.05, max_iter=500, max_leaf_nodes=15, early_stopping=True, random_state=0
+    ),
+}
+
+
 def compare(arguments):
     methods = {
         "Ladder": partial(ours, lp.LPScorecard),
@@ -96,27 +106,7 @@ def compare(arguments):
             if arguments.scorecardpy
             else {}
         ),
-        "EBM": partial(
-            ceiling,
-            ExplainableBoostingClassifier(interactions=0, outer_bags=2, n_jobs=2, random_state=0),
-        ),
-        "EBM with interactions": partial(
-            ceiling, ExplainableBoostingClassifier(outer_bags=2, n_jobs=2, random_state=0)
-        ),
-        "LightGBM": partial(
-            ceiling,
-            StoppedLightGBM(learning_rate=0.05, n_estimators=1000, num_leaves=15, verbose=-1),
-        ),
-        "boosting": partial(
-            ceiling,
-            HistGradientBoostingClassifier(
-                learning_rate=0.05,
-                max_iter=500,
-                max_leaf_nodes=15,
-                early_stopping=True,
-                random_state=0,
-            ),
-        ),
+        **{name: partial(ceiling, model) for name, model in CEILINGS.items()},
     }
     rows = []
     for book in public_books(arguments.data, "ranking"):

@@ -1,6 +1,5 @@
 """Column generation: price candidates against the residuals, add the best, and refit."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,9 +16,9 @@ from lpscore.pairing.regression import Regression
 
 # The chance of a first term where there is none, for each kind. Each term that is found shows that
 # the book is not additive, so the level then grows by a factor, up to so many false terms expected.
-_LEVEL, _GROWTH, _LOOSEST = map(float, os.environ.get("LV", "0.02 3 1").split())
+_LEVEL, _GROWTH, _LOOSEST = 0.02, 3.0, 1.0
 # The information that holds to 0 the coefficient of a column's WoE, and of each main effect.
-_WOE_PRIOR, _EFFECT_PRIOR = map(float, os.environ.get("PR", "1 20").split())
+_WOE_PRIOR, _EFFECT_PRIOR = 1.0, 20.0
 # The search's time grows with the square of the columns, so it is given no more than this.
 MOST_COLUMNS = 64
 # All candidates are screened again after this many terms.

@@ -153,7 +153,7 @@ def shares(arguments):
         "optbinning": continuous_card,
     }
     rows = []
-    # optbinning does not screen out a column of hundreds of categories, so it is also tried without.
+    # optbinning does not screen out hundreds of categories, so it is also tried without them.
     for has_areas, frame in ((True, X), (False, X.drop(columns="zip_code"))):
         book = Book("", frame, lost, {}, []).as_objects()
         book = book.part(np.flatnonzero(loans.loan_status.str.contains("Charged Off")))

@@ -90,3 +90,17 @@ def planted_problem(seed):
     card = _card(rng, model, X[list("abcdef")], y)
     listed = [rules.forbid("group", "spend"), *_rules_obeyed_by(card, rng, X, y)]
     return model.set_params(rules=listed), X, y, card
+
+
+def paired_book(rows, seed=0):
+    """Risk follows debt over income, and jumps for heavy users who are new at their address."""
+    rng = np.random.default_rng(seed)
+    income = np.exp(rng.normal(10, 0.8, rows)).round()
+    burden = np.exp(rng.normal(-1.2, 0.6, rows))
+    X = pd.DataFrame({"debt": (income * burden).round(), "income": income})
+    X["used"], X["years"] = rng.random(rows).round(2), rng.integers(10, size=rows)
+    X["housing"] = rng.choice(["own", "rent", "other"], rows)
+    risk = 1.5 * (burden > 0.4) + 1.5 * ((X.used >= 0.6) & (X.years < 4))
+    risk += X.used - 0.05 * X.years + 0.5 * (X.housing == "rent") - 3
+    X.loc[rng.random(rows) < 0.03, "income"] = np.nan
+    return X, 1 * (rng.logistic(size=rows) < risk)

@@ -14,6 +14,7 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.model.design import DesignMatrix
 from lpscore.relaxation import exact
+from tests.planted import paired_book
 
 pytestmark = pytest.mark.slow
 
@@ -328,3 +329,15 @@ def test_lazy_results_are_settled_and_can_be_saved(book, card, tmp_path):
     assert (flat.score(X).sum().compute(), lp.evaluate(flat, X, y).auc) == (500 * 9000, 0.5)
     with pytest.raises(lp.DataError, match="sample_weight must be a Dask series"):
         binner.fit(X, y, "weight")
+
+
+def test_the_same_lines_and_ratios_are_found(client):
+    X, y = paired_book(30_000)
+    binner = lp.OptimalBinner(derived={"left": ("income", "-", "debt")})
+    here, there = (
+        lp.LPScorecard(binner=binner, interactions=2, ratios=1).fit(own, outcome).card_
+        for own, outcome in ((X, y), (spread(X), spread(y.to_frame("bad")).bad))
+    )
+    assert there.names[-2:] == here.names[-2:]
+    assert there.names[-2] == "debt / income"
+    assert np.corrcoef(there.score(spread(X)).compute(), here.score(X))[0, 1] > 0.995

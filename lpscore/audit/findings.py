@@ -11,8 +11,8 @@ import pandas as pd
 
 from lpscore.audit import card_checks, names, sample_checks, value_checks
 from lpscore.audit.evidence import Evidence, Finding, Severity
-from lpscore.audit.unused_pairs import unused_pairs
 from lpscore.audit.scored import Samples
+from lpscore.audit.unused_pairs import unused_pairs
 from lpscore.card.display import counted
 from lpscore.evaluation.scores import quietly_unseen
 

@@ -343,7 +343,9 @@ class Binner(TransformerMixin, TableEstimator):
                 said |= trend_under(formulas[name], steering)
             if name in crossed:
                 said["crossed"] = tuple(plans[part] for part in crossed[name])
-            own = {key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__}
+            own: dict[str, Any] = {
+                key: said.pop(key) for key in list(said) if key in ColumnPlan.__annotations__
+            }
             plans[name] = ColumnPlan(name=name, named=named, extra=said, **self._for_all, **own)
             if plans[name].is_coded and plans[name].is_numeric:
                 raise DataError(f"The settings make {name!r} both numbers and categories.")

@@ -20,6 +20,7 @@ from lpscore.card.saved import SavedNumeric
 from lpscore.data.columns import STRAY_TRUTH, as_numbers
 from lpscore.data.frames import find_column
 from lpscore.errors import DataError, listing
+from lpscore.threads import blocks
 
 type Operator = Literal["/", "-", "+"]
 OPERATIONS = {"/": np.divide, "-": np.subtract, "+": np.add}
@@ -147,30 +148,30 @@ class DerivedBins(Bins):
             self.regular + self.special.index(case) if case in self.special else self.missing_code
         )
 
-    def _evaluated(self, frame: pd.DataFrame) -> tuple[Floats, Ints]:
-        """Each row's value, and the rows in which a column's value is unseen."""
-        read = [
+    def _read(self, frame: pd.DataFrame) -> list[Floats]:
+        return [
             as_numbers(find_column(frame, part.name), part.notation, part.words, truth=False)
             for part in self.parts
         ]
+
+    def _evaluated(self, read: Sequence[Floats]) -> tuple[Floats, Ints, Ints]:
+        """Each row's value; and the rows that have none, with their attributes."""
         first, second = map(_as_written, read)
         with np.errstate(all="ignore"):
-            exact = OPERATIONS[self.operator](first, second)
-            exact += _LEEWAY * np.abs(exact)
-            values = exact.clip(-_WIDEST, _WIDEST, out=exact).astype(np.float32)
+            values = OPERATIONS[self.operator](first, second)
+        is_odd = _may_be_odd(self.first, read[0]) | _may_be_odd(self.second, read[1])
         if self.operator == "/":
-            values[second <= 0] = self._stand_in(NO_DIVISOR)
+            is_odd |= second <= 0
         # Few rows are anything but two amounts, so only those are looked at closely.
-        odd = np.flatnonzero(_may_be_odd(self.first, read[0]) | _may_be_odd(self.second, read[1]))
-        found = np.full(len(odd), -1)
+        odd = np.flatnonzero(is_odd)
+        has_no_divisor = (second[odd] <= 0) & (self.operator == "/")
+        found = np.where(has_no_divisor, self.attribute_of(NO_DIVISOR), -1)
         for part, numbers in zip(self.parts[::-1], read[::-1], strict=True):
             own, codes = numbers[odd].astype(float), part.assign_numbers(numbers[odd])
             codes[(codes == 0) & (np.abs(own) > LARGEST)] = part.missing_code
             codes[own == STRAY_TRUTH] = part.size
             found = np.where(codes > 0, np.take(self.outcomes(part), codes), found)
-        values[odd[found >= 0]] = np.nan
-        values[odd[found == self.attribute_of(CODED)]] = self._stand_in(CODED)
-        return values, odd[found == self.size]
+        return values, odd[found >= 0], found[found >= 0]
 
     def outcomes(self, part: NumericBins) -> list[int]:
         """Give the attribute that each of a column's leads to, or -1 for an amount.
@@ -179,20 +180,27 @@ class DerivedBins(Bins):
         """
         return [-1, *[self.attribute_of(CODED)] * len(part.special), self.missing_code, self.size]
 
-    def _stand_in(self, case: str) -> float:
-        return STAND_INS[case] if case in self.special else np.nan
-
     def computed(self, frame: pd.DataFrame) -> Floats:
         """Compute each row's value in single precision, with a stand-in or NaN where it has none.
 
         :meta private:
         """
-        return self._evaluated(frame)[0]
+        exact, odd, found = self._evaluated(self._read(frame))
+        with np.errstate(all="ignore"):
+            values = (exact + _LEEWAY * np.abs(exact)).clip(-_WIDEST, _WIDEST).astype(np.float32)
+        values[(values == 0) & (exact < 0)] = -np.finfo(np.float32).tiny
+        values[odd] = np.nan
+        for case in self.special:
+            values[odd[found == self.attribute_of(case)]] = STAND_INS[case]
+        return np.asarray(values)
 
     def assign(self, frame: pd.DataFrame) -> Ints:
-        values, unseen = self._evaluated(frame)
-        codes = self.values.assign_numbers(values)
-        codes[unseen] = self.size
+        read, codes = self._read(frame), np.zeros(len(frame), np.min_scalar_type(self.size))
+        for block in blocks(len(frame)):
+            (values, odd, found), own = self._evaluated([one[block] for one in read]), codes[block]
+            for threshold in self.thresholds:
+                own += (values >= threshold).view(np.uint8)
+            own[odd] = found
         return codes
 
     def assign_one(self, row: Mapping[str, Any]) -> int:
@@ -273,10 +281,10 @@ class DerivedBins(Bins):
         if column != self.second.name or self.operator == "+":
             return rising if column in (self.first.name, self.second.name) else []
         if self.operator == "-":
-            return [pair[::-1] for pair in rising]
+            return [(high, low) for low, high in rising]
         # A larger divisor takes the value towards 0, and never across it.
         pairs = zip(rising, self.edges, strict=True)
-        inwards = [pair[:: 1 if edge < 0 else -1] for pair, edge in pairs if edge]
+        inwards = [(low, high) if edge < 0 else (high, low) for (low, high), edge in pairs if edge]
         return inwards + [(self.attribute_of(NO_DIVISOR), code) for code in range(self.regular)]
 
     def crossings(self, column: str, other: float) -> list[float]:

@@ -64,24 +64,25 @@ class LineBins(CombinedBins):
     def neutral(self) -> int:
         return NO
 
-    @cached_property
-    def _verdicts(self) -> list[Ints]:
-        """For each part's attributes: 0 if its condition fails, 1 if it holds, and 2 if unseen."""
-        return [
-            np.append(np.isin(np.arange(part.size), own), 2).astype(np.uint8)
-            for part, own in zip(self.parts, self.chosen, strict=True)
-        ]
+    def _combined(self, *codes: Ints) -> Ints:
+        """From the parts' attribute numbers. Comparisons are much quicker than a lookup."""
+        verdicts = []
+        for part, chosen, own in zip(self.parts, self.chosen, codes, strict=True):
+            # It is 0 if the condition fails, 1 if it holds, and 2 if the value is unseen.
+            verdict = (own == part.size) * np.uint8(2)
+            for code in chosen:
+                verdict += (own == code).view(np.uint8)
+            verdicts.append(verdict)
+        both = verdicts[0] * verdicts[1]
+        return np.asarray(both - (both == 4) * np.uint8(2))
 
     @cached_property
     def grid(self) -> Ints:
         """The attribute number of each pair of the columns' attributes."""
-        return np.minimum(np.outer(*self._verdicts), 2).astype(np.uint8)
+        return self._combined(*np.indices([part.size + 1 for part in self.parts], sparse=True))
 
     def assign(self, frame: pd.DataFrame) -> Ints:
-        pairs = zip(self._verdicts, self.parts, strict=True)
-        first, second = (verdicts.take(part.assign(frame)) for verdicts, part in pairs)
-        first *= second
-        return np.asarray(np.minimum(first, 2, out=first))
+        return self._combined(*(part.assign(frame) for part in self.parts))
 
     def _regular_labels(self) -> list[str]:
         return ["no", "yes"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ def name_key(name: str) -> str:
     return name.strip().lower()
 
 
-def find_name(name: object, names: list[str] | pd.Index[str], problem: str) -> str:
+def find_name(name: object, names: Sequence[str] | pd.Index[str], problem: str) -> str:
     """The one of `names` that is `name`, or else differs from it only in case and padding."""
     text = str(name)
     if text in names:

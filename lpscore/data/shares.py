@@ -1,5 +1,6 @@
 """An outcome from 0 to 1, such as the share of a loan that is lost."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,3 +39,15 @@ def read_shares(
             "or divide percentages by 100."
         )
     return frame, shares, weights
+
+
+def as_goods_and_bads(
+    frame: pd.DataFrame, shares: Floats, weights: Weights, dispersion: float = 1
+) -> tuple[pd.DataFrame, Floats, Weights]:
+    """A share is a bad of that weight, and a good of the rest."""
+    parts = np.append(1 - shares, shares)
+    kept = np.flatnonzero(parts)
+    split = weights[kept % len(shares)].shared(parts[kept])
+    assert split.copies is not None
+    split = replace(split, copies=split.copies / dispersion)
+    return frame.iloc[kept % len(shares)].reset_index(drop=True), kept // len(shares), split

@@ -6,6 +6,8 @@ from itertools import compress
 import numpy as np
 from sklearn.base import clone
 
+from lpscore.binning.binned import BinnedColumn
+from lpscore.card.bins import Bins
 from lpscore.card.scorecard import Scorecard
 from lpscore.estimators import pipeline
 from lpscore.estimators.assemble import assemble, constant_error
@@ -52,15 +54,15 @@ def _fitted(model: LPScorecard, binned: BinnedSample, state: State, first: State
 
 
 def refits(
-    model: LPScorecard, binned: BinnedSample, sets: Sequence[Collection[str]]
+    model: LPScorecard, binned: BinnedSample, cards: Sequence[Scorecard]
 ) -> list[Scorecard | None]:
-    """A card for each set of characteristics, or None where the rules leave none on these rows."""
+    """Each card's characteristics fitted anew, or None where the rules leave none on these rows."""
     with one_blas_thread():
         whole = formulate(model, model._usable(binned))
-        marks = np.array([[own.name in names for own in whole.space.columns] for names in sets])
+        marks = np.array([_marks(whole.space.columns, binned.found, card) for card in cards])
         pool = np.asarray(marks.any(axis=0))
         if not pool.any() or not can_drop(whole, ~pool):
-            return [None] * len(sets)
+            return [None] * len(cards)
         subsets = Subsets(whole, pool, pipeline.plan_of(model))
         chosen = (subsets.pruned(own[pool], keeps_all=True) for own in marks)
         states = (None if own is None else subsets.solved(own) for own in chosen)
@@ -68,3 +70,15 @@ def refits(
             None if own is None else assemble(model, own.scope, own.best_in(own.problem))
             for own in states
         ]
+
+
+def _marks(columns: Sequence[BinnedColumn], found: Collection[str], card: Scorecard) -> list[bool]:
+    """A term that was found on other rows stands for one of its kind on the same two columns."""
+
+    def key(bins: Bins) -> tuple[str, ...]:
+        return bins.kind, *sorted(part.name for part in bins.parts)
+
+    keys = {key(c.bins) for c in card.characteristics}
+    return [
+        key(own.bins) in keys if own.name in found else own.name in card.names for own in columns
+    ]

@@ -96,7 +96,7 @@ def with_terms(model: LPScorecard, binned: BinnedSample, progress: Progress) -> 
     drawn = sample.parts.gathered(partial(Draw.of, listed=read), Draw.merged)
     if not read or not (terms := drawn.each(terms_in)[0]):
         return binned
-    added = [_lines(binned, terms), _ratios(model, binned, terms)]
+    added = [_ratios(model, binned, terms), _lines(binned, terms)]
     every = [column for own in (binning, *added) for column in own.columns]
     codes = [codes for own in (binning, *added) for codes in own.codes]
     binning = Binning(every, codes, binning.dropped)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
@@ -20,7 +19,7 @@ from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import Table, has_names
-from lpscore.data.shares import read_shares
+from lpscore.data.shares import as_goods_and_bads, read_shares
 from lpscore.data.weights import Weights, design_effect, meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator, as_input
@@ -183,7 +182,7 @@ class ShareScorecard(RegressorMixin, TableEstimator):
         dispersion = float(f"{max(variance / (mean * (1 - mean)), _LEAST_DISPERSION):.6g}")
         inner = self._classifier()
         inner.binner = _counting_rows(inner.binner, weights, dispersion)
-        inner.fit(*_as_goods_and_bads(frame, shares, weights, dispersion))
+        inner.fit(*as_goods_and_bads(frame, shares, weights, dispersion))
         self._note_columns(frame, has_names(X))
         self.result_, self.dropped_ = inner.result_, inner.dropped_
         record = _record(self, inner.card_.history, len(shares), mean, dispersion)
@@ -250,18 +249,6 @@ class ShareScorecard(RegressorMixin, TableEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags, tags.target_tags.positive_only = None, True
         return tags
-
-
-def _as_goods_and_bads(
-    frame: pd.DataFrame, shares: Floats, weights: Weights, dispersion: float
-) -> tuple[pd.DataFrame, Floats, Weights]:
-    """A share is a bad of that weight, and a good of the rest."""
-    parts = np.append(1 - shares, shares)
-    kept = np.flatnonzero(parts)
-    split = weights[kept % len(shares)].shared(parts[kept])
-    assert split.copies is not None
-    split = replace(split, copies=split.copies / dispersion)
-    return frame.iloc[kept % len(shares)].reset_index(drop=True), kept // len(shares), split
 
 
 def _counting_rows(binner: Any, weights: Weights, dispersion: float) -> Any:

@@ -17,6 +17,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.card.segmented import segment_cards
 from lpscore.data.frames import Table
 from lpscore.data.sample import read_sample
+from lpscore.data.shares import as_goods_and_bads, read_shares
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
@@ -205,7 +206,10 @@ def check_rules(
         segmented card gets the least slack of its segments.
     """
     card = needed_card(card)
-    sample, listed = read_sample(X, y, sample_weight, card.bad_label), checked_rules(rules)
+    given: tuple[Any, Any, Any] = X, y, sample_weight
+    if card.outcome == "share":
+        given = as_goods_and_bads(*read_shares(*given, "sampling"))
+    sample, listed = read_sample(*given, card.bad_label), checked_rules(rules)
     if segments := segment_cards(card):
         codes, weights = segments[0].assign(sample.frame), each_weight(sample.frame, sample.weights)
         cards = [replace(own, bad_label=None) for own in segments[1]]

@@ -155,7 +155,7 @@ def _ginis(
     for number, (train, test) in enumerate(splits, start=1):
         progress(f"Fold {number} of {len(splits)}")
         binned, tested = clone(model)._bin(*rows.part(train)), rows.part(test)
-        refitted = refits(model, binned, [card.names for card in cards])
+        refitted = refits(model, binned, cards)
         with quietly_unseen():
             for own, card in zip(placed, refitted, strict=True):
                 if card is not None:

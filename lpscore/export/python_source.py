@@ -55,6 +55,8 @@ def _score(found):
     return round(total + _BASE, {DECIMALS})
 
 '''
+# NumPy warns if a float32 is compared with a larger number.
+_LARGEST_SINGLE = 3.4e38
 _FORMS = {
     "plain": "{0} in {1}",
     "unpadded": "{0}.lstrip('0') in {1}",
@@ -104,6 +106,8 @@ def _condition(test: Condition, variables: dict[ColumnBins, str]) -> str:
     if test.then is not None:
         # Through text, a float32 0.7 is 0.7.
         variable = f"float(str({variable})) {test.then[0]} float(str({variables[test.then[1]]}))"
+    elif test.kind in "<>" and abs(test.value) > _LARGEST_SINGLE:
+        variable = f"float({variable})"
     if test.kind == "missing":
         return f"{variable} is None"
     if test.kind == "among":

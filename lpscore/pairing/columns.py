@@ -105,7 +105,7 @@ def _thresholds(cells: NumericBins) -> list[tuple[Condition, Condition]]:
 def _groups(cells: CategoryBins) -> list[tuple[Condition, Condition]]:
     """Each category alone, and those at either end of the cells' order, which is that of risk."""
     every = list(range(cells.regular))
-    sides = [(code,) for code in every[: None if cells.size > 2 else 1]]
+    sides: list[tuple[int, ...]] = [(code,) for code in every[: None if cells.size > 2 else 1]]
     for count in range(2, min(cells.regular // 2, _MOST_LISTED) + 1):
         sides += [tuple(every[:count]), tuple(every[-count:])]
     found = []

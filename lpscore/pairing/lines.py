@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from lpscore.arrays import Floats, Ints
+from lpscore.arrays import Flags, Floats, Ints
 from lpscore.card.lines import LineBins
 from lpscore.pairing.columns import Column, Condition
 from lpscore.pairing.proposal import Candidates, Proposal, surprise
@@ -16,6 +16,8 @@ from lpscore.threads import blocks
 # Information that each of a contrast's four cells is given, so that a few rows cannot top the list.
 _STEADYING = 2.0
 _PAIRS_AT_ONCE = 256
+# A corner with this share of the best one's gain is as good.
+_AS_GOOD = 0.8
 
 
 class Lines(Candidates):
@@ -65,11 +67,7 @@ class Lines(Candidates):
             contrast, variance = contrast + sign * own[0] * inverse, variance + inverse
         return np.asarray(contrast**2 / variance)
 
-    def tested(self, regression: Regression, which: Ints) -> list[Proposal]:
-        each = (self._best_corner(regression, candidate) for candidate in which.tolist())
-        return [own for own in each if own is not None]
-
-    def _best_corner(self, regression: Regression, candidate: int) -> Proposal | None:
+    def tested(self, regression: Regression, candidate: int) -> Proposal | None:
         """Of a contrast's four corners, the one that gains most as a line by itself."""
         sides, flags = [], []
         for at, best in zip(self.pairs[candidate], self.best[candidate], strict=True):
@@ -85,8 +83,9 @@ class Lines(Candidates):
             # The rules may let a rise in a column move the score only one way.
             if any(column.way * own.way * trial.slopes[at] < 0 for column, own in pair):
                 gains[at] = 0
-        if gains[at := int(gains.argmax())] <= 0:
+        if gains.max() <= 0:
             return None
+        at = _plainest(regression, corners, gains >= _AS_GOOD * gains.max())
         first, second = sides[0][at // 2][1], sides[1][at % 2][1]
         own = np.array([at, 4 + at // 2, 6 + at % 2])
         tested = partial(self._surprise, regression, trial, own, gains[at])
@@ -97,6 +96,16 @@ class Lines(Candidates):
         inverse, direction = np.linalg.inv(trial.information[np.ix_(own, own)])[0], 0 * trial.slopes
         direction[own] = inverse * (inverse @ trial.slopes[own]) / inverse[0]
         return surprise(min(regression.gain(trial, direction), alone), 1, self.count)
+
+
+def _plainest(regression: Regression, corners: Sequence[Flags], is_allowed: Flags) -> int:
+    """The corner that leaves the other three most alike, so the columns need fewest points."""
+    weights = np.array(corners) * regression.weights
+    log_odds = np.log((weights @ regression.good + 1) / (weights @ (1 - regression.good) + 1))
+    # A corner's two bits say which side it takes in each column.
+    at = np.arange(4)
+    left = sum(np.abs(log_odds[at ^ side] - log_odds[at ^ 3]) for side in (1, 2))
+    return int(np.where(is_allowed, left, np.inf).argmin())
 
 
 def _line(first: Condition, second: Condition) -> LineBins:

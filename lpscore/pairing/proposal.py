@@ -39,15 +39,15 @@ class Candidates(ABC):
 
     def __init__(self, count: int, room: int) -> None:
         self.room, self.watched = room, np.empty(0, np.intp)
-        self.is_open = np.ones(count, bool)
+        self.is_open, self.gains = np.ones(count, bool), dict[int, float]()
 
     @abstractmethod
     def scores(self, regression: Regression, which: Ints) -> Floats:
         """A quick chi-square for each of these."""
 
     @abstractmethod
-    def tested(self, regression: Regression, which: Ints) -> list[Proposal]:
-        """Those that are of use among some that were just scored."""
+    def tested(self, regression: Regression, candidate: int) -> Proposal | None:
+        """One that was just scored, if it is of use."""
 
     def proposals(self, regression: Regression, from_all: bool) -> list[Proposal]:
         which = (
@@ -57,7 +57,17 @@ class Candidates(ABC):
             return []
         order = np.argsort(-self.scores(regression, which), kind="stable")
         self.watched = which[order[:_WATCHED]]
-        return self.tested(regression, self.watched[:_FINALISTS])
+        self.gains = {} if from_all else self.gains
+        # A gain seldom grows as terms are added, so one that was behind need not be tested again.
+        last = {own: self.gains.get(own, np.inf) for own in self.watched[:_FINALISTS].tolist()}
+        found = list[Proposal]()
+        for candidate in sorted(last, key=lambda own: -last[own]):
+            if any(own.gain >= last[candidate] for own in found):
+                break
+            proposal = self.tested(regression, candidate)
+            self.gains[candidate] = proposal.gain if proposal else 0
+            found += [proposal] if proposal else []
+        return found
 
     def take(self, proposal: Proposal) -> None:
         self.room -= 1

@@ -20,6 +20,7 @@ from lpscore.pairing.regression import Regression, Trial
 
 # Two columns are taken to be in like units if their large values are within this factor.
 _LIKE_UNITS, _LARGE = 4, 0.9
+_LEAST_SHARE = 0.01
 # A quick score is for this many groups of equal information, about a median from this many rows.
 _GROUPS, _MEDIAN_ROWS = 14, 255
 # A float32 without these bits keeps its sign, its exponent and two more: cells a fifth apart.
@@ -58,9 +59,10 @@ class Ratios(Candidates):
         unfit = {at: round(float(np.mean(own <= 0)), 2) for at, own in self.amounts.items()}
         formulas: list[tuple[int, Operator, int]] = []
         for pair in (own for own in pairs.tolist() if self.amounts.keys() >= set(own)):
-            # The divisor is the one that is more often above 0, or else the larger.
-            upper, lower = sorted(pair, key=lambda at: (-unfit[at], sizes[at]))
             smaller, larger = sorted(pair, key=sizes.__getitem__)
+            # The divisor is more often above 0. In a tie, a share reads best unless it is tiny.
+            way = -1 if sizes[smaller] < _LEAST_SHARE * sizes[larger] else 1
+            upper, lower = sorted([smaller, larger][::way], key=lambda at: -unfit[at])
             formulas.append((upper, "/", lower))
             if sizes[larger] <= _LIKE_UNITS * sizes[smaller]:
                 formulas += [(larger, "-", smaller), (larger, "+", smaller)]
@@ -94,11 +96,7 @@ class Ratios(Candidates):
             sums[1, at] = np.bincount(cells, regression.curvature, _CELLS)
         return _grouped_chi_squares(sums)
 
-    def tested(self, regression: Regression, which: Ints) -> list[Proposal]:
-        each = (self._binned(regression, candidate) for candidate in which.tolist())
-        return [own for own in each if own is not None]
-
-    def _binned(self, regression: Regression, candidate: int) -> Proposal | None:
+    def tested(self, regression: Regression, candidate: int) -> Proposal | None:
         """A card's points must follow the bins' bad rates, so each step may go only that way."""
         first, operator, second = formula = self.formulas[candidate]
         steps = _steps(self._values(candidate), regression, *self._ways(formula))
@@ -107,7 +105,7 @@ class Ratios(Candidates):
         trial = regression.trial(steps)
         root = np.linalg.cholesky(trial.information)
         direction = nnls(root.T, solve_triangular(root, trial.slopes, lower=True))[0]
-        freedom = max(np.count_nonzero(direction), 1)
+        freedom = max(int(np.count_nonzero(direction)), 1)
         parts = [self.columns[at].cells for at in (first, second)]
         assert isinstance(parts[0], NumericBins)
         assert isinstance(parts[1], NumericBins)

@@ -17,7 +17,7 @@ from lpscore.errors import DataError
 class TableEstimator(BaseEstimator):
     """Fits on a table of numbers, categories and missing values, with a good or bad outcome."""
 
-    takes_dask = True
+    takes_dask, outcome = True, "bad"
     weights: str
 
     def _read(

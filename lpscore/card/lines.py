@@ -87,6 +87,10 @@ class LineBins(CombinedBins):
     def _regular_labels(self) -> list[str]:
         return ["no", "yes"]
 
+    def _locate(self, value: object) -> int:
+        labels = self._regular_labels()
+        return labels.index(value) if value in labels else super()._locate(value)
+
     def to_saved(self) -> SavedFields:
         return {"chosen": self.chosen}, []
 

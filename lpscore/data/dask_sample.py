@@ -62,6 +62,10 @@ class DaskSample(Remembers):
         return self._totals[1]
 
     @property
+    def worth(self) -> float:
+        return 1.0
+
+    @property
     def all_applicants(self) -> float:
         return self._totals[2]
 

@@ -35,8 +35,8 @@ _SHARES = (
 class Sample(Remembers):
     """The rows that carry weight. `weights` is None when each counts once.
 
-    `variances` and `applicants` are as in `Weights`, and None for 1. A sample that is to be fitted
-    is first turned into its `evidence`, whose weights times `factors` are those that were given.
+    `variances`, `applicants` and `worth` are as in `Weights`. A sample that is to be fitted is
+    first turned into its `evidence`, whose weights times `factors` are those that were given.
     """
 
     frame: pd.DataFrame
@@ -48,6 +48,7 @@ class Sample(Remembers):
     variances: Floats | None = None
     applicants: Floats | None = None
     factors: ByClass = (1.0, 1.0)
+    worth: float = 1.0
 
     @classmethod
     def weighted(
@@ -57,7 +58,8 @@ class Sample(Remembers):
         if weights is None:
             return cls(frame, bad, None, *rest)
         given, variances = on_grid(weights.given, total), weights.variances
-        sample = replace(cls(frame, bad, given, *rest), applicants=weights.applicants)
+        sample = cls(frame, bad, given, *rest)
+        sample = replace(sample, applicants=weights.applicants, worth=weights.worth)
         plain = given is None and np.allclose(variances, 1, 0, 1e-10)
         return sample if plain else replace(sample, variances=variances)
 

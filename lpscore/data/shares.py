@@ -49,5 +49,5 @@ def as_goods_and_bads(
     kept = np.flatnonzero(parts)
     split = weights[kept % len(shares)].shared(parts[kept])
     assert split.copies is not None
-    split = replace(split, copies=split.copies / dispersion)
+    split = replace(split, copies=split.copies / dispersion, worth=1 / dispersion)
     return frame.iloc[kept % len(shares)].reset_index(drop=True), kept // len(shares), split

@@ -31,11 +31,13 @@ class Weights:
 
     The last two are 1 where they are None. A reject that is split into a good and a bad is a part
     of each in either row; an account's many periods are many observations of one applicant.
+    A row that holds a share is `worth` that many observations of goods and bads.
     """
 
     given: Floats
     copies: Floats | None = None
     applicants: Floats | None = None
+    worth: float = 1.0
 
     @classmethod
     def of(cls, given: Floats, meaning: str) -> Weights:
@@ -50,13 +52,14 @@ class Weights:
 
     def __getitem__(self, rows: Any) -> Weights:
         parts = (self.copies, self.applicants)
-        return Weights(self.given[rows], *(None if own is None else own[rows] for own in parts))
+        cut = (None if own is None else own[rows] for own in parts)
+        return Weights(self.given[rows], next(cut), next(cut), self.worth)
 
     def shared(self, share: Floats) -> Weights:
         """The rows, each counted so many times."""
         parts = (self.copies, self.applicants)
         scaled = (share if own is None else own * share for own in parts)
-        return Weights(self.given * share, *scaled)
+        return Weights(self.given * share, next(scaled), next(scaled), self.worth)
 
     def __len__(self) -> int:
         return len(self.given)

@@ -150,7 +150,7 @@ def _has_no_room(form: Constraint, space: Space, x: Floats) -> Flags:
     """Which characteristics would break this constraint if they were added to the card."""
     points = x[None] * space.step
     if isinstance(form, CardinalityConstraint):
-        return np.asarray(form.costs > form.slack(space, points)[0] + TOLERANCE)
+        return np.asarray(form.with_each(space.printed(points)[0]) > form.allowance + TOLERANCE)
     if isinstance(form, AttributeConstraint):
         room = form.limit - form.groups @ space.printed_attributes(points)[0]
         too_many = np.minimum(space.fewest_attributes + 1, space.sizes) > room[:, None]

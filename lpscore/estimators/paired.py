@@ -9,11 +9,13 @@ from itertools import combinations, compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.card.bins import Bins
 from lpscore.card.derived import DerivedBins
 from lpscore.card.lines import LineBins
+from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_number
 from lpscore.data.frames import find_name, name_key
 from lpscore.data.sample import Sample
@@ -102,6 +104,16 @@ def with_terms(model: LPScorecard, binned: BinnedSample, progress: Progress) -> 
     binning = Binning(every, codes, binning.dropped)
     found = tuple(column.name for own in added for column in own.columns)
     return replace(binned, binning=binning, design=DesignMatrix.of(sample, binning), found=found)
+
+
+def with_terms_of(card: Scorecard, model: Any) -> Any:
+    """A model that is given the card's lines and ratios, in place of searching for its own."""
+    if what_steers(model) is None:
+        return model
+    binner = model._new_binner()
+    terms = {c.name: c.bins for c in card.characteristics if c.bins.kind in ("line", "derived")}
+    binner.given = [*(own for own in binner.given or () if own.name not in terms), *terms.values()]
+    return clone(model).set_params(binner=binner, interactions=0, ratios=0)
 
 
 def _allowed_pairs(listed: Any, names: list[str]) -> set[frozenset[str]] | None:

@@ -100,7 +100,7 @@ class ShareScorecard(RegressorMixin, TableEstimator):
     True
     """
 
-    takes_dask = False
+    takes_dask, outcome = False, "share"
 
     def __init__(
         self,

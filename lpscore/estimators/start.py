@@ -14,7 +14,12 @@ def variables_near(card: Scorecard, space: Space) -> Floats:
     That is the card itself if its edges are among the bins'. The base takes the mean points of any
     characteristic that has no bins here.
     """
-    pairs = [(own, space.position(own.name)) for own in card.characteristics]
+    known = {column.name for column in space.columns}
+    # This fit need not have the lines, ratios and crosses that the card has.
+    pairs = [
+        (own, space.position(own.name) if own.name in known or len(own.bins.parts) == 1 else None)
+        for own in card.characteristics
+    ]
     spans, every_bins, size = space.spans, [c.bins for c in space.columns], space.n_variables
 
     def totals(part: Sample) -> Floats:

@@ -113,6 +113,8 @@ def diff(
     """
     weights = meaning_of(weights, new)
     old, new = needed_card(old), needed_card(new)
+    if old.outcome != new.outcome:
+        raise DataError("One card is for a share and the other is not, so they do not compare.")
     shown = new
     if old.scale and new.scale and old.scale != new.scale:
         shown = new.rescaled(old.scale, None)
@@ -162,7 +164,7 @@ def _paired(
 
 
 def _against_risk(c: Characteristic) -> bool:
-    if c.goods is None or c.bads is None:
+    if c.goods is None or c.bads is None or c.bins.kind == "line":
         return False
     counts = np.add(c.goods, c.bads)[: c.bins.regular]
     filled = np.flatnonzero(counts)

@@ -16,6 +16,7 @@ from lpscore.data.periods import in_time_order
 from lpscore.data.sample import read_sample
 from lpscore.data.weights import Weights, read_weights
 from lpscore.errors import DataError
+from lpscore.evaluation.scores import refuse_shares
 
 METHODS = ("kfold", "holdout", "out_of_time", "bootstrap", "jackknife")
 
@@ -56,7 +57,8 @@ class Rowset:
 
 
 def bad_label_of(model: Any) -> Any:
-    """The bad label that an estimator, its binner or a card was told."""
+    """The bad label that an estimator, its binner or a card was told. One for a share has none."""
+    refuse_shares(model)
     holders = model, getattr(model, "binner", None), getattr(model, "card_", None)
     labels = (getattr(holder, "bad_label", None) for holder in holders)
     return next((label for label in labels if label is not None), None)

@@ -21,6 +21,7 @@ from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import CardClassifier, stop_if_interrupted
 from lpscore.estimators.formulate import in_sample
 from lpscore.estimators.lp_scorecard import LPScorecard
+from lpscore.evaluation.scores import refuse_shares
 
 MOST_COLUMNS = 60  # The work grows with the pairs, and these make 1,770.
 
@@ -71,6 +72,7 @@ def rank_interactions(
         log-likelihood that crossing them would add, less what chance would add. `p_value`
         allows for the number of pairs by Bonferroni's method.
     """
+    refuse_shares(model)
     fitted = clone(model or LPScorecard())
     given = read_weights(X, len(as_frame(X)), sample_weight, meaning_of(weights, fitted))
     binned = fitted._bin(X, y, given)

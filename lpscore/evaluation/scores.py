@@ -26,6 +26,7 @@ from lpscore.data.histogram import Histogram, by_score, score_histogram
 from lpscore.data.sample import Sample, read_outcome, read_sample
 from lpscore.data.weights import ByClass, design_effect, rate_effect
 from lpscore.errors import DataError, UnseenValueWarning
+from lpscore.estimator import TableEstimator
 from lpscore.parts import added
 
 LEAST_PROBABILITY = 1e-15  # A float can still tell 1 less this from 1, so logs stay finite.
@@ -207,6 +208,15 @@ def needed_card(model: Any) -> Scorecard:
     return card
 
 
+def refuse_shares(model: Any) -> None:
+    """For work that counts goods and bads."""
+    if isinstance(model, Scorecard | TableEstimator) and model.outcome == "share":
+        raise DataError(
+            "This is for good and bad outcomes, and the model is for a share. Measure that with "
+            "evaluate_shares, report or stability, and tune it with scikit-learn's tools."
+        )
+
+
 def scores_of(
     model: Any, frame: pd.DataFrame, bad_label: object = None
 ) -> tuple[Floats, Scale | None]:
@@ -248,6 +258,7 @@ def scored_sample(
     meaning: str = "sampling",
 ) -> tuple[Sample, Floats, Scale | None]:
     """The checked sample, its rows' scores, and their scale if they have one."""
+    refuse_shares(model)
     card = card_of(model)
     bad_label = card.bad_label if bad_label is None and card else bad_label
     sample = read_sample(X, y, sample_weight, bad_label, meaning)
@@ -268,6 +279,7 @@ def counted_scores(
     if not is_dask(X):
         sample, scores, scale = scored_sample(model, X, y, sample_weight, bad_label, meaning)
         return ScoreCounts.of(scores, sample)[0], scale
+    refuse_shares(model)
     if is_dask(model):
         X, model = model.to_frame("scores"), "scores"
     card = None if isinstance(model, str) else needed_card(model)

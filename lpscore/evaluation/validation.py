@@ -17,6 +17,7 @@ from lpscore.data.frames import Table
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimators.classifier import CardClassifier, stop_if_interrupted
+from lpscore.estimators.paired import with_terms_of
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.metrics import evaluate
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
@@ -238,6 +239,7 @@ def bootstrap_points(
     check_number("repeats", repeats, 2, whole=True)
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     card, each = refitted(model, rows.frame, rows.y, rows.weights).card_, rows.each_weight
+    model = with_terms_of(card, model)
     observations = (each.given > 0) * (1.0 if each.copies is None else each.copies)
     codes, rng, draws, used = card.assigned(rows.frame), np.random.default_rng(seed), [], []
     with reporting(verbose) as progress, quietly_unseen():

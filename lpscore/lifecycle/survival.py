@@ -6,6 +6,7 @@ The period is one more characteristic, so the card's probability is that period'
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -127,6 +128,11 @@ def default_probability(card: Scorecard, X: Table, horizon: int) -> pd.Series[fl
     check_number("horizon, in the periods that the card has seen,", horizon, 1, longest, whole=True)
     assert card.scale is not None
     others = [c for c in card.characteristics if c is not by_period]
+    if any(part.name == PERIOD for c in others for part in c.bins.parts):
+        # A line or a ratio reads the period, so accounts with one score no longer age alike.
+        frame, periods = as_frame(X), range(1, horizon + 1)
+        survival = math.prod(1 - card.probability(frame.assign(**{PERIOD: at})) for at in periods)
+        return pd.Series(1 - survival, name="probability")
     scores = replace(card, characteristics=others).score(X)
     distinct, place = np.unique(scores.to_numpy(), return_inverse=True)
     hazards = card.scale.probability(distinct[:, None] + np.array(by_period.points[:horizon]))

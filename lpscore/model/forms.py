@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -321,10 +322,14 @@ class CardinalityConstraint(Constraint):
         A number for each characteristic.
     allowance : float
         The most that they may add up to.
+    shared : sequence of (float, array), optional
+        Further costs, each of which is paid once if any of the characteristics that it marks has
+        points. So is a column's price, however many characteristics read it.
     """
 
     costs: Floats
     allowance: float
+    shared: Sequence[tuple[float, Flags]] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "costs", np.asarray(self.costs, float))
@@ -333,7 +338,22 @@ class CardinalityConstraint(Constraint):
 
     def slack(self, space: Space, points: Floats) -> Floats:
         counted = np.where(self.costs < 0, space.used(points), space.printed(points))
-        return np.asarray(self.allowance - counted @ self.costs)
+        return np.asarray(self.allowance - self.spent(counted))
+
+    def spent(self, kept: Flags) -> Any:
+        """Add up the costs of some characteristics, or of each row of such.
+
+        :meta private:
+        """
+        return kept @ self.costs + sum(cost * (kept & own).any(-1) for cost, own in self.shared)
+
+    def with_each(self, kept: Flags) -> Floats:
+        """Do the same with each other characteristic added in turn.
+
+        :meta private:
+        """
+        unpaid = sum(cost * own for cost, own in self.shared if not (kept & own).any())
+        return np.asarray(self.spent(kept) + self.costs + unpaid)
 
     def add_to(self, program: CardProgram, name: str) -> None:
         # A demand is met by points, and not by a binary variable alone.
@@ -341,10 +361,17 @@ class CardinalityConstraint(Constraint):
             span, in_use = program.attained_range(at), program.in_use[at]
             least = program.rows((-program.space.least, in_use))
             program.add_constraints("has points", span, least, lower=0)
-        program.add_constraints(name, program.row(self.costs, program.in_use), upper=self.allowance)
+        costs, paying = self.costs, program.in_use
+        for cost, readers in self.shared:
+            paid, reading = program.add_binaries("paid", 1), program.in_use[readers]
+            rows = program.rows((1, reading), (-1, paid.repeat(len(reading))))
+            program.add_constraints("paid", rows, upper=0)
+            costs, paying = np.append(costs, cost), np.append(paying, paid)
+        program.add_constraints(name, program.row(costs, paying), upper=self.allowance)
 
     def restricted(self, kept: Flags, basis: sparse.csr_array) -> Self:
-        return replace(self, costs=self.costs[kept])
+        shared = [(cost, own[kept]) for cost, own in self.shared if own[kept].any()]
+        return replace(self, costs=self.costs[kept], shared=shared)
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,7 @@ class _Slopes:
         goods, bads = (own[0] for own in space.counts)
         self.total, self.spread, self.row = goods + bads, spread, min(strength, 1) * spread
         error = strength * _STANDARD_ERRORS * spread * np.sqrt(goods * bads / self.total)
+        self.worth = space.sample.worth
         # Choosing the edges about doubles what chance gives.
         self.errors = error * (1 + np.minimum(2 * chance(space), 1) ** 2)
 
@@ -100,8 +101,8 @@ class _Slopes:
         fewer = np.maximum(np.minimum(rows, self.total - rows), 0)
         lasso = self.errors[owner] * np.sqrt(fewer / self.total * (1 - fewer / self.total))
         # More than a handful of rows and the ridge could earn together. Only a rule outweighs it.
-        is_handful = fewer.round(6) < rare_rows(self.total)
-        return np.asarray(lasso + is_handful * 2 * RARE_ROWS * self.row)
+        is_handful = (fewer / self.worth).round(6) < rare_rows(self.total / self.worth)
+        return np.asarray(lasso + is_handful * 2 * RARE_ROWS * self.worth * self.row)
 
 
 def _steps(space: Space, slopes: _Slopes, is_free: Flags) -> PiecewiseLinear:

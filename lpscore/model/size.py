@@ -63,7 +63,7 @@ class Size:
 
     def limit(self, limits: Sequence[CardinalityConstraint]) -> float:
         """The most characteristics. The user's limit on all of them replaces this size's."""
-        stated = (own.allowance for own in limits if (own.costs == 1).all())
+        stated = (own.allowance for own in limits if (own.costs == 1).all() and not own.shared)
         return min(stated, default=self.most_characteristics)
 
     def entry(self, space: Space) -> Floats:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lpscore.arrays import Floats, Ints
+from lpscore.binning.binned import BinnedColumn
 from lpscore.card.bins import Bins
+from lpscore.card.lines import YES, LineBins
 from lpscore.pairing.columns import Column, main_effects
 from lpscore.pairing.draw import Draw
 from lpscore.pairing.lines import Lines
@@ -103,9 +105,7 @@ def _additive(
 ) -> Regression:
     """More flexible than a card, so that what bins leave of one column is not laid on a pair."""
     binned = [own.binned for own in columns if own.binned is not None]
-    tables = [
-        (own.woe_of(np.arange(own.bins.size + 1)), own.bins.assign(draw.frame)) for own in binned
-    ]
+    tables = [(_profile(own), own.bins.assign(draw.frame)) for own in binned]
     for column, own in zip(paired, codes, strict=True):
         tables += [(table, own) for table in main_effects(column, own, draw.weights)]
     terms = np.ones((1 + len(tables), len(draw.bad)), np.float32)
@@ -115,3 +115,9 @@ def _additive(
         [1e-6, _WOE_PRIOR, _EFFECT_PRIOR], [1, len(binned), len(tables) - len(binned)]
     )
     return Regression(terms, priors, 1.0 - draw.bad, draw.weights)
+
+
+def _profile(column: BinnedColumn) -> Floats:
+    """The WoE of each attribute. A line's says nothing of its points, so it has a flag instead."""
+    codes = np.arange(column.bins.size + 1)
+    return 1.0 * (codes == YES) if isinstance(column.bins, LineBins) else column.woe_of(codes)

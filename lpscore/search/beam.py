@@ -39,7 +39,7 @@ class BeamSearch:
         self, space: Space, limits: Sequence[CardinalityConstraint], needed: Flags, barred: Flags
     ) -> None:
         self.needed, self.barred = frozenset(np.flatnonzero(needed).tolist()), barred
-        self.costs = np.array([own.costs for own in limits])
+        self.limits, self.costs = limits, np.array([own.costs for own in limits])
         self.allowances = np.array([own.allowance for own in limits]) + TOLERANCE
         most = min(_MOST_ROWS, _MOST_CELLS // (len(barred) + 1))
         rows = space.design.fetched if len(space.design) <= most else space.design.thinned(most)
@@ -57,8 +57,14 @@ class BeamSearch:
         self.fits: dict[Subset, _Fit] = {}
         self.tried: dict[Subset, list[tuple[float, Subset, Floats]]] = {}
 
+    def _marks(self, subset: Subset) -> Flags:
+        kept = np.zeros(len(self.barred), bool)
+        kept[list(subset)] = True
+        return kept
+
     def _over(self, subset: Subset) -> Floats:
-        return np.asarray(self.costs[:, sorted(subset)].sum(axis=1) - self.allowances)
+        kept = self._marks(subset)
+        return np.asarray([own.spent(kept) for own in self.limits] - self.allowances)
 
     def _merged(self, subset: list[int]) -> tuple[Ints, Floats, Floats]:
         """One row for each of a set's profiles, with its share of goods and its weight."""
@@ -93,8 +99,10 @@ class BeamSearch:
         if subset in self.tried:
             return self.tried[subset]
         over = self._over(subset)
-        unmet, limits = over > 0, (self.costs >= 0).all(axis=1)
-        allowed = ~self.barred & (over[limits, None] + self.costs[limits] <= 0).all(axis=0)
+        unmet, allowed, kept = over > 0, ~self.barred, self._marks(subset)
+        for limit in self.limits:
+            if (limit.costs >= 0).all():
+                allowed &= limit.with_each(kept) <= limit.allowance + TOLERANCE
         allowed[sorted(subset)] = False
         if unmet.any():
             # Meet the demands before spending the allowances on anything else.

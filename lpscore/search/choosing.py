@@ -91,7 +91,8 @@ def _better(one: Choice | None, other: Choice | None) -> Choice | None:
 
 def _burdened(problem: Problem) -> Flags:
     """The characteristics that the rules name, or charge more for than for some other."""
-    dearer = (own.costs > own.costs.min() for own in problem.constraints.of(CardinalityConstraint))
+    none, limits = ~problem.space.named(None), problem.constraints.of(CardinalityConstraint)
+    dearer = (costs > costs.min() for costs in (own.with_each(none) for own in limits))
     return np.asarray(np.any([named_by_rules(problem), *dearer], axis=0))
 
 
@@ -110,7 +111,7 @@ def _exchanged(pruner: Pruner, size: Size, best: Pruned) -> Pruned:
         on = best.layout.kept
         options, fits = swaps(pruner, size, best), ~on
         for limit in pruner.stated.constraints.of(CardinalityConstraint):
-            fits &= limit.costs @ on + limit.costs <= limit.allowance + TOLERANCE
+            fits &= limit.with_each(on) <= limit.allowance + TOLERANCE
         by_swap = (options.gains - options.costs[:, None]).max(axis=0, initial=-np.inf)
         promise = np.where(on | failed, 0, np.where(fits, options.additions, by_swap))
         if promise.max() <= 0 or failed.sum() == _MOST_FAILURES:

@@ -107,7 +107,7 @@ class Merger:
     @property
     def excess(self) -> Floats:
         """How far each limit on characteristics is passed."""
-        return np.asarray(self.costs @ self.kept - self.allowances)
+        return np.asarray([own.spent(self.kept) for own in self.goal.limits] - self.allowances)
 
     @property
     def is_within_limits(self) -> bool:
@@ -163,9 +163,16 @@ class Merger:
         while (self.excess > 0).any():
             # The limit that is passed by the largest share comes first.
             costs = self.costs.clip(0)
-            relief = costs[(self.excess / np.maximum(costs @ self.kept, TOLERANCE)).argmax()]
+            spent = costs @ self.kept + [sum(c for c, _ in own.shared) for own in self.goal.limits]
+            at = int((self.excess / np.maximum(spent, TOLERANCE)).argmax())
+            relief = costs[at]
             worth = self._drop_costs() - self.goal.size.per_attribute * self.printed
             each = np.where(relief > 0, worth / np.where(relief > 0, relief, 1), np.inf)
+            for cost, readers in self.goal.limits[at].shared:
+                # That cost is saved only once they have all gone, and the weakest goes first.
+                if len(own := np.flatnonzero(readers & self.kept)):
+                    weakest = own[worth[own].argmin()]
+                    each[weakest] = min(each[weakest], worth[own].sum() / cost)
             if each.min(initial=np.inf) == np.inf:
                 return
             self.is_forced |= each.min() > 0

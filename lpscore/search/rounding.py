@@ -120,7 +120,7 @@ def next_cut(problem: Problem, x: Floats, hessian: Floats) -> Constraint | None:
     is_shown = space.ranges(x) >= space.least - TOLERANCE
     for limit in limits:
         wanting = np.flatnonzero(~is_shown & (limit.costs < 0))
-        if len(wanting) and limit.costs @ is_shown > limit.allowance + TOLERANCE:
+        if len(wanting) and limit.spent(is_shown) > limit.allowance + TOLERANCE:
             span = space.spans[wanting[0]]
             by_risk = span.start + np.argsort(space.woe[span], kind="stable")
             riskiest, safest = space.pick(by_risk[[0, -1]])

@@ -50,7 +50,7 @@ class Subsets:
         if found is None or not found.layout.kept.any():
             return None
         kept = found.layout.kept
-        is_within = all(own.costs @ kept <= own.allowance + TOLERANCE for own in self.limits)
+        is_within = all(own.spent(kept) <= own.allowance + TOLERANCE for own in self.limits)
         return found if is_within else None
 
     def solved(self, pruned: Pruned) -> State | None:

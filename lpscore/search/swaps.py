@@ -55,7 +55,7 @@ def swaps(pruner: Pruner, size: Size, card: Pruned) -> Swaps:
     # WoE flatters a column. One that had room and stayed off was worth no more than its price.
     has_room = np.ones(len(on), bool)
     for limit in pruner.problem.constraints.of(CardinalityConstraint):
-        has_room &= limit.costs @ on + limit.costs <= limit.allowance + TOLERANCE
+        has_room &= limit.with_each(on) <= limit.allowance + TOLERANCE
     has_room &= on.sum() < size.limit(pruner.problem.constraints.of(CardinalityConstraint))
     alone = pull.clip(0) ** 2 / (2 * information)
     return Swaps(costs, gains - np.maximum(prices, has_room * alone), alone - prices)

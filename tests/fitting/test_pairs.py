@@ -118,10 +118,39 @@ def test_caps_and_the_step_count_terms(book):
     assert (card.table().points % 5 == 0).all()
 
 
-def test_a_budget_pays_for_each_column_that_a_term_reads(book):
+@pytest.mark.parametrize(
+    "settings", [{}, {"size": "full", "step": 5, "time_limit": 1}, {"scale": "fit"}]
+)
+def test_a_budget_pays_once_for_each_column_that_is_read(book, settings):
     costs = {"debt": 3, "income": 3, "used": 2, "years": 2, "housing": 1}
-    card = fit(*book, rules=[rules.budget(costs, 7)]).card_
-    assert sum(costs[name] for name in card.columns) <= 7
+    listed = [rules.budget(costs, 7), rules.require("debt"), rules.points_range(-40, 40)]
+    card = fit(*book, rules=listed, **settings).card_
+    assert sum(costs[name] for name in card.columns) == 7
+    assert terms(card)
+
+
+def test_limits_on_columns_count_each_once(book, model):
+    listed = [rules.at_most(1, ["used"]), rules.needs("used", "housing")]
+    listed += [rules.budget({"used": 2, "years": 3}, 5), rules.at_most(1, ["used", "years"])]
+    assert lp.check_rules(model.card_, listed, *book).holds.tolist() == [True, True, True, False]
+    assert fit(*book, rules=listed[:3]).card_ == model.card_
+
+
+def test_a_card_with_terms_is_a_start_and_has_intervals(book, model):
+    X, y = book
+    assert not terms(lp.LPScorecard(start=model.card_).fit(X, y).card_)
+    line = lp.bootstrap_points(model, X, y, repeats=5, verbose=False).iloc[-1]
+    assert line.used == 1
+    assert -60 < line.low < line.high < -25
+    assert model.card_.with_points(line.characteristic, "yes", -7).table().points.iloc[-1] == -7
+
+
+def test_a_hazard_may_pair_its_period(book):
+    X, y = book
+    card = lp.fit_survival(X, X.index % 4 + 1, y, model=lp.LPScorecard(**PAIRED))
+    hazards = [card.probability(X[:5].assign(**{"period on book": at})) for at in (1, 2)]
+    expected = 1 - (1 - hazards[0]) * (1 - hazards[1])
+    assert lp.default_probability(card, X[:5], 2).tolist() == pytest.approx(expected.tolist())
 
 
 @pytest.mark.parametrize(

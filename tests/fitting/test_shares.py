@@ -119,8 +119,20 @@ def test_it_is_saved_and_scores_alike_everywhere(book, model, engine, tmp_path):
 
 
 def test_measures_of_goods_and_bads_point_to_those_of_shares(book, model):
-    with pytest.raises(lp.DataError, match="evaluate_shares"):
-        lp.evaluate(model, *book)
+    X, y = book[0], 1 * (book[1] > 0.5)
+    for measure in (lp.evaluate, lp.validate, lp.rating_grades, lp.recalibrate, lp.find_segments):
+        with pytest.raises(lp.DataError, match="the model is for a share"):
+            measure(model, X, y)
+    with pytest.raises(lp.DataError, match="do not compare"):
+        lp.diff(model, lp.LPScorecard().fit(X, y))
+
+
+def test_a_handful_of_rows_earns_no_points_however_little_shares_vary():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=3000).round(2)})
+    y = 0.5 + 0.05 * X.x + rng.normal(0, 0.05, 3000)
+    X.loc[:2, "x"], y[:3] = np.nan, 0.95
+    assert lp.ShareScorecard().fit(X, y).predict(X[:1])[0] == pytest.approx(0.5, abs=0.01)
 
 
 def test_the_command_line_fits_scores_evaluates_and_reports(book, model, run, tmp_path):

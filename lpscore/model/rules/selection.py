@@ -1,6 +1,7 @@
 """Which characteristics, and how many attributes, a card has. `columns` None stands for all."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,9 @@ class AtMost(Rule):
         return f"at most {self.limit:g} {what}"
 
     def constraint(self, space: Space) -> Constraint:
-        # A characteristic that reads two of the columns counts twice.
-        each = [space.named(None)] if self.columns is None else map(space.reading, self.columns)
-        return CardinalityConstraint(sum(each, np.zeros(len(space.columns))), self.limit)
+        if self.columns is None:
+            return CardinalityConstraint(space.named(None), self.limit)
+        return _priced(space, [(column, 1) for column in self.columns], self.limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,8 +99,8 @@ class Needs(Rule):
         return f"{self.column} needs {self.other}"
 
     def constraint(self, space: Space) -> Constraint:
-        costs = 1.0 * space.reading([self.column]) - space.reading([self.other])
-        return CardinalityConstraint(costs, 0)
+        form = _priced(space, [(self.column, 1)], 0)
+        return replace(form, costs=form.costs - space.reading([self.other]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,8 +114,7 @@ class Budget(Rule):
         return f"the data costs at most {self.limit:g}"
 
     def constraint(self, space: Space) -> Constraint:
-        each = (cost * space.reading([column]) for column, cost in self.costs)
-        return CardinalityConstraint(sum(each, np.zeros(len(space.columns))), self.limit)
+        return _priced(space, self.costs, self.limit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,3 +141,13 @@ class AttributeCap(Rule):
 
     def isolates(self) -> tuple[str, ...]:
         return ()
+
+
+def _priced(
+    space: Space, prices: Iterable[tuple[str, float]], limit: float
+) -> CardinalityConstraint:
+    """A column is paid for once, however many characteristics read it."""
+    each = [(price, space.reading([column])) for column, price in prices]
+    alone = (price * readers for price, readers in each if readers.sum() == 1)
+    shared = [(price, readers) for price, readers in each if readers.sum() > 1 and price]
+    return CardinalityConstraint(sum(alone, np.zeros(len(space.columns))), limit, shared)

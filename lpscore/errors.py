@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+# A warning points at the first caller outside this folder.
+PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class DataError(ValueError):

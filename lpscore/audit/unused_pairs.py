@@ -36,6 +36,8 @@ def unused_pairs(evidence: Evidence) -> Iterator[Finding]:
     columns = []
     for bins, tally in zip(listed, scored.tallies, strict=False):
         binned = BinnedColumn(bins, tally.counts.goods[:-1], tally.counts.bads[:-1])
+        if not (binned.goods.any() and binned.bads.any()):
+            continue
         # Categories keep the card's groups, and a number may be cut anywhere.
         fine: BinnedColumn | None = binned
         if isinstance(bins, NumericBins):

@@ -27,9 +27,11 @@ from lpscore.binning.unusable import (
 )
 from lpscore.card.bins import Bins, CategoryBins, NumericBins
 from lpscore.card.codes import as_group, respelt
+from lpscore.card.lines import LineBins
 from lpscore.data.columns import Categories, Column
 from lpscore.data.sample import Sample
 from lpscore.data.values import MISSING, OTHER, key_of, label_of, number_of, retyped_key, stand_in
+from lpscore.data.weights import ByClass
 from lpscore.errors import DataError, nearest, unknown_name
 
 
@@ -274,4 +276,11 @@ def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
             bins = with_thinness(bins, sample, codes)
     locked = frozenset(range(1, bins.regular))
     counts = sample.count(codes, bins.size)
+    if isinstance(bins, LineBins):
+        return line_column(bins, *counts, sample.factors), codes
     return BinnedColumn(bins, *counts, "fixed", locked=locked, factors=sample.factors), codes
+
+
+def line_column(bins: LineBins, goods: Floats, bads: Floats, factors: ByClass) -> BinnedColumn:
+    """A line adds to its columns' own points, so its bad rate says nothing of its sign or size."""
+    return BinnedColumn(bins, goods, bads, ordered=False, noise=1, factors=factors)

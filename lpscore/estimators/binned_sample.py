@@ -10,7 +10,7 @@ from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import name_key
 from lpscore.data.values import number_text
 from lpscore.data.weights import Weights
-from lpscore.errors import DataError
+from lpscore.errors import PACKAGE, DataError
 from lpscore.model.constraints import checked_rules, steering_of
 from lpscore.model.design import DesignMatrix
 from lpscore.model.space import Space
@@ -75,7 +75,7 @@ def _check_codes_outside_rules(binning: Binning, steering: Steering) -> None:
         edges = getattr(column.bins, "edges", None) or ()
         if any(code == 0 or code * edge > 0 for code in column.found_codes for edge in edges):
             raise DataError(message)
-        warnings.warn(message, stacklevel=6)
+        warnings.warn(message, skip_file_prefixes=(PACKAGE,))
 
 
 def _warn_of_uneven_weights(sample: AnySample) -> None:
@@ -86,5 +86,5 @@ def _warn_of_uneven_weights(sample: AnySample) -> None:
             warnings.warn(
                 f"A few rows carry most of the weight, so the {rows:,} {name} prove only as much "
                 f"as {effective:,.0f} would. Check the largest weights, and cap them if you can.",
-                stacklevel=6,
+                skip_file_prefixes=(PACKAGE,),
             )

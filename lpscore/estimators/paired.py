@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
-from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.binning.binned import Binning
+from lpscore.binning.cells import line_column
 from lpscore.card.bins import Bins
 from lpscore.card.derived import DerivedBins
 from lpscore.card.lines import LineBins
@@ -177,9 +178,8 @@ def _lines(binned: BinnedSample, terms: Sequence[Bins]) -> Binning:
         each = codes or [own.assign(part.frame) for own in lines]
         return np.array(in_threads(lambda own: part.count(own, 2), each, part.rows))
 
-    # A line adds to its columns' own points, so its bad rate says nothing of its sign or size.
     columns = [
-        BinnedColumn(bins, goods, bads, ordered=False, noise=1, factors=sample.factors)
+        line_column(bins, goods, bads, sample.factors)
         for bins, (goods, bads) in zip(lines, sample.parts.total(counts), strict=True)
     ]
     return Binning(columns, codes, {})

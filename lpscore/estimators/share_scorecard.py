@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -259,7 +259,7 @@ def _counting_rows(binner: Any, weights: Weights, dispersion: float) -> Any:
     if rows is None and binner.min_share is None:
         total = float(weights.given.sum())
         rows = fewest_rows_in_bin(total / design_effect(float(weights.variances.sum()), total))
-    if isinstance(rows, dict):
+    if isinstance(rows, Mapping):
         return binner.set_params(min_rows={k: v and v / dispersion for k, v in rows.items()})
     return binner.set_params(min_rows=rows and rows / dispersion)
 

@@ -54,8 +54,8 @@ def _points(card: Scorecard, given: Mapping[str, Any], meaning: str) -> Section:
     table = card.table()
     columns = {("", name): table[name] for name in ("characteristic", "attribute", "points")}
     columns |= {("in the fit", name): table[name] for name in ("count", "mean_share")}
-    for name, own in given.items():
-        frame, shares, weights = read_shares(*own, meaning)
+    for name, (X, y, sample_weight) in given.items():
+        frame, shares, weights = read_shares(X, y, sample_weight, meaning)
         pairs = list(zip(card.characteristics, card.assigned(frame), strict=True))
         counts, sums = (
             np.concatenate([[], *(np.bincount(at, w, c.bins.size + 1)[:-1] for c, at in pairs)])

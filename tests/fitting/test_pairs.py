@@ -1,5 +1,7 @@
 """Lines and ratios are found where they are, and are then parts of the card like any other."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,6 +184,23 @@ def test_the_card_is_saved_and_its_bins_can_be_given(book, model, tmp_path):
     binner = lp.OptimalBinner(given=[c.bins for c in model.card_.characteristics])
     assert terms(lp.LPScorecard(binner=binner).fit(*book).card_) == terms(model.card_)
     assert terms(fit(*book, binner=binner).card_) == terms(model.card_)
+
+
+def test_a_given_line_may_go_against_its_own_bad_rate(book, model):
+    line = model.card_.characteristics[-1].bins
+    # Heavy users are risky, and those under 9 years a little less so.
+    other = replace(
+        line, name="other", chosen=((1,), (0,)), second=replace(line.second, edges=(9,))
+    )
+    X = book[0][["used", "years"]]
+    y = np.random.default_rng(0).random(len(X)) < expit(
+        (X.used >= 0.6) * (3 - 1.5 * (X.years < 9)) - 3
+    )
+    binner = lp.OptimalBinner(given=[other], fixed={"used": [0.6], "years": []})
+    card = lp.LPScorecard(binner=binner, size="full").fit(X, y).card_
+    table = card.table().query("characteristic == 'other'")
+    assert table.bad_rate.is_monotonic_increasing
+    assert table.points.iloc[1] > 20
 
 
 def test_terms_give_reasons_and_are_monitored(book, model):

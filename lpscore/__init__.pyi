@@ -59,6 +59,7 @@ from .lifecycle.rejects import infer_rejects as infer_rejects
 from .lifecycle.samples import define_outcome as define_outcome
 from .lifecycle.samples import draw_sample as draw_sample
 from .lifecycle.samples import exclude as exclude
+from .lifecycle.samples import held_out as held_out
 from .lifecycle.samples import roll_rates as roll_rates
 from .lifecycle.segments import find_segments as find_segments
 from .lifecycle.segments import fit_segments as fit_segments
@@ -78,5 +79,6 @@ from .reporting.lifecycle_plots import plot_periods as plot_periods
 from .reporting.lifecycle_plots import plot_stability as plot_stability
 from .reporting.performance_plots import plot_frontier as plot_frontier
 from .reporting.reports import report as report
+from .workbench.bench import Workbench as Workbench
 
 __version__: str

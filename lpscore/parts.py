@@ -6,6 +6,8 @@ Work must not change a part, and may be run twice: that is how a lost worker is 
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+from lpscore.progress import heed_stop
+
 
 class Parts[Part]:
     """Parts in this process."""
@@ -17,6 +19,7 @@ class Parts[Part]:
 
     def each[Result](self, work: Callable[[Part], Result]) -> list[Result]:
         """Every part's result."""
+        heed_stop()
         return [work(part) for part in self.items]
 
     def merged[Result](

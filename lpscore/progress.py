@@ -1,14 +1,25 @@
-"""Tell the user what long work is doing, on standard error."""
+"""Tell the user what long work is doing, on standard error, and let them stop it."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 Progress = Callable[[str], None]
 
 # A log gets a line at most this often.
 _SECONDS_BETWEEN_LINES = 1.0
+
+# Ctrl-C reaches only the main thread, so work in another is stopped by setting this event.
+STOP: ContextVar[threading.Event | None] = ContextVar("STOP", default=None)
+
+
+def heed_stop() -> None:
+    """Raise what Ctrl-C would, if this thread's work has been told to stop."""
+    if (event := STOP.get()) is not None and event.is_set():
+        raise KeyboardInterrupt
 
 
 def silent(message: str) -> None:

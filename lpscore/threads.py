@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
+from lpscore.progress import heed_stop
+
 # A block's temporaries stay in the processor's cache.
 BLOCK_ROWS = 1 << 16
 # Each thread holds a few copies of a column, so this also bounds memory.
@@ -22,12 +24,20 @@ def in_threads[Item, Result](
 ) -> list[Result]:
     """Map `work` over `items` in order, in threads where `rows` is enough to repay them."""
     if rows <= BLOCK_ROWS:
-        return [work(item) for item in items]
+        return _gathered(map(work, items))
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:
-        return list(pool.map(work, items))
+        return _gathered(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _gathered[Result](results: Iterable[Result]) -> list[Result]:
+    listed = []
+    for result in results:
+        heed_stop()
+        listed.append(result)
+    return listed
 
 
 @cache

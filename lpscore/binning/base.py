@@ -40,6 +40,7 @@ from lpscore.binning.special import Special, check_given, declared_codes, warn_o
 from lpscore.binning.unusable import NO_SPLIT, LeftOutError
 from lpscore.binning.validity import within_limits
 from lpscore.card.bins import Bins, valid_range
+from lpscore.card.bins_format import bins_of
 from lpscore.checks import check_list
 from lpscore.data.columns import Categories
 from lpscore.data.dask_frames import by_partition, only_columns
@@ -312,7 +313,7 @@ class Binner(TransformerMixin, TableEstimator):
         columns = [*sample.columns, *formulas]
         settings = self._by_column(columns) | {"formula": formulas}
         given = [bins for asked in steering.values() if (bins := asked.get("given"))]
-        given = [*check_list("given", self.given, "bins", lambda b: isinstance(b, Bins)), *given]
+        given = [*given_list(self.given), *given]
         # Bins that combine columns have a name of their own, which is no column's.
         combined = {bins.name: bins for bins in given if bins.parts != (bins,)}
         plain = {bins.name: bins for bins in given if bins.parts == (bins,)}
@@ -475,6 +476,12 @@ def _woe(columns: Sequence[BinnedColumn], frame: pd.DataFrame) -> Floats:
 
     in_threads(fill, range(len(columns)), len(frame))
     return woe.T
+
+
+def given_list(given: Any) -> list[Bins]:
+    """The setting `given`, of which each entry may be written as in a bins file."""
+    listed = check_list("given", given, "bins", lambda own: isinstance(own, Bins | dict))
+    return [bins_of(own, "one of given") if isinstance(own, dict) else own for own in listed]
 
 
 def _is_pair(pair: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lpscore.binning.base import given_list
 from lpscore.card.bins import CategoryBins
 from lpscore.checks import one_or_many
 
@@ -13,7 +14,7 @@ def declared_kinds(binner: Any) -> tuple[list[str], list[str]]:
     fixed = binner.fixed if isinstance(binner.fixed, dict) else {}
     listed = {name: cuts for name, cuts in fixed.items() if isinstance(cuts, list)}
     grouped = [name for name, cuts in listed.items() if any(isinstance(cut, list) for cut in cuts)]
-    given = [part for bins in binner.given or () for part in bins.parts]
+    given = [part for bins in given_list(binner.given) for part in bins.parts]
     ordered = one_or_many(getattr(binner, "order", None))
     text = [*one_or_many(binner.categorical), *ordered, *grouped]
     text += [part.name for part in given if isinstance(part, CategoryBins)]

@@ -6,14 +6,14 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from lpscore.binning.alternatives import alternatives
-from lpscore.binning.base import Binner, fitted_on
+from lpscore.binning.base import Binner, fitted_on, given_list
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.categories import sorted_by_risk
 from lpscore.binning.cells import given_bins, joined
@@ -24,6 +24,7 @@ from lpscore.card.codes import as_group
 from lpscore.card.derived import DerivedBins
 from lpscore.checks import check_number, one_or_many
 from lpscore.data.frames import Table
+from lpscore.data.sample import Sample
 from lpscore.data.values import MISSING, key_of
 from lpscore.errors import DataError, listing
 
@@ -84,7 +85,19 @@ class BinEditor:
     ) -> None:
         binner = binner or OptimalBinner()
         self._fitted, self._sample, _ = fitted_on(binner, X, y, sample_weight, weights)
-        self._edited = {bins.name: bins for bins in self._fitted.given or ()}
+        self._edited = {bins.name: bins for bins in given_list(self._fitted.given)}
+
+    @classmethod
+    def on(cls, binner: Binner, sample: Sample, bins: Bins) -> Self:
+        """Edit these bins alone, on a sample that is read already.
+
+        :meta private:
+        """
+        editor = cls.__new__(cls)
+        editor._fitted, editor._sample, editor._edited = clone(binner), sample, {}
+        editor._fitted.columns_, editor._fitted.dropped_ = {}, {}
+        editor._use(bins)
+        return editor
 
     @property
     def binner(self) -> Binner:
@@ -191,7 +204,8 @@ class BinEditor:
             missing = new.locate([bins.valid[0], *(bins.edges or ())][missing])
         elif missing is not None:
             missing += new.regular - bins.regular
-        return self._use(replace(new, missing=missing))
+        new, old = replace(new, missing=missing), self._column(column).bins
+        return self._use(old.cut_as(new) if isinstance(old, DerivedBins) else new)
 
     def split(self, column: str, at: float) -> pd.DataFrame:
         """Split a bin of a numeric column in two.
@@ -326,7 +340,7 @@ class BinEditor:
 
     def _numeric(self, column: str) -> NumericBins:
         if isinstance(bins := self._column(column).bins, DerivedBins):
-            raise DataError(f"{column!r} is computed. Set its edges with the binner's `fixed`.")
+            return bins.values
         if not isinstance(bins, NumericBins):
             raise DataError(
                 f"{column!r} has no edges, as it does not hold numbers. Use regroup or merge."

@@ -81,7 +81,7 @@ def _group(given: Mapping[str, Any], where: str) -> CodeGroup:
     return CodeGroup(tuple(codes), name, None if joins is None else float(joins))
 
 
-def _keys_of(bins: Bins) -> set[str]:
+def keys_of(bins: Bins) -> set[str]:
     used = [own for part in bins.parts for own in (*part.special, *getattr(part, "joined", ()))]
     return {key_of(code) for own in used for code in as_group(own).codes}
 
@@ -89,7 +89,7 @@ def _keys_of(bins: Bins) -> set[str]:
 def check_given(bins: ColumnBins, special: Sequence[Any]) -> None:
     """Given bins are kept exactly, so they would take a code that they lack for an amount."""
     codes = [code for own in special for code in as_group(own).codes]
-    if bins.reads == "number" and (new := [c for c in codes if key_of(c) not in _keys_of(bins)]):
+    if bins.reads == "number" and (new := [c for c in codes if key_of(c) not in keys_of(bins)]):
         raise DataError(
             f"The bins of {bins.name!r} are given, or are an incumbent card's, and have no special "
             f"code {listing(new)}. Bin that column afresh, or take the code out of special=."
@@ -98,7 +98,7 @@ def check_given(bins: ColumnBins, special: Sequence[Any]) -> None:
 
 def warn_of_unused_words(special: Any, binned: Sequence[Bins]) -> None:
     """A word in the list for all columns that none of them holds may be misspelt."""
-    keys = {key for bins in binned for key in _keys_of(bins)}
+    keys = {key for bins in binned for key in keys_of(bins)}
     for code in (c for own in declared_codes(special, "all columns") for c in as_group(own).codes):
         if isinstance(special_code(code), str) and key_of(code) not in keys:
             warnings.warn(f"No binned column has the special code {code!r}.", stacklevel=2)

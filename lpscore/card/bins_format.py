@@ -73,6 +73,11 @@ def _without_points(value: Any, where: str, version: int) -> Bins:
     return bins
 
 
+def bins_of(value: Any, where: str) -> Bins:
+    """Bins from one entry of a bins file of today's version."""
+    return _without_points(value, where, _VERSION)
+
+
 def save_bins(bins: Sequence[Bins], path: str | os.PathLike[str]) -> None:
     """Write bins as JSON."""
     write_document(path, _FORMAT, _VERSION, {"bins": [bins_to_json(own) for own in bins]})

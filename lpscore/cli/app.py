@@ -17,6 +17,7 @@ from lpscore.cli.bin import bin_file
 from lpscore.cli.grades import grades
 from lpscore.cli.options import with_reading_options
 from lpscore.cli.recourse import recourse
+from lpscore.cli.workbench import workbench
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -30,6 +31,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": project.run,
     "bin": bin_file,
     "fit": fit.fit,
+    "workbench": workbench,
     "near-best": tuning.near_best,
     "score": score.score,
     "show": cards.show,

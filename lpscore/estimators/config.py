@@ -16,6 +16,8 @@ from msgspec import NODEFAULT, defstruct
 
 from lpscore import rules
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.card.bins import Bins
+from lpscore.card.bins_format import load_bins
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice
@@ -48,7 +50,7 @@ _ESTIMATORS: dict[str, Callable[..., LPScorecard | ShareScorecard]] = {
     "bad": LPScorecard,
     "share": ShareScorecard,
 }
-_OBJECTIVES = {
+OBJECTIVES = {
     "ladder": objectives.Ladder,
     "margin": objectives.Margin,
     "max_error": objectives.MaxError,
@@ -143,7 +145,7 @@ def with_markers(value: Any) -> Any:
     return value
 
 
-def _chosen(table: Any, key: str, options: Mapping[str, Callable[..., Any]], where: str) -> Any:
+def made_by(table: Any, key: str, options: Mapping[str, Callable[..., Any]], where: str) -> Any:
     arguments = validated(table, dict[str, Any], where)
     kind = validated(arguments.pop(key, None), str, f"{key!r} in {where}")
     if kind not in options:
@@ -176,22 +178,32 @@ def _linear(
     return rule if name is None else rule.named(name)
 
 
+def rule_makers(card_named: Callable[[Any, str], Scorecard]) -> dict[str, Callable[..., Any]]:
+    """What each value of a table's key `rule` calls."""
+
+    def near(card: str, limit: float, name: str | None = None) -> rules.Rule:
+        return rules.near(card_named(card, "card"), limit, name=name)
+
+    names = [name for name in rules.__all__ if name.islower() and name not in _NO_RULES]
+    return {name: getattr(rules, name) for name in names} | {"linear": _linear, "near": near}
+
+
 def model_of(settings: dict[str, Any], folder: Path) -> LPScorecard | ShareScorecard:
     def saved(card: Any, where: str) -> Scorecard:
         return Scorecard.load(folder / validated(card, str, where))
 
-    def near(card: str, limit: float, name: str | None = None) -> rules.Rule:
-        return rules.near(saved(card, "card"), limit, name=name)
+    def bins_in(file: Any) -> list[Bins]:
+        return load_bins(folder / validated(file, str, "given in [binner]"))
 
-    names = [name for name in rules.__all__ if name.islower() and name not in _NO_RULES]
-    makers = {name: getattr(rules, name) for name in names}
-    makers |= {"linear": _linear, "near": near}
+    makers = rule_makers(saved)
     if isinstance(settings.get("binner"), dict):
-        settings["binner"] = call_with(OptimalBinner, "[binner]", settings["binner"])
+        table = settings["binner"]
+        table = table | {"given": bins_in(table["given"])} if "given" in table else table
+        settings["binner"] = call_with(OptimalBinner, "[binner]", table)
     if isinstance(settings.get("scale"), dict):
         settings["scale"] = call_with(Scale, "[scale]", settings["scale"])
     if "objective" in settings:
-        settings["objective"] = _chosen(settings["objective"], "type", _OBJECTIVES, "[objective]")
+        settings["objective"] = made_by(settings["objective"], "type", OBJECTIVES, "[objective]")
     if "start" in settings:
         settings["start"] = saved(settings["start"], "start")
     if settings.get("step") == "none":
@@ -199,7 +211,7 @@ def model_of(settings: dict[str, Any], folder: Path) -> LPScorecard | ShareScore
     tables = validated(settings.get("rules", []), list[Any], "rules")
     check_rule_count(len(tables))
     settings["rules"] = [
-        _chosen(table, "rule", makers, f"rule {number}") for number, table in enumerate(tables, 1)
+        made_by(table, "rule", makers, f"rule {number}") for number, table in enumerate(tables, 1)
     ]
     check_choice("outcome", outcome := settings.pop("outcome", "bad"), tuple(_ESTIMATORS))
     model = call_with(_ESTIMATORS[outcome], "the file", settings)

@@ -193,7 +193,7 @@ def rule_costs(
     """
     if not (rules := checked_rules(model.rules)):
         raise ValueError("The model has no rules to price.")
-    lists = [rules, *(_without(rules, at) for at in range(len(rules)))]
+    lists = [rules, *(without_rule(rules, at) for at in range(len(rules)))]
     models = [partial(_with_rules, model, own) for own in lists]
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
     (with_all, *without), overlap = _cross_fit(
@@ -217,7 +217,7 @@ def rule_costs(
     return pd.DataFrame(table, [str(rule) for rule in rules], columns)
 
 
-def _without(rules: list[Any], at: int) -> list[Any]:
+def without_rule(rules: list[Any], at: int) -> list[Any]:
     """A fairness rule is priced against a card that still has no points for its group column."""
     others = rules[:at] + rules[at + 1 :]
     kept = {str(bar).lower() for bar in implied_bars(others, name_key)}

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from lpscore.arrays import Flags
 from lpscore.card.bins import NumericBins
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import Table, as_frame, column_or_values
+from lpscore.data.sample import read_outcome
 from lpscore.data.weights import each_weight
 from lpscore.errors import DataError, listing
 
@@ -201,3 +203,39 @@ def draw_sample(
         restored[rows] *= weights[rows].sum() / max(weights[rows] @ copies[rows], 1e-300)
     picked = np.repeat(np.arange(len(frame)), copies)
     return frame.iloc[picked], pd.Series(restored[picked], frame.index[picked], name="weight")
+
+
+def held_rows(rows: Flags, bad: Flags, share: float) -> Flags:
+    """That share of each class of some rows. A row keeps its lot when others are excluded."""
+    lots = pd.Series(np.random.default_rng(0).random(len(rows))).where(rows)
+    return np.asarray(lots.groupby(bad).rank(pct=True) <= share)
+
+
+def held_out(y: ArrayLike, share: float, *, bad_label: object = None) -> Flags:
+    """Mark the rows that a project file's `hold_out`, or a workbench, keeps out of the fit.
+
+    They are drawn within each class by their place in the table, and are the same in every run.
+
+    Parameters
+    ----------
+    y : array-like
+        Each row's outcome.
+    share : float
+        The share to hold out.
+    bad_label : object, optional
+        The outcome that is bad, unless it is 1 or True.
+
+    Returns
+    -------
+    numpy.ndarray
+        True for each row that is held out.
+
+    Examples
+    --------
+    >>> import lpscore as lp
+    >>> int(lp.held_out([0] * 80 + [1] * 20, 0.25).sum())
+    25
+    """
+    check_number("The share to hold out", share, 0, 1)
+    bad = read_outcome(pd.Series(np.asarray(y), name="y"), bad_label)[0]
+    return held_rows(np.ones(len(bad), bool), bad, share)

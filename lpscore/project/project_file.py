@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,6 +56,8 @@ class Project:
         The estimator, which is not fitted.
     data, exclusions, split, reasons, grades, policy, fairness, output : object
         The file's other tables, checked.
+    as_written : dict
+        The same tables as the file has them.
     """
 
     path: Path
@@ -67,6 +70,7 @@ class Project:
     policy: tables.Policy | None
     fairness: tables.Fairness
     output: tables.Output
+    as_written: dict[str, Any]
 
     def samples(self) -> dict[str, tuple[pd.DataFrame, pd.Series[Any], Any]]:
         """Read the data and divide it as a run does, for work of your own with `model`.
@@ -198,18 +202,22 @@ def load_project(path: str | os.PathLike[str]) -> Project:
         names the file and the setting.
     """
     with reading_toml(path) as settings:
-        known = [*PROJECT_TABLES, *inspect.signature(LPScorecard).parameters]
-        for name in settings.keys() - known:
-            raise unknown_name("It has the unknown key or table", name, known)
-        given = {
-            name: with_markers(settings.pop(name)) for name in PROJECT_TABLES if name in settings
-        }
-        if "data" not in given:
-            raise DataError("It lacks the table [data]. lpscore init writes a file to start from.")
-        if not isinstance(model := model_of(settings, Path(path).parent), LPScorecard):
-            raise DataError("A project is for good and bad outcomes. For a share, use lpscore fit.")
-        project = _project(Path(path), model, given)
-        _check(project)
+        return project_of(Path(path), settings)
+
+
+def project_of(path: Path, document: dict[str, Any]) -> Project:
+    """From the content of a project file at that path."""
+    settings = deepcopy(document)
+    known = [*PROJECT_TABLES, *inspect.signature(LPScorecard).parameters]
+    for name in settings.keys() - known:
+        raise unknown_name("It has the unknown key or table", name, known)
+    given = {name: with_markers(settings.pop(name)) for name in PROJECT_TABLES if name in settings}
+    if "data" not in given:
+        raise DataError("It lacks the table [data]. lpscore init writes a file to start from.")
+    if not isinstance(model := model_of(settings, path.parent), LPScorecard):
+        raise DataError("A project is for good and bad outcomes. For a share, use lpscore fit.")
+    project = _project(path, model, given, document)
+    _check(project)
     project.model.set_params(bad_label=bad_label(project.data))
     return project
 
@@ -226,7 +234,9 @@ def _knock_outs(listed: Any, where: str) -> list[KnockOut]:
     return rules
 
 
-def _project(path: Path, model: LPScorecard, given: dict[str, Any]) -> Project:
+def _project(
+    path: Path, model: LPScorecard, given: dict[str, Any], document: dict[str, Any]
+) -> Project:
     def table(name: str, schema: Any, otherwise: Any) -> Any:
         return validated(given[name], schema, f"[{name}]") if name in given else otherwise
 
@@ -243,6 +253,7 @@ def _project(path: Path, model: LPScorecard, given: dict[str, Any]) -> Project:
         policy=policy,
         fairness=table("fairness", tables.Fairness, tables.Fairness()),
         output=table("output", tables.Output, tables.Output()),
+        as_written={name: document[name] for name in given},
     )
 
 

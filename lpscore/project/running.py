@@ -81,7 +81,7 @@ def run_project(project: Project, progress: Progress) -> ProjectRun:
     _check_query_names(project, drawn)
     record["data"] = outputs.digest(project.data_path)
     model = _fitted(project, drawn, progress)
-    card = _worded(model.card_, project.reasons)
+    card = worded_card(model.card_, project.reasons)
     progress("Reviewing the card")
     # Values that are new in a later sample are a finding, and no cause to stop.
     with quietly_unseen():
@@ -146,7 +146,7 @@ def _fitted(project: Project, drawn: Drawn, progress: Progress) -> LPScorecard:
     return model
 
 
-def _worded(card: Scorecard, reasons: dict[str, Any]) -> Scorecard:
+def worded_card(card: Scorecard, reasons: dict[str, Any]) -> Scorecard:
     """Wording may be given for any column, since the fit chooses which are on the card."""
     names = {name_key(name): name for name in card.names}
     on_card = {names[name_key(n)]: own for n, own in reasons.items() if name_key(n) in names}

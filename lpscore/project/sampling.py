@@ -16,7 +16,7 @@ from lpscore.data.frames import find_column
 from lpscore.data.periods import read_times
 from lpscore.data.values import is_missing_value, label_of
 from lpscore.errors import DataError, unknown_name
-from lpscore.lifecycle.samples import exclude
+from lpscore.lifecycle.samples import exclude, held_rows
 from lpscore.project import outcomes, tables
 from lpscore.project.outcomes import BAD, GOOD, LEFT_OUT, listed, spelling_key
 
@@ -94,12 +94,6 @@ def _placed_in_time(frame: pd.DataFrame, split: tables.Split, rows: Flags) -> tu
     return outside, late
 
 
-def _held_out(rows: Flags, bad: Flags, share: float) -> Flags:
-    """That share of each class. A row keeps its lot when other rows are excluded."""
-    lots = pd.Series(np.random.default_rng(0).random(len(rows))).where(rows)
-    return np.asarray(lots.groupby(bad).rank(pct=True) <= share)
-
-
 def draw(
     frame: pd.DataFrame, data: tables.Data, exclusions: Sequence[KnockOut], split: tables.Split
 ) -> Drawn:
@@ -114,7 +108,7 @@ def draw(
 
     members = {TRAINING: is_early}
     if split.hold_out:
-        is_held = _held_out(is_early, is_bad, split.hold_out)
+        is_held = held_rows(is_early, is_bad, split.hold_out)
         members = {TRAINING: is_early & ~is_held, HOLD_OUT: is_held}
     if split.out_of_time_from is not None:
         members[OUT_OF_TIME] = is_used & is_late

@@ -31,6 +31,8 @@ def how_it_was_made(card: Scorecard) -> Section:
     section.lead(f"{made} Reported by lpscore {__version__}.")
     if history.get("inferred"):
         section.lead(f"{history['inferred']} The card's counts include them.")
+    if history.get("workbench"):
+        section.heading("Edits in the workbench").table(pd.DataFrame(history["workbench"]))
     if history.get("edits"):
         section.heading("Changes since the fit").table(pd.DataFrame({"": history["edits"]}))
     for key, title in (

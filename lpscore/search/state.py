@@ -7,7 +7,7 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats
 from lpscore.model.problem import Problem
-from lpscore.progress import Progress, silent
+from lpscore.progress import Progress, heed_stop, silent
 from lpscore.relaxation.program import Estimate, Optimum
 from lpscore.search.scope import Scope
 
@@ -109,6 +109,8 @@ class State:
 
     @property
     def seconds(self) -> float:
+        # Every long search watches the clock.
+        heed_stop()
         return time.monotonic() - self.started
 
     def best_in(self, problem: Problem) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 from lpscore.arrays import Floats
 from lpscore.data.atomic import replacing
 from lpscore.errors import SolverError
+from lpscore.progress import heed_stop
 from lpscore.solvers.highs import add_columns, new_highs
 from lpscore.solvers.program import Program, Solution
 
@@ -114,6 +115,7 @@ def _run(highs: Any, effort: Effort, watch: Callable[[Floats | None, float], Non
     threading.Thread(target=work, name="HiGHS").start()
     try:
         while not done.wait(_POLL_SECONDS) and time.monotonic() < deadline:
+            heed_stop()
             watch(points.pop(0) if points else None, bound)
     finally:
         stop.set()

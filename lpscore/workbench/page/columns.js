@@ -1,0 +1,67 @@
+// The list of every column, on the card or off it.
+
+const ORDERS = {
+  contribution: (a, b) => (b.share ?? -1) - (a.share ?? -1) || (b.iv ?? -1) - (a.iv ?? -1),
+  IV: (a, b) => (b.iv ?? -1) - (a.iv ?? -1),
+  findings: (a, b) => b.findings.length - a.findings.length,
+  name: (a, b) => a.name.localeCompare(b.name, "en", { numeric: true }),
+};
+
+function columnTools({ local, set }) {
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search columns",
+    "aria-label": "Search columns",
+    oninput: (event) => set({ search: event.target.value }),
+  });
+  const orders = Object.keys(ORDERS).map((name) => [name, `by ${name}`]);
+  return [search, choice("Sort columns", orders, local.order, (order) => set({ order }))];
+}
+
+function columnList(page) {
+  const { view, local } = page;
+  const wanted = local.search.trim().toLowerCase();
+  const listed = view.columns.filter((own) => own.name.toLowerCase().includes(wanted)).sort(ORDERS[local.order]);
+  const largest = Math.max(...view.columns.map((own) => own.share ?? 0));
+  const current = listed.find((own) => own.name === view.column.name) ?? listed[0];
+  if (!listed.length) return h("p.quiet", {}, "No column has that name.");
+  return h("ul", { onkeydown: stepThroughColumns }, listed.map((own) => columnRow(own, largest, own === current, page)));
+}
+
+// Only the current row is a stop for Tab, and the arrows lead to the others.
+function stepThroughColumns(event) {
+  const way = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+  const next = way && event.target.closest("li")[way]?.querySelector("button");
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+  next.click();
+}
+
+function columnRow(own, largest, isStop, { view, send, set }) {
+  const { name } = own;
+  const tabindex = isStop ? 0 : -1;
+  const toggle = (rule, sign) =>
+    button(sign, `${rule === "require" ? "Require" : "Forbid"} ${name}`,
+      () => send("select", { column: name, rule: own.rule === rule ? "" : rule }),
+      { "aria-pressed": own.rule === rule, class: "icon", tabindex });
+  const worst = ["serious", "warning", "note"].find((kind) => own.findings.includes(kind));
+  const detail = own.share == null
+    ? h("small.why", { title: own.why }, `Off: ${own.why}`)
+    : h("small.share", { title: "Its share of the spread of the points" },
+        h("span.bar", {}, h("span", { style: { width: `${(100 * own.share) / largest}%` } })),
+        `${Math.round(100 * own.share)}%`);
+  const face = [
+    h("span.name", {}, name),
+    worst && h("span.badge", { class: worst, title: `Findings: ${own.findings.join(", ")}` }, worst === "note" ? "i" : "!"),
+    h("span.iv", {}, own.iv == null ? "" : `IV ${own.iv.toFixed(2)}`),
+    detail,
+  ];
+  const show = () => {
+    set({ tab: "Bins", ticked: [] });
+    send("show", { column: name });
+  };
+  return h("li", { class: [name === view.column.name && "current", own.share == null && "off"] },
+    button(face, `Show ${name}`, show, { class: "row", tabindex, title: name }),
+    toggle("require", "✓"), toggle("forbid", "✕"));
+}

@@ -1,0 +1,54 @@
+"""A draft's card, from the same pipeline as `fit`, and how it ranks the test rows."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from lpscore.binning.binned import BinnedColumn
+from lpscore.card.bins import Bins
+from lpscore.card.scorecard import Scorecard
+from lpscore.estimators.classifier import stop_if_interrupted
+from lpscore.estimators.lp_scorecard import LPScorecard
+from lpscore.evaluation.paired import Placed
+from lpscore.evaluation.scores import quietly_unseen
+from lpscore.progress import Progress
+from lpscore.workbench.source import Source
+
+
+@dataclass
+class Solved:
+    """`columns` are as binned, before the fit joined any attributes. The fit added those `found`.
+
+    `extras` has what was worked out later: findings, rules' costs and other cards.
+    """
+
+    model: LPScorecard
+    columns: dict[str, BinnedColumn]
+    found: tuple[str, ...]
+    warnings: list[str]
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: LPScorecard, source: Source, progress: Progress) -> Self:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            binned = model._bin(*source.training, progress)
+            stop_if_interrupted(model._fit_binned(binned, progress))
+        columns = {own.name: own for own in binned.binning.columns}
+        return cls(model, columns, binned.found, [*dict.fromkeys(str(w.message) for w in caught)])
+
+    @property
+    def card(self) -> Scorecard:
+        return self.model.card_
+
+    def bins(self, name: str) -> Bins | None:
+        """As the card prints them, or else as they were offered to the fit."""
+        if name in self.card.names:
+            return self.card[name].bins
+        return self.columns[name].bins if name in self.columns else None
+
+    def placed(self, source: Source) -> Placed:
+        with quietly_unseen():
+            return Placed.of(source.test, self.card.score(source.test.frame).to_numpy())

@@ -29,6 +29,8 @@ _FEWEST_ROWS = 20
 # A rise must be this far beyond chance, as every column of every batch is tested.
 _STANDARD_ERRORS = 5
 _is_allowed = ContextVar("allow_unseen", default=False)
+# Set by context and not as a filter of warnings, which other threads would share.
+IS_QUIET = ContextVar("quiet", default=False)
 
 
 @contextmanager
@@ -119,7 +121,7 @@ def check_unseen(characteristics: Sequence[Characteristic], tally: Tally, stackl
         notes.append(f"Some values, missing ones included, were never seen in training ({counts}).")
     if risen:
         notes.append(f"Far more values score as 'any other' than in training ({'; '.join(risen)}).")
-    if notes:
+    if notes and not IS_QUIET.get():
         warn_user(" ".join(notes), UnseenValueWarning, stacklevel=stacklevel + 1)
 
 

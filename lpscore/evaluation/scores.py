@@ -1,6 +1,5 @@
 """Goods and bads at each distinct score, from which every metric follows."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from scipy import special
 from lpscore.arrays import Floats, Ints
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
-from lpscore.card.unseen import Tally, allow_unseen, check_unseen, count_unseen
+from lpscore.card.unseen import IS_QUIET, Tally, allow_unseen, check_unseen, count_unseen
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.dask_frames import only_columns
@@ -25,7 +24,7 @@ from lpscore.data.frames import Table, as_frame, column_or_values, is_dask
 from lpscore.data.histogram import Histogram, by_score, score_histogram
 from lpscore.data.sample import Sample, read_outcome, read_sample
 from lpscore.data.weights import ByClass, design_effect, rate_effect
-from lpscore.errors import DataError, UnseenValueWarning
+from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.parts import added
 
@@ -309,7 +308,5 @@ def counted_scores(
 @contextmanager
 def quietly_unseen(wanted: bool = True) -> Iterator[None]:
     """A fold's test rows may hold what its training rows lack, which is no news."""
-    with warnings.catch_warnings(), allow_unseen(wanted):
-        if wanted:
-            warnings.simplefilter("ignore", UnseenValueWarning)
+    with IS_QUIET.set(wanted or IS_QUIET.get()), allow_unseen(wanted):
         yield

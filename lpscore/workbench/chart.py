@@ -22,7 +22,8 @@ _CELLS, _SORTED_ROWS, _MOST_CATEGORIES = 40, 20_000, 300
 
 def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
     """Attributes are sums of the cells, so the rows are read once."""
-    fine, owners = _cells(bins, source.train)
+    values = _amounts(bins, source.train)
+    fine, owners = _cells(bins, values)
 
     def count(sample: Sample) -> Floats:
         return np.array(sample.count(fine.assign(sample.frame), fine.size + 1))[:, :-1]
@@ -42,7 +43,12 @@ def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
         named = [own | {"label": group[0]} for own, group in zip(cells, fine.groups, strict=True)]
         return chart | {"cells": sorted(named, key=lambda c: -c["rows"][0])[:_MOST_CATEGORIES]}
     if isinstance(fine, NumericBins | DerivedBins) and fine.regular:
-        return chart | {"cells": cells, "stops": fine.edges, "edges": vars(bins)["edges"]}
+        stops = np.array(fine.edges)
+        # Every cell gets some width, so that no stop is out of reach.
+        evenly = np.arange(1, fine.regular) / fine.regular
+        places = 0.8 * _places(stops, values) + 0.2 * evenly if len(values) else evenly
+        chart |= {"cells": cells, "stops": fine.edges, "edges": vars(bins)["edges"]}
+        chart["places"] = [0, *places.round(5).tolist(), 1]
     return chart
 
 
@@ -53,34 +59,35 @@ def _rates(counts: Floats) -> dict[str, Any]:
     return {"rows": rows.tolist(), "rates": rates}
 
 
-def _cells(bins: Bins, sample: Sample) -> tuple[Bins, list[int]]:
+def _cells(bins: Bins, values: Floats) -> tuple[Bins, list[int]]:
     """Finer bins, and the attribute that each of theirs lies in."""
-    rest = list(range(bins.regular, bins.size))
+    special = list(range(bins.regular, bins.regular + len(bins.special)))
+    changes: dict[str, Any]
     if isinstance(bins, CategoryBins):
         owners = [code for code, group in enumerate(bins.groups) for _ in group]
-        changes: Any = {"groups": tuple((own,) for group in bins.groups for own in group)}
+        changes = {"groups": tuple((own,) for group in bins.groups for own in group)}
     elif isinstance(bins, NumericBins | DerivedBins) and bins.edges is not None:
-        stops = sorted({*bins.edges, *_round_stops(_amounts(bins, sample))})
+        stops = sorted({*bins.edges, *_round_stops(values)})
         owners = [0, *np.searchsorted(bins.edges, stops, "right").tolist()]
         changes = {"edges": tuple(stops)}
     else:
         return bins, list(range(bins.size))
-    # Missing values and codes that score with an interval are no part of its distribution.
-    for group in getattr(bins, "joined", ()):
-        changes |= {
-            "joined": (),
-            "special": (*changes.get("special", bins.special), replace(group, joins=None)),
-        }
-    joined = [bins.locate(own.codes[0]) for own in getattr(bins, "joined", ())]
-    owners += rest[: len(bins.special)] + joined
+    # Codes and missing values that score with an interval are no part of its distribution.
+    if joined := getattr(bins, "joined", ()):
+        apart = (replace(own, joins=None) for own in joined)
+        changes |= {"joined": (), "special": (*bins.special, *apart)}
+        special += [bins.locate(own) for own in joined]
     if bins.missing is None:
-        return replace(bins, **changes), owners
-    return replace(bins, missing=len(owners), **changes), [*owners, bins.missing]
+        return replace(bins, **changes), owners + special
+    fine = replace(bins, missing=len(owners + special), **changes)
+    return fine, [*owners, *special, bins.missing]
 
 
-def _amounts(bins: NumericBins | DerivedBins, sample: Sample) -> Floats:
+def _amounts(bins: Bins, sample: Sample) -> Floats:
     """Those of some rows, sorted."""
-    names = [part.name for part in bins.parts]
+    if not isinstance(bins, NumericBins | DerivedBins):
+        return np.empty(0)
+    names = [find_column(sample.frame, part.name).name for part in bins.parts]
     frame = sample.frame[names].iloc[:: max(sample.rows // _SORTED_ROWS, 1)]
     if isinstance(bins, DerivedBins):
         values, bins = bins.computed(frame), bins.values
@@ -91,15 +98,18 @@ def _amounts(bins: NumericBins | DerivedBins, sample: Sample) -> Floats:
     return as_decimals(np.sort(values[is_amount]))
 
 
+def _places(numbers: Floats, values: Floats) -> Floats:
+    """On an axis from 0 to 1 that goes half by rank and half by size, to keep tails in view."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    sizes = (numbers.clip(low, high) - low) / (high - low or 1)
+    return np.asarray(0.96 * (np.searchsorted(values, numbers) / len(values) + sizes) / 2)
+
+
 def _round_stops(values: Floats) -> list[float]:
-    """Round numbers that are spaced half by rank and half by size, so that tails stay in view."""
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 2:
+    """Round numbers at about equal steps along that axis."""
+    if len(distinct := np.unique(values)) < 2:
         return []
-    ends = np.quantile(values, [0.005, 0.995])
-    sizes = ((distinct - ends[0]) / (np.ptp(ends) or 1)).clip(0, 1)
-    places = ((counts.cumsum() - counts / 2) / len(values) + sizes) / 2
     marks = (np.arange(1, _CELLS)[:, None] + [-0.45, 0, 0.45]) / _CELLS
-    low, middle, high = np.searchsorted(places, marks).clip(1, len(distinct) - 1).T
-    stops = shortest_between(distinct[low - 1], distinct[middle], distinct[high])
-    return list(stops.tolist())
+    reached = np.searchsorted(_places(distinct, values), marks).clip(1, len(distinct) - 1)
+    low, middle, high = np.transpose(reached)
+    return list(shortest_between(distinct[low - 1], distinct[middle], distinct[high]).tolist())

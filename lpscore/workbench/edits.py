@@ -12,6 +12,7 @@ from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code
 from lpscore.card.bins_format import bins_to_json
 from lpscore.card.codes import as_group, as_marker
 from lpscore.card.derived import DerivedBins
+from lpscore.card.lines import LineBins
 from lpscore.data.frames import name_key
 from lpscore.data.values import OTHER, key_of, label_of
 from lpscore.errors import DataError, listing
@@ -218,7 +219,9 @@ def value_in(bins: Bins, label: str) -> Any:
     if label not in (labels := bins.labels()):
         raise DataError(f"{bins.name!r} no longer has the attribute {label}.")
     values: list[Any] = []
-    if isinstance(bins, CategoryBins):
+    if isinstance(bins, LineBins):
+        values += labels
+    elif isinstance(bins, CategoryBins):
         values += [group[0] for group in bins.groups]
     elif isinstance(bins, NumericBins | DerivedBins):
         edges = bins.edges or (1,)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import warnings
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -23,6 +22,7 @@ from lpscore.reporting.reports import report
 from lpscore.workbench.journal import Step
 from lpscore.workbench.script import comments, script
 from lpscore.workbench.source import Source
+from lpscore.workbench.worker import gathering_warnings
 
 type Log = list[dict[str, Any]]
 
@@ -89,7 +89,7 @@ def _write_project(
     # A search against the clock need not end alike twice.
     if step.solved.model.time_limit is None:
         project = load_project(path)
-        with warnings.catch_warnings(action="ignore"):
+        with gathering_warnings():
             again = project.model.fit(*project.samples()[TRAINING]).card_
         if (again.base, again.characteristics) != (
             step.solved.card.base,

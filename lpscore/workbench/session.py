@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections.abc import Callable
+from contextvars import Context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -138,16 +139,16 @@ class Session:
         write = self.saver(project)
 
         def job() -> None:
-            self._send(notice={"text": f"Saved in {write()}", "is_error": False})
+            # In a context of its own, so that a newer edit does not stop it.
+            self._send(notice={"text": f"Saved in {Context().run(write)}", "is_error": False})
 
         self._start(job, "Saving")
 
     def saver(self, project: bool, folder: Path | None = None) -> Callable[[], Path]:
         if folder is None and self.folder is None:
             raise DataError("This workbench has no folder, so say where to save.")
-        folder = folder or saving.next_folder(self.folder or Path())
-        log = self.journal.log_to(self.shown)
-        return partial(saving.save, folder, self.shown, log, self.source, project)
+        given = self.shown, self.journal.log_to(self.shown), self.source, project
+        return lambda: saving.save(folder or saving.next_folder(self.folder or Path()), *given)
 
     def cancel(self) -> None:
         self.worker.stop()
@@ -190,8 +191,9 @@ class Session:
                 self.settled.set()
             self._reviewed()
 
-        self.worker.start(run)
-        self._send(busy=message)
+        with self.lock:
+            self.worker.start(run)
+            self._send(busy=message)
 
     def _progress(self, message: str) -> None:
         with self.lock:

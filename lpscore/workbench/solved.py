@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from lpscore.evaluation.paired import Placed
 from lpscore.evaluation.scores import quietly_unseen
 from lpscore.progress import Progress
 from lpscore.workbench.source import Source
+from lpscore.workbench.worker import gathering_warnings
 
 
 @dataclass
@@ -32,12 +32,11 @@ class Solved:
 
     @classmethod
     def of(cls, model: LPScorecard, source: Source, progress: Progress) -> Self:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
+        with gathering_warnings() as caught:
             binned = model._bin(*source.training, progress)
             stop_if_interrupted(model._fit_binned(binned, progress))
         columns = {own.name: own for own in binned.binning.columns}
-        return cls(model, columns, binned.found, [*dict.fromkeys(str(w.message) for w in caught)])
+        return cls(model, columns, binned.found, [*dict.fromkeys(caught)])
 
     @property
     def card(self) -> Scorecard:

@@ -98,7 +98,7 @@ def column(work: Editing, name: str) -> View:
 
 
 def rules(current: Step, shown: Step) -> list[View]:
-    """The draft's rules, with what the card that is shown says of those that it was fitted under."""
+    """The draft's rules, with the shown card's verdict on those that it was fitted under."""
     assert shown.solved is not None
     result, fitted = shown.solved.model.result_.rules, shown.draft.active
     binds = dict(zip(result.index, result.binds, strict=True))

@@ -1,11 +1,17 @@
 """One job at a time in the background, of which a newer replaces an older."""
 
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
 
 from lpscore.progress import STOP, heed_stop
+
+_GATHERED: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
 
 
 class Worker:
@@ -21,7 +27,6 @@ class Worker:
         def run() -> None:
             STOP.set(stop)
             with suppress(KeyboardInterrupt):
-                heed_stop()
                 job()
 
         self._last = self._pool.submit(run)
@@ -41,3 +46,23 @@ def pause(seconds: float) -> None:
     if (stop := STOP.get()) is not None:
         stop.wait(seconds)
     heed_stop()
+
+
+@contextmanager
+def gathering_warnings() -> Iterator[list[str]]:
+    """This thread's warnings, for the page.
+
+    `catch_warnings` is shared by all threads, so it would take a notebook's own warnings too.
+    """
+    if getattr(warnings.showwarning, "func", None) is not _routed:
+        warnings.showwarning = partial(_routed, warnings.showwarning)
+    warnings.filterwarnings("always", category=UserWarning, module=r"lpscore\.")
+    with _GATHERED.set(gathered := list[str]()):
+        yield gathered
+
+
+def _routed(show: Callable[..., None], message: Warning | str, *rest: Any, **named: Any) -> None:
+    if (gathered := _GATHERED.get()) is None:
+        show(message, *rest, **named)
+    else:
+        gathered.append(str(message))

@@ -1,10 +1,7 @@
 import html
 import json
-import os
 import re
-import shutil
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +11,7 @@ import pytest
 import lpscore as lp
 from lpscore.reporting.lifecycle_plots import plot_periods
 from lpscore.reporting.performance_plots import plot_frontier
+from tests.browser import chromium_page
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning:lpscore")
 
@@ -159,18 +157,10 @@ def test_the_workbook_has_the_same_content_as_numbers_and_text(reports):
 
 @pytest.mark.slow
 def test_the_page_fits_the_screen_and_the_paper(reports):
-    executable = shutil.which("chromium")
-    if not executable or not find_spec("playwright"):
-        if os.environ.get("LPSCORE_TEST_ALL_ENGINES"):
-            pytest.fail("Chromium or Playwright is missing")
-        pytest.skip("needs Chromium and Playwright")
-    from playwright.sync_api import sync_playwright
-
     overflowing = """[document.documentElement, ...document.querySelectorAll('.scroll')]
         .filter(own => own.scrollWidth > own.clientWidth + 1)
         .map(own => own.innerText.slice(0, 60))"""
-    with sync_playwright() as tools:
-        page = tools.chromium.launch(executable_path=executable).new_page()
+    with chromium_page() as page:
         page.goto((reports[2] / "report.html").as_uri())
         assert page.evaluate("[...document.images].every(own => own.naturalWidth)")
         # A4 less the margins is 703 pixels wide.

@@ -51,7 +51,7 @@ function attributeTable({ view, send }) {
       numberCell(percent(own.rates[1])),
       numberCell(
         pin != null && button("unpin", `Unpin ${own.label}`, () => pinAt(""), { class: "small" }),
-        chart.cells
+        chart.kind !== "crossed"
           ? field(`Points of ${own.label}`, pin ?? (points == null ? "" : plain(points)), pinAt,
               { size: 3, class: pin != null && "pinned", title: "Type a number to pin these points" })
           : points != null && plain(points)),

@@ -24,7 +24,8 @@ function findingsPanel({ view }) {
 function movedPanel({ view }) {
   const { moved, more_moved } = view.effect;
   const absent = "(not on the card)";
-  const groups = [...Map.groupBy(moved, (own) => own.characteristic)].map(([name, rows]) => {
+  const stayed = (own) => own.old_attribute !== absent && own.new_attribute !== absent;
+  const groups = [...Map.groupBy(moved.toSorted((a, b) => stayed(a) - stayed(b)), (own) => own.characteristic)].map(([name, rows]) => {
     const title = (note) => h("tr.group", {}, h("th", {}, name), h("td.number", { colspan: 2 }, note));
     const points = (own) => [numberCell(h("span.quiet", {}, `${plain(own.old)} → `), plain(own.new)), numberCell(h("strong", {}, signed(own.change)))];
     if (name === "(base)") return h("tr.group", {}, h("th", {}, "Base"), points(rows[0]));

@@ -5,17 +5,18 @@ const PLOT = { width: 640, height: 270, left: 40, right: 8, top: 26, middle: 160
 function binChart({ view, send }) {
   const { cells, stops, edges, attributes, name } = view.chart;
   const { width, height, left, right, top, middle, foot, bottom } = PLOT;
-  const cellWidth = (width - left - right) / cells.length;
-  const x = (place) => left + place * cellWidth;
+  const x = (place) => left + (width - left - right) * view.chart.places[place];
+  // A bar's area is its share of the rows.
+  const density = (place, at) => cells[place].rows[at] / totals[at] / (x(place + 1) - x(place));
   const places = [0, ...edges.map((edge) => stops.indexOf(edge) + 1), cells.length];
   const regular = attributes.filter((own) => own.regular);
   const totals = [0, 1].map((at) => cells.reduce((sum, own) => sum + own.rows[at], 0) || 1);
-  const tallest = Math.max(...cells.flatMap((own) => own.rows.map((rows, at) => rows / totals[at])));
+  const tallest = Math.max(...cells.flatMap((_, place) => [density(place, 0), density(place, 1)]));
   const highest = Math.max(0.01, ...regular.flatMap((own) => own.rates));
   const tick = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25].find((own) => 5 * own >= 1.15 * highest);
   const ticks = Array.from({ length: Math.min(Math.ceil((1.15 * highest) / tick), 1 / tick) + 1 }, (_, at) => at * tick);
   const y = (rate) => middle - ((middle - top - 14) * rate) / ticks.at(-1);
-  const barTop = (own, at) => bottom - ((bottom - foot) * own.rows[at]) / totals[at] / tallest;
+  const barTop = (place, at) => bottom - ((bottom - foot) * density(place, at)) / tallest;
 
   const bands = regular.map((own, at) => {
     const [x1, x2] = [x(places[at]), x(places[at + 1])];
@@ -31,9 +32,9 @@ function binChart({ view, send }) {
   const bars = cells.map((own, at) =>
     h("g", {},
       h("title", {}, `${own.label}: ${whole(own.rows[0])} rows, ${percent(own.rates[0]) || "none"} bad`),
-      h("rect.rows", { x: x(at) + 0.5, width: cellWidth - 1, y: barTop(own, 0), height: bottom - barTop(own, 0) }),
-      h("line.test.thin", { x1: x(at), x2: x(at + 1), y1: barTop(own, 1), y2: barTop(own, 1) }),
-      own.rates[0] != null && own.rates[0] <= ticks.at(-1) && h("circle.dot", { cx: x(at + 0.5), cy: y(own.rates[0]), r: 2.2 }),
+      h("rect.rows", { x: x(at) + 0.5, width: Math.max(x(at + 1) - x(at) - 1, 1), y: barTop(at, 0), height: bottom - barTop(at, 0) }),
+      h("line.test.thin", { x1: x(at), x2: x(at + 1), y1: barTop(at, 1), y2: barTop(at, 1) }),
+      own.rates[0] != null && own.rates[0] <= ticks.at(-1) && h("circle.dot", { cx: (x(at) + x(at + 1)) / 2, cy: y(own.rates[0]), r: 2.2 }),
     ));
   const grid = ticks.map((rate) => [
     h("line.grid", { x1: left, x2: width - right, y1: y(rate), y2: y(rate) }),
@@ -45,7 +46,9 @@ function binChart({ view, send }) {
     h("text.tick", { x: left - 5, y: bottom - 4 }, "rows"));
   const placeAt = (event) => {
     const box = svg.getBoundingClientRect();
-    return Math.round((((event.clientX - box.left) * width) / box.width - left) / cellWidth);
+    const pointer = ((event.clientX - box.left) * width) / box.width;
+    const distances = view.chart.places.map((_, place) => Math.abs(x(place) - pointer));
+    return distances.indexOf(Math.min(...distances));
   };
   svg.addEventListener("dblclick", (event) => {
     const stop = stops[placeAt(event) - 1];

@@ -10,7 +10,7 @@ const ORDERS = {
 function columnTools({ local, set }) {
   const search = h("input", {
     type: "search",
-    placeholder: "Search columns",
+    placeholder: "Search",
     "aria-label": "Search columns",
     oninput: (event) => set({ search: event.target.value }),
   });

@@ -28,7 +28,7 @@ function render({ model, el }) {
     h("div.panes", {},
       h("nav", { "aria-label": "Characteristics" }, panel("div.tools", columnTools, () => ""), panel("div.scroll", columnList, () => "columns column search order")),
       h("main", {},
-        h("div.strip", {}, panel("div.tabs", tabsPanel, () => "tab findings log", { role: "tablist" })),
+        panel("div.tabs", tabsPanel, () => "tab findings log", { role: "tablist" }),
         panel("div.scroll.tab", (own) => TABS[local.tab](own), () => `tab ${TAB_PARTS[local.tab]}`, { role: "tabpanel" })),
       h("aside.scroll", {}, panel("div", rulesPanel, () => "rules settings"), panel("div.moved", movedPanel, () => "effect log"))),
     panel("footer", statusPanel, () => "busy", { role: "status" }),

@@ -31,12 +31,12 @@ function ruleRow(own, { send, set }) {
     own.cost && h("small", {}, `Without it, Gini ${interval(own.cost.gini)} and ${percent(own.cost.loss)} less loss`));
 }
 
-const HINTS = { value: "a value, or (missing)", cutoff: "a score, or 70% approved" };
+const HINTS = { value: "a value, or (missing)", cutoff: "a score, or 70% approved", times: "times", cost: "cost" };
 
 function ruleInput(kind, label, holder, key, view) {
   const options = { column: ["", ...view.columns.map((own) => own.name)], card: view.settings.cards, unit: ["points", "sd"] }[kind];
   if (!options) {
-    return h("input", { "aria-label": label, value: holder[key], placeholder: HINTS[kind] ?? (kind === "text" ? "" : kind), oninput: (e) => (holder[key] = e.target.value) });
+    return h("input", { "aria-label": label, value: holder[key], placeholder: HINTS[kind] ?? HINTS[key], oninput: (e) => (holder[key] = e.target.value) });
   }
   // A rule may spell a column in another letter case.
   holder[key] = options.find((own) => own.toLowerCase() === holder[key]?.toLowerCase()) ?? options[0];

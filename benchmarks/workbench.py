@@ -1,0 +1,82 @@
+"""From a gesture in Chromium to the redrawn page."""
+
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+from books import bureau_book, dense_book
+from common import run, show
+from playwright.sync_api import sync_playwright
+
+import lpscore as lp
+from lpscore import rules
+from lpscore.workbench.server import Server
+
+# It does something, and gives the seconds until the chart, and then the card, has been painted.
+TIMED = """async ([label, key]) => {
+    const start = performance.now();
+    const changed = (selector) => new Promise((resolve) => {
+        const painted = () => setTimeout(() => resolve((performance.now() - start) / 1000));
+        new MutationObserver(() => requestAnimationFrame(painted))
+            .observe(document.querySelector(selector), { childList: true });
+    });
+    const idle = () => new Promise((resolve) => {
+        const root = document.querySelector(".lpw");
+        const look = () => root.matches(".working") ? requestAnimationFrame(look)
+            : setTimeout(() => resolve((performance.now() - start) / 1000));
+        look();
+    });
+    const [chart, busy] = [changed(".tab"), key && changed("footer")];
+    const control = document.querySelector(`[aria-label="${label}"]`);
+    if (!key) control.click();
+    else {
+        control.value = key;
+        control.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+    }
+    return [await chart, key && await busy.then(idle)];
+}"""
+
+
+def timings(page, bench):
+    """Each edit splits a bin of another column. The review of the last card may still run."""
+    times = []
+    for own in bench.card.characteristics[:6]:
+        shown = page.evaluate(TIMED, [f"Show {own.name}", None])[0] if times else 0
+        edge = f"{1.07 * own.bins.edges[0] + 0.01:.3f}"
+        times.append([shown, *page.evaluate(TIMED, ["Split at", edge])])
+        page.wait_for_timeout(1000)
+    return np.array(times[1:])
+
+
+def gestures(arguments):
+    rows = []
+    for make, count, columns in (
+        (dense_book, 100_000, 20),
+        (dense_book, 1_000_000, 20),
+        (bureau_book, 50_000, 500),
+    ):
+        X, y = make(301, count, columns)
+        first, second, third = X.columns[:3]
+        five = [rules.max_characteristics(10), rules.span(60), rules.require(first)]
+        five += [rules.forbid(second), rules.max_attributes(6, third)]
+        with tempfile.TemporaryDirectory() as folder, sync_playwright() as tools:
+            bench = lp.Workbench(X, y, lp.LPScorecard(step=5, rules=five), folder=Path(folder))
+            server = Server(bench._session, 0)
+            threading.Thread(target=server.run).start()
+            try:
+                browser = tools.chromium.launch(executable_path=shutil.which("chromium"))
+                (page := browser.new_page()).goto(server.address)
+                page.wait_for_selector(".chart")
+                times = timings(page, bench)
+            finally:
+                server.stop()
+        names = "another column's chart", "the chart after an edit", "the card"
+        spans = (f"{np.median(own):.3f} ({own.max():.3f})" for own in times.T)
+        rows.append({"book": f"{count:,} x {columns}", **dict(zip(names, spans, strict=True))})
+    show("Seconds: the median of five, and the longest", rows)
+
+
+if __name__ == "__main__":
+    run(__doc__, gestures)

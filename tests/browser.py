@@ -22,5 +22,5 @@ def chromium_page():
     with sync_playwright() as tools:
         browser = tools.chromium.launch(executable_path=executable)
         page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         yield page

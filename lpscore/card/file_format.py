@@ -41,6 +41,7 @@ class _History(Schema):
     segments: dict[str, Any] | UnsetType = UNSET
     inferred: Text | UnsetType = UNSET
     edits: list[Any] | UnsetType = UNSET
+    workbench: list[dict[str, Text]] | UnsetType = UNSET
 
 
 class _Card(Schema):

@@ -69,6 +69,7 @@ class Session:
         self._send(effect=views.effect(solved, solved, source))
         self._draw()
         self.refit()
+        self.settled.wait()
 
     @property
     def work(self) -> Editing:

@@ -56,7 +56,7 @@ def gathering_warnings() -> Iterator[list[str]]:
     """
     if getattr(warnings.showwarning, "func", None) is not _routed:
         warnings.showwarning = partial(_routed, warnings.showwarning)
-    warnings.filterwarnings("always", category=UserWarning, module=r"lpscore\.")
+    warnings.filterwarnings("always", category=UserWarning, module=r"(lpscore|concurrent)\.")
     with _GATHERED.set(gathered := list[str]()):
         yield gathered
 

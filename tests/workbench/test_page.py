@@ -178,7 +178,7 @@ def test_a_job_in_jupyterlab(tmp_path, monkeypatch):
                     break
             time.sleep(0.1)
         page.goto(f"http://127.0.0.1:{port}/doc/tree/book.ipynb?token=test")
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.get_by_text("(ipykernel) | Idle").wait_for()
         page.locator(".cm-content").first.press("Control+Enter")
         control(page, "Forbid age").click()
         settled(page, 1)
@@ -186,8 +186,13 @@ def test_a_job_in_jupyterlab(tmp_path, monkeypatch):
         page.locator(".lpw h2", has_text="utilisation").wait_for()
         drag(page, "Edge 1", -25)
         settled(page, 2)
-        # Out of an input, JupyterLab would take "dd" for "delete the cell".
-        control(page, "Card").press_sequentially("dd")
+        control(page, "Edge 2").press("ArrowRight")
+        settled(page, 3)
+        control(page, "Card").click()
+        # Out of an input, JupyterLab would take this for "delete the cell".
+        page.keyboard.type("dd")
+        control(page, "Bins").click()
+        assert page.locator(".jp-CodeCell").count() == 2
         page.screenshot(path="/tmp/w/lab.png")
         page.locator(".cm-content").last.press("Control+Enter")
         page.get_by_text("Edits: ['age: forbidden', 'utilisation: edge moved").wait_for()

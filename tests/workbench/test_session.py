@@ -143,7 +143,7 @@ def test_undo_redo_reasons_and_a_restart(book, bench, tmp_path):
 
 def test_a_version_1_file_of_edits_opens(book, bench, request):
     path = bench._session.journal.path
-    assert path.name == "edits-NAME.json"
+    assert path.name == "edits-fa37616b3b17.json"
     path.parent.mkdir()
     path.write_bytes((request.path.parents[1] / "cards" / "edits_version_1.json").read_bytes())
     card = lp.Workbench(*book, folder=path.parent).card

@@ -21,7 +21,6 @@ function render({ model, el }) {
     panels.push({ element, draw, parts, isStale: true });
     return element;
   };
-  // JupyterLab would take single keys for its own shortcuts.
   const root = h("div.lpw", { tabindex: -1, "data-lm-suppress-shortcuts": "true", onkeydown: shortcut, onreleased: () => update([]) },
     panel("header", headerPanel, () => "effect log"),
     panel("div.messages", messagePanel, () => "problem notice effect refusal closed log", { role: "alert" }),
@@ -33,6 +32,9 @@ function render({ model, el }) {
       h("aside.scroll", {}, panel("div", rulesPanel, () => "rules settings"), panel("div.moved", movedPanel, () => "effect log"))),
     panel("footer", statusPanel, () => "busy", { role: "status" }),
     panel("div", formPanel, () => "form"));
+
+  // JupyterLab would move the focus to the cell, and take single keys for its own shortcuts.
+  for (const type of ["focusin", "keydown"]) root.addEventListener(type, (event) => event.stopPropagation());
 
   function update(changed) {
     if (!view.effect) return;

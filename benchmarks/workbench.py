@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from books import bureau_book, dense_book
-from common import run, show
+from common import generated_book, run, show
 from playwright.sync_api import sync_playwright
 
 import lpscore as lp
@@ -17,43 +17,51 @@ from lpscore.workbench.server import Server
 # It does something, and gives the seconds until the chart, and then the card, has been painted.
 TIMED = """async ([label, key]) => {
     const start = performance.now();
-    const changed = (selector) => new Promise((resolve) => {
+    const root = document.querySelector(".lpw");
+    const when = (element, watched, test) => new Promise((resolve) => {
         const painted = () => setTimeout(() => resolve((performance.now() - start) / 1000));
-        new MutationObserver(() => requestAnimationFrame(painted))
-            .observe(document.querySelector(selector), { childList: true });
+        const observer = new MutationObserver(() => {
+            if (!test()) return;
+            observer.disconnect();
+            requestAnimationFrame(painted);
+        });
+        observer.observe(element, watched);
     });
-    const idle = () => new Promise((resolve) => {
-        const root = document.querySelector(".lpw");
-        const look = () => root.matches(".working") ? requestAnimationFrame(look)
-            : setTimeout(() => resolve((performance.now() - start) / 1000));
-        look();
-    });
-    const [chart, busy] = [changed(".tab"), key && changed("footer")];
+    const chart = when(root.querySelector(".tab"), { childList: true }, () => true);
+    const card = key && when(root, { attributes: true }, () => !root.matches(".working"));
     const control = document.querySelector(`[aria-label="${label}"]`);
     if (!key) control.click();
     else {
         control.value = key;
         control.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
     }
-    return [await chart, key && await busy.then(idle)];
+    return [await chart, await card];
 }"""
 
 
 def timings(page, bench):
     """Each edit splits a bin of another column. The review of the last card may still run."""
     times = []
-    for own in bench.card.characteristics[:6]:
-        shown = page.evaluate(TIMED, [f"Show {own.name}", None])[0] if times else 0
+    for own in [c for c in bench.card.characteristics if getattr(c.bins, "edges", None)][:6]:
+        is_shown = page.locator("h2").inner_text().startswith(own.name) and not times
+        shown = 0 if is_shown else page.evaluate(TIMED, [f"Show {own.name}", None])[0]
         edge = f"{1.07 * own.bins.edges[0] + 0.01:.3f}"
         times.append([shown, *page.evaluate(TIMED, ["Split at", edge])])
         page.wait_for_timeout(1000)
     return np.array(times[1:])
 
 
+def loans(seed, rows, columns):
+    book = generated_book(rows, columns, seed)
+    return book.X, book.y
+
+
 def gestures(arguments):
     rows = []
     for make, count, columns in (
+        (loans, 100_000, 20),
         (dense_book, 100_000, 20),
+        (loans, 1_000_000, 20),
         (dense_book, 1_000_000, 20),
         (bureau_book, 50_000, 500),
     ):
@@ -74,7 +82,12 @@ def gestures(arguments):
                 server.stop()
         names = "another column's chart", "the chart after an edit", "the card"
         spans = (f"{np.median(own):.3f} ({own.max():.3f})" for own in times.T)
-        rows.append({"book": f"{count:,} x {columns}", **dict(zip(names, spans, strict=True))})
+        rows.append(
+            {
+                "book": f"{make.__name__}, {count:,} x {columns}",
+                **dict(zip(names, spans, strict=True)),
+            }
+        )
     show("Seconds: the median of five, and the longest", rows)
 
 

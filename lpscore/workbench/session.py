@@ -32,6 +32,8 @@ from lpscore.workbench.worker import Worker, pause
 type Listener = Callable[[dict[str, Any]], None]
 # The review takes as long as a fit, so it waits for a lull in the edits.
 _LULL_SECONDS = 0.5
+# A fit takes every core, so the page first gets a moment to draw the new bins.
+_CHART_SECONDS = 0.03
 _STUDIES: dict[str, tuple[str, Callable[..., Any]]] = {
     "cost": ("cost of {key}", studies.rule_cost),
     "alternatives": ("bins of {column}", studies.other_bins),
@@ -217,6 +219,7 @@ class Session:
 
     def _has_card(self, step: Step) -> bool:
         if not step.solved and not step.error:
+            pause(_CHART_SECONDS)
             try:
                 step.solved = Solved.of(step.draft.model(), self.source, self._progress)
             except ValueError as error:

@@ -193,6 +193,5 @@ def test_a_job_in_jupyterlab(tmp_path, monkeypatch):
         page.keyboard.type("dd")
         control(page, "Bins").click()
         assert page.locator(".jp-CodeCell").count() == 2
-        page.screenshot(path="/tmp/w/lab.png")
         page.locator(".cm-content").last.press("Control+Enter")
         page.get_by_text("Edits: ['age: forbidden', 'utilisation: edge moved").wait_for()

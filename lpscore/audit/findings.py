@@ -15,6 +15,7 @@ from lpscore.audit.scored import Samples
 from lpscore.audit.unused_pairs import unused_pairs
 from lpscore.card.display import counted
 from lpscore.evaluation.scores import quietly_unseen
+from lpscore.progress import heed_stop
 
 # Within a severity, findings are listed in this order.
 _CHECKS = (
@@ -39,7 +40,11 @@ _CHECKS = (
 
 
 def findings_of(evidence: Evidence, more: Iterable[Finding] = ()) -> pd.DataFrame:
-    found = [*(finding for check in _CHECKS for finding in check(evidence)), *more]
+    found = list[Finding]()
+    for check in _CHECKS:
+        heed_stop()
+        found += check(evidence)
+    found += more
     found.sort(key=lambda finding: get_args(Severity.__value__).index(finding.severity))
     return pd.DataFrame(found, columns=list(Finding._fields))
 

@@ -15,6 +15,7 @@ from lpscore.pairing.lines import Lines
 from lpscore.pairing.proposal import Candidates, Proposal
 from lpscore.pairing.ratios import Ratios
 from lpscore.pairing.regression import Regression
+from lpscore.progress import heed_stop
 
 # The chance of a first term where there is none, for each kind. Each term that is found shows that
 # the book is not additive, so the level then grows by a factor, up to so many false terms expected.
@@ -63,6 +64,7 @@ def search(draw: Draw, columns: Sequence[Column], wanted: Wanted) -> Found:
     ]
     since_screening = 0
     while any(kind.room for kind in kinds):
+        heed_stop()
         level = min(_LEVEL * _GROWTH ** min(len(terms), 50), _LOOSEST)
         taken = wanted.taken | {own.name for own in terms}
         if best := _best(regression, kinds, not since_screening, level, taken):

@@ -49,5 +49,9 @@ class Solved:
         return self.columns[name].bins if name in self.columns else None
 
     def placed(self, source: Source) -> Placed:
-        with quietly_unseen():
-            return Placed.of(source.test, self.card.score(source.test.frame).to_numpy())
+        if "placed" not in self.extras:
+            with quietly_unseen():
+                scores = self.card.score(source.test.frame).to_numpy()
+            self.extras["placed"] = Placed.of(source.test, scores)
+        placed: Placed = self.extras["placed"]
+        return placed

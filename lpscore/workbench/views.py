@@ -26,8 +26,7 @@ _MOST_MOVES = 200
 def effect(solved: Solved, reference: Solved, source: Source) -> View:
     """The card, and how it differs from the reference."""
     card, old = solved.card, reference.card
-    placed = solved.placed(source)
-    before = placed if solved is reference else reference.placed(source)
+    placed, before = solved.placed(source), reference.placed(source)
     table = diff(old, card).table
     is_changed = table.change.fillna(0).ne(0) | table.old_attribute.eq("(not on the card)")
     moved = table[is_changed & table.new_attribute.ne("(unseen)")].fillna(0)

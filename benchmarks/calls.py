@@ -16,6 +16,10 @@ def fitting(make):
     return lambda b: make().fit(b.X, b.y)
 
 
+def shares(y):
+    return (y + np.random.default_rng(0).random(len(y))) / 2
+
+
 CALLS = {
     "read_table": lambda b: lp.read_table(b.folder / "book.csv"),
     "OptimalBinner.fit_transform": lambda b: lp.OptimalBinner().fit_transform(b.X, b.y),
@@ -28,6 +32,9 @@ CALLS = {
     "with max_characteristics": fitting(
         lambda: lp.LPScorecard(rules=[lp.rules.max_characteristics(8)], step=5)
     ),
+    "with pairs": fitting(lambda: lp.LPScorecard(interactions=12, ratios=6)),
+    "ShareScorecard.fit": lambda b: lp.ShareScorecard().fit(b.X, shares(b.y)),
+    "Workbench": lambda b: lp.Workbench(b.X, b.y, folder=None)._session.worker.stop(),
     "LogisticScorecard.fit": fitting(lambda: lp.LogisticScorecard()),
     "LinearScorecard.fit": fitting(lambda: lp.LinearScorecard()),
     "card.score": lambda b: b.card.score(b.X),
@@ -51,6 +58,10 @@ CALLS = {
     "rank_interactions": lambda b: lp.rank_interactions(b.X, b.y),
     "check_rules": lambda b: lp.check_rules(b.card, [lp.rules.approve(0.5, 540)], b.X, b.y),
     "review": lambda b: lp.review(b.card, {"a": (b.X, b.y), "b": (b.X, b.y)}),
+    "validate_attributes": lambda b: lp.validate_attributes(b.card, {"a": (b.X, b.y)}),
+    "outcomes_by_group": lambda b: lp.outcomes_by_group(
+        b.card, b.X, b.y, group=np.arange(len(b.y)) % 3, cutoff=540
+    ),
     "rating_grades": lambda b: lp.rating_grades(b.card, b.X, b.y),
     "report": lambda b: lp.report(b.card, b.folder / "page.html", {"all": (b.X, b.y)}),
     "choose_cutoff": lambda b: lp.choose_cutoff(b.card, b.X, b.y, gain=1, loss=6),

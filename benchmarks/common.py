@@ -119,7 +119,10 @@ def in_own_environment(python, script, request, **frames):
 def command(*words, cwd=None):
     """Run Python with these arguments."""
     words = [sys.executable, *map(str, words)]
-    return subprocess.run(words, check=True, capture_output=True, text=True, cwd=cwd)
+    done = subprocess.run(words, capture_output=True, text=True, cwd=cwd)
+    # Status 3 reports a finding or an alert.
+    assert done.returncode in (0, 3), done.stderr
+    return done
 
 
 def write_csv(frame, path):

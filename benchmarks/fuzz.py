@@ -8,6 +8,7 @@ import datetime
 import json
 import random
 import resource
+import shutil
 import signal
 import sys
 import tempfile
@@ -29,6 +30,8 @@ ODD = [
 CONFIG = {
     "step": 5,
     "penalty": 1,
+    "interactions": 1,
+    "pairs": ["age", "income", ["amount", "housing"]],
     "unseen": "worst",
     "weights": "frequency",
     "solver": "highs",
@@ -48,6 +51,7 @@ CONFIG = {
         "numeric": ["income"],
         "valid": {"age": [18, 110]},
         "crosses": [["age", "housing"]],
+        "derived": {"burden": ["amount", "/", "income"]},
     },
 }
 OBJECTIVES = [
@@ -170,6 +174,7 @@ def sound_documents(folder, X, y):
     newer = lp.OptimalBinner(special={"age": ["No Hit"]}, valid={"age": (18, 110)}, max_bins=3)
     lp.LPScorecard(binner=newer).fit(text, y).card_.save(folder / "text.json")
     lp.BinEditor(X, y, binner=binner).save(folder / "bins.json")
+    shutil.copy(Path(__file__).parents[1] / "tests" / "cards" / "version_5.json", folder)
     return [json.loads(path.read_text()) for path in sorted(folder.iterdir())]
 
 

@@ -32,6 +32,9 @@ COMMANDS = {
     "diff": "diff card.json card.json --data book.csv --target bad",
     "report": "report card.json book.csv --target bad --out page.html",
     "monitor": "monitor card.json book.csv book.csv --out page.html",
+    "review": "review card.json book.csv --target bad",
+    "grades": "grades card.json book.csv --target bad",
+    "fit, with pairs": "fit book.csv --target bad --interactions 12 --ratios 6 --out pairs.json",
     "show": "show card.json",
     "export": "export card.json --out card.sql",
 }

@@ -56,7 +56,7 @@ def rule_table(rule: Rule, name_card: Callable[[Scorecard], str]) -> Table:
     if not is_built_in(rule):
         raise DataError(f"The rule '{rule}' is of a class of your own, which no file can hold.")
     function, limit = _FUNCTIONS[type(rule)]
-    table = {"rule": function} | {
+    table: Table = {"rule": function} | {
         limit if own.name == "limit" else own.name: getattr(rule, own.name) for own in fields(rule)
     }
     match rule:

@@ -34,11 +34,11 @@ def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
         {"label": label, "regular": code < bins.regular, **_rates(totals[..., code])}
         for code, label in enumerate(bins.labels())
     ]
-    cells = [
+    cells: list[dict[str, Any]] = [
         {"label": label, "attribute": int(owners[code]), **_rates(counts[..., code])}
         for code, label in enumerate(fine.labels()[: fine.regular])
     ]
-    chart = {"name": bins.name, "kind": bins.kind, "attributes": attributes}
+    chart: dict[str, Any] = {"name": bins.name, "kind": bins.kind, "attributes": attributes}
     if isinstance(fine, CategoryBins):
         named = [own | {"label": group[0]} for own, group in zip(cells, fine.groups, strict=True)]
         return chart | {"cells": sorted(named, key=lambda c: -c["rows"][0])[:_MOST_CATEGORIES]}

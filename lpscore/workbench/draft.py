@@ -23,7 +23,7 @@ from lpscore.model.rules.base import Rule
 SETTINGS = ("size", "step", "interactions", "ratios")
 
 
-class Change(Schema, frozen=True):
+class Change(Schema):
     """It sets `key` to `value`, or with None takes it away.
 
     `bins` are by column, as in a bins file. A `rule` is by its number, as in a TOML file, and so is

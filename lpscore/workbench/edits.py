@@ -42,7 +42,9 @@ class Editing:
     def tables(self, column: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
         """The rules that are on, by their numbers: all, or those about this column alone."""
         for key, rule in self.draft.active.items():
-            table = rule_table(rule, self.draft.name_card) if is_built_in(rule) else {"rule": ""}
+            table: dict[str, Any] = {"rule": ""}
+            if is_built_in(rule):
+                table = rule_table(rule, self.draft.name_card)
             terms = table.get("terms") or [table]
             names = table.get("columns") or [own.get("column", "") for own in terms]
             if column is None or list(map(name_key, names)) == [name_key(column)]:

@@ -50,7 +50,7 @@ def save(folder: Path, step: Step, log: Log, source: Source, with_project: bool)
             return name
 
         card.save(scratch / "card.json")
-        period = source.project and source.project.split.date
+        period = source.project.split.date if source.project else None
         report(card, scratch / "report.html", source.samples, period=period, weights=source.meaning)
         if with_project or source.project or is_writable(step):
             text = script(step.draft, log, source, file_of)

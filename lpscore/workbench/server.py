@@ -3,9 +3,7 @@
 import asyncio
 import secrets
 import socket
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import uvicorn
@@ -76,9 +74,10 @@ class Server:
     async def _talk(self, page: WebSocket) -> None:
         await page.accept()
         session, outbox = self._session, asyncio.Queue[dict[str, Any]]()
-        post: Callable[..., Any] = partial(
-            asyncio.get_running_loop().call_soon_threadsafe, outbox.put_nowait
-        )
+        loop = asyncio.get_running_loop()
+
+        def post(parts: dict[str, Any]) -> None:
+            loop.call_soon_threadsafe(outbox.put_nowait, parts)
 
         async def deliver() -> None:
             with suppress(WebSocketDisconnect, RuntimeError):

@@ -65,7 +65,10 @@ class Session:
         self.selected = next(iter([*solved.card.names, *source.train.columns]))
         self._charted: Bins | None = None
         self.view: dict[str, Any] = {}
-        about = {"test": source.test_name, "rows": [source.train.rows, source.test.rows]}
+        about: dict[str, Any] = {
+            "test": source.test_name,
+            "rows": [source.train.rows, source.test.rows],
+        }
         about |= {"saves": folder is not None, "copies_data": source.project is None}
         self._send(about=about, forms=rule_forms.forms(), notice=None, busy="")
         self._send(effect=views.effect(solved, solved, source))

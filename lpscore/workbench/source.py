@@ -102,7 +102,7 @@ class Source:
             data["weight"], added[weight] = weight, weights.array
         # Parquet needs one type in a column, and lpscore reads a value and its text alike.
         mixed = [name for name in frame if frame[name].dtype == object]
-        added |= {name: frame[name].map(label_of, na_action="ignore") for name in mixed}
+        added |= {str(name): frame[name].map(label_of, na_action="ignore") for name in mixed}
         frame.assign(**added).to_parquet(folder / data["file"], index=False)
         return {"data": data} | ({"split": {"hold_out": self.hold_out}} if self.hold_out else {})
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lpscore.arrays import Floats
 from lpscore.card.characteristic import Characteristic
 from lpscore.errors import DataError
 from lpscore.estimators.config_tables import is_built_in, rule_table
@@ -43,16 +44,22 @@ def effect(solved: Solved, reference: Solved, source: Source) -> View:
     }
 
 
+def _counts(own: Characteristic) -> Floats:
+    return np.asarray(np.array([own.goods, own.bads], float).sum(axis=0))
+
+
 def _printed(own: Characteristic) -> View:
-    counts = np.add(own.goods, own.bads)
-    rates = [bads / count if count else None for bads, count in zip(own.bads, counts, strict=True)]
+    counts, all_bads = _counts(own), own.bads or ()
+    rates = [bads / count if count else None for bads, count in zip(all_bads, counts, strict=True)]
     rows = zip(own.bins.labels(), own.points, counts.tolist(), rates, strict=True)
     return {"name": own.name, "rows": list(rows)}
 
 
 def _spread(own: Characteristic) -> float:
     """The standard deviation of its points over the training rows."""
-    return float(np.sqrt(np.cov(own.points, aweights=np.add(own.goods, own.bads), ddof=0)))
+    points, counts = np.array(own.points), _counts(own)
+    distances = points - np.average(points, weights=counts)
+    return float(np.average(distances**2, weights=counts) ** 0.5)
 
 
 def columns(work: Editing) -> list[View]:
@@ -138,8 +145,10 @@ def log(journal: Journal) -> View:
 
 
 def offers(listed: list[Offer] | None, solved: Solved) -> list[View] | None:
+    if listed is None:
+        return None
     names = solved.card.names
-    return listed and [
+    return [
         {
             "words": own.edit.words,
             "gini": own.gini,

@@ -24,6 +24,8 @@ from lpscore.workbench.solved import Solved
 from lpscore.workbench.source import Source
 
 TRENDS = ("increasing", "decreasing", "peak", "valley", "free")
+_TREND_WORDS = {"increasing": "points rise", "decreasing": "points fall", "": "trend automatic"}
+_SETTING_WORDS = {"interactions": "Lines"}
 
 
 @dataclass(frozen=True)
@@ -57,15 +59,57 @@ class Editing:
         old = [Change("rule", key) for key, own in self.tables(column) if own["rule"] in kinds]
         return old + ([Change("rule", self.draft.new_key, table)] if table else [])
 
+    def guarded(self, edit: Edit) -> Edit:
+        """A fairness rule keeps its column off the card, and its end must not let the column in."""
+        after = self.draft.after(edit)
+        barred = {name for rule in after.active.values() for name in rule.protects()}
+        barred |= {name for rule in after.active.values() for name in rule.requires()}
+        for _, table in replace(self, draft=after).tables():
+            barred.update(table["columns"] if table["rule"] == "forbid" else ())
+        exposed = set(map(name_key, self.source.training(after.model())[0].columns))
+        exposed -= set(map(name_key, barred))
+        read = (name for rule in self.draft.active.values() for name in rule.protects())
+        if not (columns := [name for name in dict.fromkeys(read) if name_key(name) in exposed]):
+            return edit
+        change = Change("rule", after.new_key, {"rule": "forbid", "columns": columns})
+        return Edit(f"{edit.words}; {', '.join(columns)} still forbidden", [*edit.changes, change])
+
     def _rebinned(self, column: str, words: str, work: Callable[[BinEditor], object]) -> Edit:
         binner = self.draft.model()._new_binner()
         editor = BinEditor.on(binner, self.source.train, self.bins(column))
+        before = editor.table(column)
         work(editor)
-        change = Change("bins", column, bins_to_json(editor.bins(column)))
-        return Edit(f"{column}: {words}", [change])
+        table = editor.table(column)
+        if (
+            empty := table.attribute[table["count"].eq(0) & ~table.attribute.isin(before.attribute)]
+        ).size:
+            raise DataError(f"No training row would fall in {empty.iloc[0]}.")
+        return self._with_bins(column, words, editor.bins(column))
+
+    def _with_bins(self, column: str, words: str, new: Bins | None) -> Edit:
+        """A pin follows its attribute when an edge moves, and ends with it otherwise."""
+        old, changes = self.bins(column), [Change("bins", column, new and bins_to_json(new))]
+        labels = new.labels() if new else []
+        # Only a move of one edge leaves as many intervals, of which all but two are as they were.
+        is_moved = old.has_intervals and len(labels) == old.size
+        is_moved &= len(set(labels) - set(old.labels())) <= 2
+        for label, keys in self.pins(column).items():
+            heir = labels[old.labels().index(label)] if is_moved and label not in labels else label
+            for key in keys:
+                table = dict(self.tables())[key]
+                if new and heir in labels:
+                    table["terms"][0]["value"] = value_in(new, heir)
+                changes.append(Change("rule", key, table if heir in labels else None))
+            words += "" if heir in labels else f"; {label} no longer pinned"
+        return Edit(f"{column}: {words}", changes)
 
     def move_edge(self, column: str, old: float, new: str) -> Edit:
         at = read("An edge", "number", new)
+        edges = getattr(self.bins(column), "edges", None) or ()
+        if passed := [own for own in edges if own != old and (own - old) * (own - at) <= 0]:
+            raise DataError(
+                f"The edge at {label_of(old)} cannot pass that at {label_of(passed[0])}."
+            )
         words = f"edge moved from {label_of(old)} to {label_of(at)}"
         return self._rebinned(column, words, lambda own: own.move_edge(column, old, at))
 
@@ -99,7 +143,7 @@ class Editing:
         return self._rebinned(column, f"took the alternative of {count} bins", work)
 
     def release(self, column: str) -> Edit:
-        return Edit(f"{column}: bins left to the fit", [Change("bins", column)])
+        return self._with_bins(column, "bins left to the fit", None)
 
     def declare(self, column: str, code: str) -> Edit:
         value, special = read("A code", "number", code), self._special_by_column()
@@ -114,7 +158,7 @@ class Editing:
             if missing is not None and missing == bins.regular + len(bins.special):
                 missing += 1
             bins = replace(bins, special=(*bins.special, special_code(value)), missing=missing)
-            changes.append(Change("bins", column, bins_to_json(bins)))
+            changes += self._with_bins(column, "", bins).changes
         return Edit(f"{column}: {label_of(value)} declared a special code", changes)
 
     def _special_by_column(self) -> dict[str, Any]:
@@ -134,7 +178,7 @@ class Editing:
     def set_trend(self, column: str, trend: str) -> Edit:
         table = {"rule": trend, "column": column} if trend else None
         changes = [*self._known(column), *self._swapping(column, TRENDS, table)]
-        return Edit(f"{column}: trend {trend or 'left to the fit'}", changes)
+        return Edit(f"{column}: {_TREND_WORDS.get(trend, f'trend set to {trend}')}", changes)
 
     def select(self, column: str, rule: str) -> Edit:
         """`rule` is "require", "forbid", or empty for neither."""
@@ -145,7 +189,7 @@ class Editing:
 
     def _known(self, column: str) -> list[Change]:
         """A rule can name a term that the fit found only once its bins are given."""
-        return [self._kept(column)] * (column in self.solved.found)
+        return [self._kept(column)] if column in self.solved.found else []
 
     def _kept(self, column: str) -> Change:
         return Change("bins", column, bins_to_json(self.bins(column)))
@@ -197,7 +241,10 @@ class Editing:
     def set_setting(self, name: str, text: str) -> Edit:
         is_word = name == "size" or (name == "step" and not text.strip())
         value = text.strip() or None if is_word else read(name, "number", text)
-        return Edit(f"{name} set to {text.strip() or 'none'}", [Change("setting", name, value)])
+        return Edit(
+            f"{_SETTING_WORDS.get(name, name.capitalize())} set to {text.strip() or 'none'}",
+            [Change("setting", name, value)],
+        )
 
     def capped(self, count: int) -> Edit:
         table = {"rule": "max_characteristics", "limit": count}

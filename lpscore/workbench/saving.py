@@ -40,7 +40,7 @@ def logged_card(step: Step, log: Log, source: Source) -> Scorecard:
 
 
 def save(folder: Path, step: Step, log: Log, source: Source, with_project: bool) -> Path:
-    card = logged_card(step, log, source)
+    card, with_project = logged_card(step, log, source), with_project or bool(source.project)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with creating_folder(folder) as scratch, quietly_unseen():
 
@@ -52,10 +52,10 @@ def save(folder: Path, step: Step, log: Log, source: Source, with_project: bool)
         card.save(scratch / "card.json")
         period = source.project.split.date if source.project else None
         report(card, scratch / "report.html", source.samples, period=period, weights=source.meaning)
-        if with_project or source.project or is_writable(step):
-            text = script(step.draft, log, source, file_of)
+        if with_project or is_writable(step):
+            text = script(step.draft, log, source, file_of, with_project)
             (scratch / "script.py").write_text(text, encoding="utf-8")
-        if with_project or source.project:
+        if with_project:
             _write_project(scratch, step, log, source, model_tables(step.draft.model(), file_of))
     return folder
 
@@ -95,4 +95,7 @@ def _write_project(
             step.solved.card.base,
             step.solved.card.characteristics,
         ):
-            raise DataError("Nothing was saved, as the project file would give another card.")
+            raise DataError(
+                "Nothing was saved, as the project file reads the data in a way that gives another "
+                "card. Your edits are kept. From a table, save without the project file."
+            )

@@ -7,12 +7,17 @@ from lpscore.card.bins_format import bins_to_json
 from lpscore.card.scorecard import Scorecard
 from lpscore.estimators.config import OBJECTIVES
 from lpscore.estimators.config_tables import model_tables, plain
+from lpscore.project.sampling import TRAINING
 from lpscore.workbench.draft import Draft
 from lpscore.workbench.source import Source
 
 _WIDTH = 96
 _MARKERS = {"lp.MISSING": {"missing": True}, "lp.OTHER": {"other": True}}
 _SIGNS = {"at_most": "<=", "at_least": ">=", "equals": "=="}
+_FROM_PROJECT = [
+    'X, y, weights = lp.load_project("project.toml").samples()["training"]',
+    "card = model.fit(X, y, weights).card_",
+]
 
 
 class _Code(str):
@@ -20,9 +25,13 @@ class _Code(str):
 
 
 def script(
-    draft: Draft, log: list[dict[str, Any]], source: Source, file_of: Callable[[Scorecard], str]
+    draft: Draft,
+    log: list[dict[str, Any]],
+    source: Source,
+    file_of: Callable[[Scorecard], str],
+    has_project: bool = False,
 ) -> str:
-    """`file_of` gives the path of a card that the model reads."""
+    """`file_of` gives the path of a card that the model reads. A project file gives the rows."""
     model = draft.model()
     table = model_tables(model, file_of)
     binner = {name: _marked(own) for name, own in table.pop("binner").items()}
@@ -41,7 +50,11 @@ def script(
     table |= {"step": None} if model.step is None else {}
     label = {} if source.bad_label is None else {"bad_label": plain(source.bad_label)}
     lines = ["import lpscore as lp", "from lpscore import rules", "", *comments(log), ""]
-    lines += [f"model = {_call('lp.LPScorecard', **table, **label)}", "", *_fit(source, label)]
+    lines += [
+        f"model = {_call('lp.LPScorecard', **table, **label)}",
+        "",
+        *(_FROM_PROJECT if has_project else _fit(source, label)),
+    ]
     return "\n".join(lines).replace("\n\n\n", "\n\n") + "\n"
 
 
@@ -51,12 +64,7 @@ def comments(log: list[dict[str, Any]]) -> list[str]:
 
 
 def _fit(source: Source, label: dict[str, Any]) -> list[str]:
-    if source.project:
-        return [
-            'X, y, weights = lp.load_project("project.toml").samples()["training"]',
-            "card = model.fit(X, y, weights).card_",
-        ]
-    names = ["X", "y", *["sample_weight"] * (source.training[2] is not None)]
+    names = ["X", "y", *["sample_weight"] * (source.samples[TRAINING][2] is not None)]
     lines = [f"# {' and '.join(names)} are what the workbench was given."]
     if source.hold_out:
         lines.append(f"train = ~{_call('lp.held_out', _Code('y'), source.hold_out, **label)}")

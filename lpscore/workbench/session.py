@@ -55,7 +55,7 @@ class Session:
         self.lock, self.worker = threading.RLock(), Worker()
         self.settled = threading.Event()
         draft = Draft.of(model, list(source.train.columns))
-        solved = Solved.of(draft.model(), source, silent)
+        solved = Solved.of_draft(draft, source, silent)
         draft.cards["the starting card"] = solved.card
         for rule in draft.active.values():
             if isinstance(rule, NearIncumbent):
@@ -69,6 +69,7 @@ class Session:
             "test": source.test_name,
             "rows": [source.train.rows, source.test.rows],
         }
+        about["columns"] = list(source.train.columns)
         about |= {"saves": folder is not None, "copies_data": source.project is None}
         self._send(about=about, forms=rule_forms.forms(), notice=None, busy="")
         self._send(effect=views.effect(solved, solved, source))
@@ -104,7 +105,7 @@ class Session:
         with self.lock:
             self._send(notice=None)
             if find_name(do, [*GESTURES, *_COMMANDS], "There is no gesture") in GESTURES:
-                self.journal.add(getattr(self.work, do)(**arguments))
+                self.journal.add(self.work.guarded(getattr(self.work, do)(**arguments)))
                 self._edited()
             else:
                 getattr(self, do)(**arguments)
@@ -224,7 +225,7 @@ class Session:
         if not step.solved and not step.error:
             pause(_CHART_SECONDS)
             try:
-                step.solved = Solved.of(step.draft.model(), self.source, self._progress)
+                step.solved = Solved.of_draft(step.draft, self.source, self._progress)
             except ValueError as error:
                 step.error = error.with_traceback(None)
         return step.solved is not None

@@ -13,7 +13,8 @@ from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.evaluation.paired import Placed
 from lpscore.evaluation.scores import quietly_unseen
 from lpscore.progress import Progress
-from lpscore.workbench.source import Source
+from lpscore.workbench.draft import Draft
+from lpscore.workbench.source import Rows, Source
 from lpscore.workbench.worker import gathering_warnings
 
 
@@ -31,12 +32,16 @@ class Solved:
     extras: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: LPScorecard, source: Source, progress: Progress) -> Self:
+    def of(cls, model: LPScorecard, rows: Rows, progress: Progress) -> Self:
         with gathering_warnings() as caught:
-            binned = model._bin(*source.training, progress)
+            binned = model._bin(*rows, progress)
             stop_if_interrupted(model._fit_binned(binned, progress))
         columns = {own.name: own for own in binned.binning.columns}
         return cls(model, columns, binned.found, [*dict.fromkeys(caught)])
+
+    @classmethod
+    def of_draft(cls, draft: Draft, source: Source, progress: Progress) -> Self:
+        return cls.of(model := draft.model(), source.training(model), progress)
 
     @property
     def card(self) -> Scorecard:

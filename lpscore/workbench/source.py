@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -29,7 +30,7 @@ _HASHED_ROWS = 2000
 class Source:
     """`samples` start with the training rows, and cards are judged on the last.
 
-    They are those of a `project`, or else the `whole` of a table divided by the share `hold_out`.
+    They are a `project`'s, or the `whole` of a table divided by the share `hold_out`, or as given.
     """
 
     samples: dict[str, Rows]
@@ -51,7 +52,7 @@ class Source:
         whole, label = _checked(X, y, weights), bad_label_of(model)
         if isinstance(hold_out, tuple | list):
             samples = {TRAINING: whole, HOLD_OUT: _checked(*hold_out)}
-            return cls(samples, label, model.weights, whole=whole)
+            return cls(samples, label, model.weights)
         check_number("hold_out, unless it is a sample,", hold_out, 0.01, 0.9)
         is_held = held_out(whole[1], hold_out, bad_label=label)
         samples = {
@@ -60,11 +61,10 @@ class Source:
         }
         return cls(samples, label, model.weights, whole=whole, hold_out=hold_out)
 
-    @cached_property
-    def training(self) -> Rows:
-        """With only the columns that the fit sees."""
+    def training(self, model: LPScorecard) -> Rows:
+        """Of the columns that a project keeps apart, a fit sees those that its rules read."""
         X, y, weights = self.samples[TRAINING]
-        return self.project.for_the_fit(X) if self.project else X, y, weights
+        return replace(self.project, model=model).for_the_fit(X) if self.project else X, y, weights
 
     @property
     def test_name(self) -> str:
@@ -72,7 +72,7 @@ class Source:
 
     @cached_property
     def train(self) -> Sample:
-        return read_sample(*self.training, self.bad_label, self.meaning)
+        return read_sample(*self.samples[TRAINING], self.bad_label, self.meaning)
 
     @cached_property
     def test(self) -> Sample:
@@ -93,18 +93,29 @@ class Source:
             data = tables["data"] | {"file": self.project.data_path.resolve().as_posix()}
             output = tables.get("output", {}) | {"folder": "output"}
             return tables | {"data": data, "output": output}
-        assert self.whole is not None
-        frame, y, weights = self.whole
-        target, weight = (_unused(name, frame) for name in ("outcome", "weight"))
+        parts = [self.whole] if self.whole else list(self.samples.values())
+        columns = parts[0][0].columns
+        target, weight, period = (
+            _unused(name, columns) for name in ("outcome", "weight", "period")
+        )
         data = {"file": "data.parquet", "target": target, "bad": label_of(self.train.bad_label)}
-        added = {target: y.array}
-        if weights is not None:
-            data["weight"], added[weight] = weight, weights.array
+        frames = []
+        for at, (X, y, weights) in enumerate(parts, start=1):
+            added = {target: y.array, weight: 1 if weights is None else weights.array, period: at}
+            frames.append(X.reindex(columns=columns).assign(**added))
+        frame = pd.concat(frames)
+        split: dict[str, Any] = {"date": period, "out_of_time_from": 2}
+        if self.whole:
+            frame, split = frame.drop(columns=period), {"hold_out": self.hold_out}
+        if all(weights is None for *_, weights in parts):
+            frame = frame.drop(columns=weight)
+        else:
+            data["weight"] = weight
         # Parquet needs one type in a column, and lpscore reads a value and its text alike.
-        mixed = [name for name in frame if frame[name].dtype == object]
-        added |= {str(name): frame[name].map(label_of, na_action="ignore") for name in mixed}
-        frame.assign(**added).to_parquet(folder / data["file"], index=False)
-        return {"data": data} | ({"split": {"hold_out": self.hold_out}} if self.hold_out else {})
+        mixed = [str(name) for name in frame if frame[name].dtype == object]
+        texts = {name: frame[name].map(label_of, na_action="ignore") for name in mixed}
+        frame.assign(**texts).to_parquet(folder / data["file"], index=False)
+        return {"data": data, "split": split}
 
 
 def _checked(X: Any, y: Any, weights: Any = None) -> Rows:
@@ -116,8 +127,8 @@ def _checked(X: Any, y: Any, weights: Any = None) -> Rows:
     return frame, y, weights
 
 
-def _unused(name: str, frame: pd.DataFrame) -> str:
-    taken = set(map(name_key, frame.columns))
+def _unused(name: str, columns: Iterable[str]) -> str:
+    taken = set(map(name_key, columns))
     while name in taken:
         name += "_"
     return name

@@ -44,10 +44,10 @@ def rule_cost(work: Editing, progress: Progress, key: int) -> dict[str, Any]:
     progress("Fitting without the rule")
     active, strict = work.draft.active, work.solved
     rules = without_rule(list(active.values()), list(active).index(key))
-    model = work.draft.model().set_params(rules=rules)
-    looser = Solved.of(model, work.source, silent)
+    model, rows = work.draft.model().set_params(rules=rules), work.source.training(strict.model)
+    looser = Solved.of(model, rows, silent)
     if model.result_.objective > strict.model.result_.objective:
-        looser = Solved.of(clone(model).set_params(start=strict.card), work.source, silent)
+        looser = Solved.of(clone(model).set_params(start=strict.card), rows, silent)
     gini = gini_interval([looser.placed(work.source)], [strict.placed(work.source)])
     objective = strict.model.result_.objective
     return {"gini": gini, "loss": 1 - looser.model.result_.objective / (objective or np.inf)}
@@ -74,7 +74,7 @@ def frontier(work: Editing, progress: Progress) -> list[Offer]:
 
 def near_cards(work: Editing, progress: Progress) -> list[Offer]:
     model, names = work.draft.model(), work.solved.card.names
-    binned = model._bin(*work.source.training, progress)
+    binned = model._bin(*work.source.training(model), progress)
     fits = near_fits(model, binned, _NEAR_CARDS + 1, _WITHIN, progress)
     gone = dict.fromkeys(tuple(n for n in names if n not in own.card_.names) for own in fits)
     return list(_offers(work, (work.without(list(own)) for own in gone if own), progress))
@@ -85,7 +85,7 @@ def _offers(work: Editing, edits: Iterable[Edit], progress: Progress) -> Iterato
     for edit in edits:
         progress(f"Fitting: {edit.words}")
         try:
-            solved = Solved.of(work.draft.after(edit).model(), work.source, silent)
+            solved = Solved.of_draft(work.draft.after(edit), work.source, silent)
         except InfeasibleError, DegenerateCardError:
             continue
         placed = solved.placed(work.source)

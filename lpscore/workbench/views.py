@@ -78,7 +78,7 @@ def columns(work: Editing) -> list[View]:
             "rule": chosen.get(name.strip().lower(), ""),
             "findings": [own["severity"] for own in found if own["characteristic"] == name],
         }
-        for name in dict.fromkeys([*work.source.train.columns, *solved.columns])
+        for name in dict.fromkeys([*solved.model.feature_names_in_, *solved.columns])
     ]
 
 
@@ -154,6 +154,7 @@ def offers(listed: list[Offer] | None, solved: Solved) -> list[View] | None:
             "gini": own.gini,
             "change": own.change,
             "size": [len(own.solved.card.names), own.solved.card.n_attributes],
+            "names": own.solved.card.names,
             "adds": [name for name in own.solved.card.names if name not in names],
             "drops": [name for name in names if name not in own.solved.card.names],
         }

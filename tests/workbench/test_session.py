@@ -15,6 +15,8 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.config_tables import rule_table
 from lpscore.workbench.rule_forms import forms, table_of, typed_of
+from lpscore.workbench.session import Session
+from lpscore.workbench.source import Source
 from tests.planted import paired_book
 
 
@@ -94,6 +96,49 @@ def test_categories_codes_and_pins(bench):
     assert [own["words"] for own in view["rules"]] == ["the card uses housing"]
 
 
+def test_a_pin_follows_its_attribute_or_ends_with_it(bench):
+    do(bench, "adopt_bins", column="age", cuts=[30, 40, 50])
+    do(bench, "pin_points", column="age", attribute="[40, 50)", points="9")
+    do(bench, "move_edge", column="age", old=40, new="46")
+    assert do(bench, "show", column="age")["column"]["pins"] == {"[46, 50)": 9}
+    assert bench.card["age"].points[2] == 9
+    view = do(bench, "join", column="age", first="[46, 50)", second="[50, inf)")
+    assert view["rules"] == []
+    assert view["log"]["edits"][-1]["words"].endswith("[46, 50) no longer pinned")
+
+
+def test_a_group_column_stays_off_the_card_without_its_rule(book, tmp_path, monkeypatch):
+    fields = {
+        "column": "housing",
+        "first": "own",
+        "second": "rent",
+        "ratio": "0.1",
+        "cutoff": "70%",
+    }
+    monkeypatch.chdir(tmp_path)
+    book[0].assign(bad=book[1]).to_csv("book.csv", index=False)
+    text = '[data]\nfile = "book.csv"\ntarget = "bad"\ndrop = ["housing"]\n[split]\nhold_out = 0.2'
+    (tmp_path / "project.toml").write_text(text)
+    project, bench = lp.load_project("project.toml"), lp.Workbench(*book)
+    for session in (bench._session, Session(Source.of_project(project), project.model, tmp_path)):
+        bench._session = session
+        assert not do(bench, "set_rule", function="approval_ratio", fields=fields)["problem"]
+        assert do(bench, "study", what="cost", key=0)["rules"][0]["cost"]["gini"][0] == 0
+        assert not do(bench, "switch_rule", key=0, on=False)["problem"]
+        assert "housing" not in lp.Scorecard.load(bench.save() / "card.json").names
+
+
+def test_a_later_sample_goes_into_the_project_file(book, tmp_path, monkeypatch):
+    X, y = book
+    bench = lp.Workbench(X[:2000], y[:2000], hold_out=(X[2000:], y[2000:]), folder=tmp_path)
+    monkeypatch.chdir(folder := bench.save(project=True))
+    assert run_script((folder / "script.py").read_text()) == bench.card
+    assert [len(own[0]) for own in lp.load_project("project.toml").samples().values()] == [
+        2000,
+        1000,
+    ]
+
+
 def test_a_conflict_names_its_rules_and_keeps_the_last_good_card(book, bench, tmp_path):
     do(bench, "set_rule", function="span", fields={"limit": "90"})
     do(bench, "select", column="age", rule="require")
@@ -114,6 +159,8 @@ def test_a_refused_gesture_changes_nothing(bench):
         ({"do": "set_setting", "name": "step", "text": "-1"}, "step"),
         ({"do": "set_setting", "name": "solver", "text": "1"}, "solver"),
         ({"do": "set_rule", "function": "span", "fields": {}}, "limit"),
+        ({"do": "split", "column": "age", "at": "500"}, "No training row"),
+        ({"do": "move_edge", "column": "utilisation", "old": 0.01, "new": "5"}, "cannot pass"),
         ({"do": "_send"}, "There is no gesture"),
     ]:
         answers = []

@@ -11,3 +11,5 @@ const model = {
   off() {},
 };
 socket.onopen = () => page.render({ model, el: document.body });
+// Leaving an input sends what was typed in it.
+addEventListener("beforeunload", () => document.activeElement?.blur());

@@ -26,7 +26,7 @@ function binChart({ view, send }) {
       at % 2 === 1 && h("rect.band", { x: x1, width: x2 - x1, y: top, height: bottom - top }),
       level("test", own.rates[1]),
       level("train", own.rates[0]),
-      points != null && h("text.points", { x: (x1 + x2) / 2, y: top - 9 }, signed(points, String(+points.toFixed(1)))),
+      points != null && x2 - x1 > 20 && h("text.points", { x: (x1 + x2) / 2, y: top - 9 }, signed(points, String(+points.toFixed(1)))),
     ];
   });
   const bars = cells.map((own, at) =>
@@ -42,7 +42,7 @@ function binChart({ view, send }) {
   ]);
   const svg = h("svg.chart", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": `Bins of ${name}` },
     grid, bands, bars,
-    h("text.tick", { x: left - 5, y: top - 9 }, "points"),
+    h("text.tick", { x: left - 7, y: top - 9 }, "points"),
     h("text.tick", { x: left - 5, y: bottom - 4 }, "rows"));
   const placeAt = (event) => {
     const box = svg.getBoundingClientRect();

@@ -14,10 +14,12 @@ function offerTable(study, { view, send }) {
   const names = (sign, listed) => listed.length > 0 && h("div", {}, `${sign} ${listed.length > 4 ? `${listed.length} columns` : listed.join(", ")}`);
   const rows = view[study].map((own, index) =>
     h("tr", {},
-      h("td.label", { title: [...own.drops, ...own.adds].join(", ") }, names("without", own.drops), names("with", own.adds), !own.drops.length && !own.adds.length && "the same columns"),
-      numberCell(own.size.join(" / ")), numberCell(giniText(own.gini)), numberCell(interval(own.change)),
+      h("td.label", { title: [...own.drops, ...own.adds].join(", ") },
+        own.names.length < own.drops.length ? names("only", own.names) : [names("without", own.drops), names("with", own.adds)],
+        !own.drops.length && !own.adds.length && "the same columns"),
+      own.size.map((count) => numberCell(count)), numberCell(giniText(own.gini)), numberCell(interval(own.change)),
       cell(button("Adopt", `Adopt: ${own.words}`, () => send("adopt", { study, index }), { class: "small" }))));
-  return table(["Differs", ">Size", ">Gini", ">Against this card", ""], rows);
+  return table(["Differs", ">Columns", ">Attributes", ">Gini", ">Against this card", ""], rows);
 }
 
 function frontierChart({ view, send }) {

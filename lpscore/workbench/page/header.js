@@ -5,7 +5,7 @@ function headerPanel({ view, send, local }) {
   const against = log.pinned ? `edit ${log.pinned}` : "the start";
   const figure = (label, value, note) =>
     h("div.figure", {}, h("span", {}, label), h("strong", {}, value), h("small", {}, note));
-  const size = (at) => signed(effect.size[at] - effect.old_size[at]);
+  const size = (at) => effect.size[at] !== effect.old_size[at] && `was ${effect.old_size[at]}`;
   const [, low, high] = effect.change;
   const verdict = low > 0 ? "▲ " : high < 0 ? "▼ " : "";
   const withProject = h("input", {

@@ -34,7 +34,7 @@ function ruleRow(own, { send, set }) {
 const HINTS = { value: "a value, or (missing)", cutoff: "a score, or 70% approved", times: "times", cost: "cost" };
 
 function ruleInput(kind, label, holder, key, view) {
-  const options = { column: ["", ...view.columns.map((own) => own.name)], card: view.settings.cards, unit: ["points", "sd"] }[kind];
+  const options = { column: ["", ...new Set([...view.about.columns, ...view.columns.map((own) => own.name)])], card: view.settings.cards, unit: ["points", "sd"] }[kind];
   if (!options) {
     return h("input", { "aria-label": label, value: holder[key], placeholder: HINTS[kind] ?? HINTS[key], oninput: (e) => (holder[key] = e.target.value) });
   }

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
@@ -51,6 +53,7 @@ from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
 from lpscore.limits import MOST_ATTRIBUTES, RARE_ROWS, rare_rows
+from lpscore.memo import Remembers
 from lpscore.threads import in_threads
 
 if TYPE_CHECKING:
@@ -59,6 +62,9 @@ if TYPE_CHECKING:
 # What a fit's rules ask of the bins: for each column, fields of its plan.
 Steering = Mapping[str, Mapping[str, Any]]
 type Jobs = dict[str, tuple[Sample, ColumnPlan]]
+# Fits of one table, whose binners differ only in `size` and in what reaches the plans, may set
+# this. It keeps each column's last bins, so that only those that were changed are binned again.
+LAST_BINS: ContextVar[Remembers | None] = ContextVar("last_bins", default=None)
 
 
 class Binner(TransformerMixin, TableEstimator):
@@ -139,10 +145,15 @@ class Binner(TransformerMixin, TableEstimator):
         :meta private:
         """
         # Work grows with the square of one column's attributes, so those have a limit too.
-        totals = np.zeros(2)
+        totals, memo = np.zeros(2), LAST_BINS.get()
 
         def bin_one(job: tuple[Sample, ColumnPlan]) -> tuple[BinnedColumn, Ints] | str:
-            result = self._bin_one(*job, with_codes)
+            work: Callable[[], tuple[BinnedColumn, Ints] | str]
+            work = partial(self._bin_one, *job, with_codes)
+            if memo is not None:
+                asked = repr(job[1]), getattr(self, "size", None), job[0].rows, with_codes
+                work = partial(memo.remember_last, job[1].name, asked, work)
+            result = work()
             if (blank := job[1].derived) is not None and not isinstance(result, str):
                 result = as_derived(result, blank)
             size = 0 if isinstance(result, str) else result[0].bins.size

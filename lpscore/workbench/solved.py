@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from lpscore.binning.base import LAST_BINS
 from lpscore.binning.binned import BinnedColumn
 from lpscore.card.bins import Bins
 from lpscore.card.scorecard import Scorecard
@@ -41,7 +42,8 @@ class Solved:
 
     @classmethod
     def of_draft(cls, draft: Draft, source: Source, progress: Progress) -> Self:
-        return cls.of(model := draft.model(), source.training(model), progress)
+        with LAST_BINS.set(source):
+            return cls.of(model := draft.model(), source.training(model), progress)
 
     @property
     def card(self) -> Scorecard:

@@ -19,6 +19,7 @@ from lpscore.errors import DataError
 from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.evaluation.folds import bad_label_of
 from lpscore.lifecycle.samples import held_out
+from lpscore.memo import Remembers
 from lpscore.project.project_file import Project
 from lpscore.project.sampling import HOLD_OUT, TRAINING
 
@@ -27,7 +28,7 @@ _HASHED_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Remembers):
     """`samples` start with the training rows, and cards are judged on the last.
 
     They are a `project`'s, or the `whole` of a table divided by the share `hold_out`, or as given.

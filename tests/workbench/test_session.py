@@ -71,6 +71,18 @@ def test_edges_and_rules_give_the_card_of_a_plain_fit(book, bench):
     assert view["effect"]["change"] == pytest.approx(paired[["change", "low", "high"]].tolist())
 
 
+def test_bins_that_are_reused_are_those_of_a_new_fit(book, bench):
+    for gesture, details in [
+        ("set_setting", {"name": "size", "text": "full"}),
+        ("set_trend", {"column": "utilisation", "trend": "peak"}),
+        ("declare", {"column": "age", "code": "21"}),
+        ("set_setting", {"name": "size", "text": "compact"}),
+        ("set_trend", {"column": "utilisation", "trend": ""}),
+    ]:
+        do(bench, gesture, **details)
+        assert run_script(bench.code(), X=book[0], y=book[1]) == bench.card
+
+
 def test_the_chart_counts_as_pandas_does(book, bench):
     chart = do(bench, "show", column="income")["chart"]
     held = lp.held_out(book[1], 0.2)

@@ -26,6 +26,7 @@ TIMED = """async ([label, key]) => {
             requestAnimationFrame(painted);
         });
         observer.observe(element, watched);
+        setTimeout(() => resolve(Infinity), 20_000);
     });
     const chart = when(root.querySelector(".tab"), { childList: true }, () => true);
     const card = key && when(root, { attributes: true }, () => !root.matches(".working"));
@@ -45,7 +46,13 @@ def timings(page, bench):
     for own in [c for c in bench.card.characteristics if getattr(c.bins, "edges", None)][:6]:
         is_shown = page.locator("h2").inner_text().startswith(own.name) and not times
         shown = 0 if is_shown else page.evaluate(TIMED, [f"Show {own.name}", None])[0]
-        edge = f"{1.07 * own.bins.edges[0] + 0.01:.3f}"
+        chart = bench._session.view["chart"]
+        # A stop at a cell's start, with rows on both sides of it.
+        cells = zip(chart["stops"], chart["cells"], chart["cells"][1:], strict=False)
+        free = [at for at, *sides in cells if all(own["rows"][0] for own in sides)]
+        if not (free := [at for at in free if at not in chart["edges"]]):
+            continue
+        edge = str(free[len(free) // 2])
         times.append([shown, *page.evaluate(TIMED, ["Split at", edge])])
         page.wait_for_timeout(1000)
     return np.array(times[1:])
@@ -88,7 +95,7 @@ def gestures(arguments):
                 **dict(zip(names, spans, strict=True)),
             }
         )
-    show("Seconds: the median of five, and the longest", rows)
+    show("Seconds: the median, and the longest", rows)
 
 
 if __name__ == "__main__":

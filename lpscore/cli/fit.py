@@ -87,9 +87,9 @@ def fit(
     if reads_card_in(model, out):
         raise lp.DataError(f"--out would overwrite {out}, which {config} reads.")
     if special or categorical or numeric or valid or bins:
-        model.binner = opt.binner(model.binner, special, categorical, numeric, valid).set_params(
-            given=bins and lp.load_bins(bins)
-        )
+        model.binner = opt.binner(model.binner, special, categorical, numeric, valid)
+    if bins:
+        model.binner.set_params(given=lp.load_bins(bins))
     with reporting(not quiet) as progress:
         progress(f"Reading {file}")
         X, y, given_weights = read_training_file(file, target, weight, drop, model.binner, reading)

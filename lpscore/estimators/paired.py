@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
+from lpscore.binning.base import given_list
 from lpscore.binning.binned import Binning
 from lpscore.binning.cells import line_column
 from lpscore.card.bins import Bins
@@ -113,7 +114,8 @@ def with_terms_of(card: Scorecard, model: Any) -> Any:
         return model
     binner = model._new_binner()
     terms = {c.name: c.bins for c in card.characteristics if c.bins.kind in ("line", "derived")}
-    binner.given = [*(own for own in binner.given or () if own.name not in terms), *terms.values()]
+    others = [own for own in given_list(binner.given) if own.name not in terms]
+    binner.given = [*others, *terms.values()]
     return clone(model).set_params(binner=binner, interactions=0, ratios=0)
 
 

@@ -40,8 +40,9 @@ def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
     ]
     chart: dict[str, Any] = {"name": bins.name, "kind": bins.kind, "attributes": attributes}
     if isinstance(fine, CategoryBins):
-        named = [own | {"label": group[0]} for own, group in zip(cells, fine.groups, strict=True)]
-        return chart | {"cells": sorted(named, key=lambda c: -c["rows"][0])[:_MOST_CATEGORIES]}
+        for own, group in zip(cells, fine.groups, strict=True):
+            own["label"] = group[0]
+        return chart | {"cells": sorted(cells, key=lambda c: -c["rows"][0])[:_MOST_CATEGORIES]}
     if isinstance(fine, NumericBins | DerivedBins) and fine.regular:
         stops = np.array(fine.edges)
         # Every cell gets some width, so that no stop is out of reach.

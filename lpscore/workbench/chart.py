@@ -18,6 +18,8 @@ from lpscore.threads import in_threads
 from lpscore.workbench.source import Source
 
 _CELLS, _SORTED_ROWS, _MOST_CATEGORIES = 40, 20_000, 300
+# The stops take this much of the axis. The rest is for the largest values, which get no stop.
+_AXIS = 0.96
 
 
 def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
@@ -103,14 +105,14 @@ def _places(numbers: Floats, values: Floats) -> Floats:
     """On an axis from 0 to 1 that goes half by rank and half by size, to keep tails in view."""
     low, high = np.quantile(values, [0.005, 0.995])
     sizes = (numbers.clip(low, high) - low) / (high - low or 1)
-    return np.asarray(0.96 * (np.searchsorted(values, numbers) / len(values) + sizes) / 2)
+    return np.asarray(_AXIS * (np.searchsorted(values, numbers) / len(values) + sizes) / 2)
 
 
 def _round_stops(values: Floats) -> list[float]:
     """Round numbers at about equal steps along that axis."""
     if len(distinct := np.unique(values)) < 2:
         return []
-    marks = (np.arange(1, _CELLS)[:, None] + [-0.45, 0, 0.45]) / _CELLS
+    marks = _AXIS * (np.arange(1, _CELLS)[:, None] + [-0.45, 0, 0.45]) / _CELLS
     reached = np.searchsorted(_places(distinct, values), marks).clip(1, len(distinct) - 1)
     low, middle, high = np.transpose(reached)
     return list(shortest_between(distinct[low - 1], distinct[middle], distinct[high]).tolist())

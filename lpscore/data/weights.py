@@ -52,14 +52,14 @@ class Weights:
 
     def __getitem__(self, rows: Any) -> Weights:
         parts = (self.copies, self.applicants)
-        cut = (None if own is None else own[rows] for own in parts)
-        return Weights(self.given[rows], next(cut), next(cut), self.worth)
+        copies, applicants = (None if own is None else own[rows] for own in parts)
+        return Weights(self.given[rows], copies, applicants, self.worth)
 
     def shared(self, share: Floats) -> Weights:
         """The rows, each counted so many times."""
         parts = (self.copies, self.applicants)
-        scaled = (share if own is None else own * share for own in parts)
-        return Weights(self.given * share, next(scaled), next(scaled), self.worth)
+        copies, applicants = (share if own is None else own * share for own in parts)
+        return Weights(self.given * share, copies, applicants, self.worth)
 
     def __len__(self) -> int:
         return len(self.given)

@@ -61,6 +61,9 @@ class Editing:
 
     def guarded(self, edit: Edit) -> Edit:
         """A fairness rule keeps its column off the card, and its end must not let the column in."""
+        protected = [name for rule in self.draft.active.values() for name in rule.protects()]
+        if not protected:
+            return edit
         after = self.draft.after(edit)
         barred = {name for rule in after.active.values() for name in rule.protects()}
         barred |= {name for rule in after.active.values() for name in rule.requires()}
@@ -68,8 +71,8 @@ class Editing:
             barred.update(table["columns"] if table["rule"] == "forbid" else ())
         exposed = set(map(name_key, self.source.training(after.model())[0].columns))
         exposed -= set(map(name_key, barred))
-        read = (name for rule in self.draft.active.values() for name in rule.protects())
-        if not (columns := [name for name in dict.fromkeys(read) if name_key(name) in exposed]):
+        columns = [name for name in dict.fromkeys(protected) if name_key(name) in exposed]
+        if not columns:
             return edit
         change = Change("rule", after.new_key, {"rule": "forbid", "columns": columns})
         return Edit(f"{edit.words}; {', '.join(columns)} still forbidden", [*edit.changes, change])

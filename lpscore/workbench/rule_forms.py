@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from lpscore.card.json_files import short
 from lpscore.data.values import label_of, number_of
 from lpscore.errors import DataError
 from lpscore.estimators.config import rule_makers
@@ -73,20 +74,16 @@ def read(name: str, kind: str, text: str) -> Any:
         number = number_of(bare)
         # "007" is a category, and "7" names the number and the category alike.
         is_number = number is not None and label_of(number) == bare
-        return _MARKERS.get(bare, _short(number) if is_number else bare)
+        return _MARKERS.get(bare, short(number) if is_number else bare)
     if kind not in ("number", "cutoff"):
         return text
     number = number_of(bare.removesuffix("%").strip())
     if number is None or not abs(number) < 1e300:
         raise DataError(f"{name} must be a number, such as 1200.5; got {text!r}.")
     if not bare.endswith("%"):
-        return _short(number)
+        return short(number)
     share = round(number / 100, 12)
     return {"at_approval": share} if kind == "cutoff" else share
-
-
-def _short(number: Any) -> Any:
-    return int(number) if number % 1 == 0 and abs(number) < 1e15 else number
 
 
 def typed_of(table: dict[str, Any]) -> dict[str, Any]:

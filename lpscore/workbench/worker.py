@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -18,7 +18,6 @@ class Worker:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(1, "lpscore workbench")
         self._stop = threading.Event()
-        self._last: Future[None] | None = None
 
     def start(self, job: Callable[[], None]) -> None:
         self.stop()
@@ -29,16 +28,10 @@ class Worker:
             with suppress(KeyboardInterrupt):
                 job()
 
-        self._last = self._pool.submit(run)
+        self._pool.submit(run)
 
     def stop(self) -> None:
         self._stop.set()
-
-    def wait(self) -> None:
-        """Until no job is left."""
-        last = None
-        while last is not self._last and (last := self._last):
-            last.result()
 
 
 def pause(seconds: float) -> None:

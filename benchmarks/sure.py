@@ -46,7 +46,9 @@ def brute_force(arguments):
             rules.base() >= centre - 60,
             rules.base() <= centre + 60,
         ]
-        listed = box + [rule for rule, _ in pool]
+        # The pool's plain rules have no default floor on approvals.
+        has_rate = any("of those approved" in name for name in obeys)
+        listed = box + [rule for rule, _ in pool] + [rules.approve(0, centre + 5)] * has_rate
         model = lp.LPScorecard(
             binner="passthrough", objective=objective, step=STEP, penalty=0, rules=listed
         )

@@ -732,7 +732,8 @@ def approve(share: float, cutoff: float, *, name: str | None = None) -> Rule:
 def accepted_bad_rate(rate: float, cutoff: Cutoff, *, name: str | None = None) -> Rule:
     """Limit the bad rate among the training rows that a cutoff approves.
 
-    The card cannot meet the rule by approving nobody.
+    At a fixed score, the card must also approve at least half as many as it would without the
+    rule, unless `approve` at that score sets another floor.
 
     Parameters
     ----------
@@ -763,6 +764,7 @@ def approved_mean(
 
     With a column of activation, response or profit, a new card can raise that while other rules
     hold its approvals and its bad rate. The column gets no points unless `require` names it.
+    At a fixed score, approvals have the same floor as under `accepted_bad_rate`.
 
     Parameters
     ----------
@@ -796,7 +798,8 @@ def approval_ratio(
     """Require that two groups of applicants are approved at similar rates.
 
     On the training rows, each group's approval rate must be at least `ratio` times the other's.
-    The card cannot meet the rule by approving nobody, or everybody.
+    At a fixed score, the card must also approve and decline at least half as many as it would
+    without the rule, unless `approve` and `catch_bads` at that score set other floors.
     The column that marks the groups gets no points unless `require` names it.
 
     Parameters

@@ -9,6 +9,7 @@ import numpy as np
 from lpscore.card.scale import Scale
 from lpscore.data.dask_sample import AnySample
 from lpscore.estimators.binned_sample import BinnedSample
+from lpscore.estimators.floors import with_floors
 from lpscore.model.constraints import Constraints, checked_rules
 from lpscore.model.penalty import expected_card, order_and_penalty
 from lpscore.model.problem import Problem
@@ -47,7 +48,9 @@ def formulate(model: LPScorecard, binned: BinnedSample) -> Problem:
     freed = {space.spelt(name) for rule in rules for name in rule.frees()}
     strength = model.penalty if model._selects else 0
     penalty = order_and_penalty(space, guess, loss.curves, strength, freed)
-    kind = FittedScaleProblem if fits_scale and objective.is_on_scale else Problem
     size = Size.compact(space, loss.curves, strength) if model._is_compact else Size()
     variables = np.arange(space.n_variables)
-    return kind(constraints, loss, penalty, guess, variables, size if strength else None)
+    parts = constraints, loss, penalty, guess, variables, size if strength else None
+    if fits_scale and objective.is_on_scale:
+        return FittedScaleProblem(*parts)
+    return with_floors(Problem(*parts), model.start)

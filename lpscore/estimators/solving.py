@@ -38,7 +38,7 @@ def solve(
         # An empty card will do only if the data left it empty, and not the rules.
         constraints = constraints.with_rule(len(constraints.rules), HasPoints())
     verdict = False if state.is_infeasible else oracle(constraints)
-    if verdict is None and (state.best is not None or not needs_card):
+    if verdict is None and not (needs_card and (state.best is None or _has_points(problem))):
         return state
     if not verdict:
         error = conflict_error(oracle, constraints, verdict is False)
@@ -47,3 +47,8 @@ def solve(
             raise error
     found = replace(plan, only_from_start=True).solve(problem, progress, oracle.known(constraints))
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
+
+
+def _has_points(problem: Problem) -> bool:
+    """Whether the data would give a card under no rule."""
+    return Plan().solve(problem.under(())).has_points

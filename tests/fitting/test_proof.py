@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pulp
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import lpscore as lp
@@ -120,6 +120,7 @@ def objective_and_loss(kind, y):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=60)
+@example(0, "ladder", {11, 12})  # Only an empty card obeys these, which the MIP is slow to prove.
 @given(
     st.integers(0, 10**6),
     st.sampled_from(["ladder", "ladder", "margin", "count"]),
@@ -134,6 +135,8 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
     cards = Cards(X, y, np.arange(centre - 60, centre + 61, STEP))
     allowed = np.all([np.ones(len(cards.base), bool), *(holds(cards) for _, holds in pool)], axis=0)
     limits = [rules.points_range(-30, 30), rules.base() >= centre - 60, rules.base() <= centre + 60]
+    # The pool's plain rules have no default floor on approvals.
+    limits += [rules.approve(0, centre + 5)] * (22 in chosen)
     model = lp.LPScorecard(
         binner="passthrough",
         objective=objective,

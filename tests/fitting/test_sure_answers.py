@@ -180,6 +180,27 @@ def test_the_mean_of_a_column_among_the_approved(book):
         fit(X, y, rules.approved_mean("housing", 500, at_most=1))
 
 
+def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
+    X, y = book[0].drop(columns="spend"), book[1]
+    usual = (fit(X, y, rules.forbid("group")).card_.score(X) >= 520).mean()
+    rule = rules.approval_ratio("group", "a", "b", 0.98, 520)
+    for beside, keeps_half in ([], True), ([rules.catch_bads(0, 520)], False):
+        approved = fit(X, y, rule, *beside).card_.score(X) >= 520
+        assert ratio_of(approved, X.group) >= 0.98
+        assert (1 - approved.mean() >= (1 - usual) / 2 - 0.001) == keeps_half
+
+
+@pytest.mark.slow
+def test_a_bad_rate_that_takes_few_approvals_must_be_asked_for(book):
+    X, y = book[0][["age", "utilisation"]], book[1]
+    rule, coarse = rules.accepted_bad_rate(0.05, 520), {"binner": lp.OptimalBinner(max_bins=3)}
+    with pytest.raises(lp.InfeasibleError, match=r"half the usual approvals.*rules\.approve"):
+        fit(X, y, rule, **coarse)
+    card = fit(X, y, rule, rules.approve(0.02, 520), **coarse).card_
+    assert y[card.score(X) >= 520].mean() <= 0.05
+    assert lp.check_rules(fit(X, y, rule, start=card, **coarse).card_, [rule], X, y).holds.all()
+
+
 @pytest.mark.parametrize(
     ("rule", "remedy"),
     [

@@ -85,6 +85,15 @@ class Approve(_AtCutoff):
 
 
 @dataclass(frozen=True, repr=False)
+class Decline(_AtCutoff):
+    def describe(self) -> str:
+        return f"at least {100 * self.limit:g}% are declined at {self.cutoff:g}"
+
+    def sums(self, space: Space) -> list[Sum]:
+        return [([(None, shares(space, None, -1))], self.limit - 1)]
+
+
+@dataclass(frozen=True, repr=False)
 class AcceptedBadRate(_AtCutoff):
     looser = (1,)
 
@@ -201,6 +210,27 @@ class Separation(Rule):
         goods, bads = space.design.class_means
         leeway = space.step if space.is_integer else 0
         return LinearConstraint(goods - bads, self.limit, self.limit + leeway)
+
+
+def open_to_extremes(rules: Sequence[Rule]) -> list[Approve | Decline]:
+    """A floor, still of 0, for each way in which rules at a fixed score could be met vacuously.
+
+    A rate among the approved is easily met by approving hardly anyone, and a ratio of approval
+    rates also by approving nearly all. The user's own `approve` or `catch_bads` settles that.
+    """
+    floors: list[Approve | Decline] = []
+    at_scores = [own for own in rules if isinstance(own, _AtCutoff)]
+    for cutoff in dict.fromkeys(own.cutoff for own in at_scores):
+        if isinstance(cutoff, AtApproval):
+            continue
+        kinds = {type(own) for own in at_scores if own.cutoff == cutoff}
+        if kinds & {AcceptedBadRate, ApprovedMean, ApprovalRatio} and Approve not in kinds:
+            name = f"half the usual approvals at {cutoff:g}, for want of rules.approve"
+            floors.append(Approve(0, cutoff, name=name))
+        if ApprovalRatio in kinds and CatchBads not in kinds:
+            name = f"half the usual declines at {cutoff:g}, for want of rules.catch_bads"
+            floors.append(Decline(0, cutoff, name=name))
+    return floors
 
 
 def refuse_what_a_scale_dodges(rules: Sequence[Rule]) -> None:

@@ -20,6 +20,10 @@ def shares(y):
     return (y + np.random.default_rng(0).random(len(y))) / 2
 
 
+def worst_row(b):
+    return b.X.loc[b.card.score(b.X[:100]).idxmin()].to_dict()
+
+
 CALLS = {
     "read_table": lambda b: lp.read_table(b.folder / "book.csv"),
     "OptimalBinner.fit_transform": lambda b: lp.OptimalBinner().fit_transform(b.X, b.y),
@@ -64,6 +68,7 @@ CALLS = {
     ),
     "rating_grades": lambda b: lp.rating_grades(b.card, b.X, b.y),
     "report": lambda b: lp.report(b.card, b.folder / "page.html", {"all": (b.X, b.y)}),
+    "recourse": lambda b: lp.recourse(b.card, worst_row(b), 540, b.card.names),
     "choose_cutoff": lambda b: lp.choose_cutoff(b.card, b.X, b.y, gain=1, loss=6),
     "swap_set": lambda b: lp.swap_set(b.card, "c0", b.X, b.y, approval_rate=0.7),
     "stability": lambda b: lp.stability(b.card, b.X, b.X),
@@ -72,6 +77,7 @@ CALLS = {
     ),
     "infer_rejects": lambda b: lp.infer_rejects(lp.LPScorecard(), b.X, b.y, b.X[::3]),
     "find_segments": lambda b: lp.find_segments(lp.LPScorecard(), b.X, b.y),
+    "with n_jobs=2": lambda b: lp.find_segments(lp.LPScorecard(), b.X, b.y, n_jobs=2),
     "fit_survival": lambda b: lp.fit_survival(b.X, 1 + np.arange(len(b.y)) % 6, b.y),
 }
 

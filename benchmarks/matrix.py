@@ -35,6 +35,10 @@ COMMANDS = {
     "review": "review card.json book.csv --target bad",
     "grades": "grades card.json book.csv --target bad",
     "fit, with pairs": "fit book.csv --target bad --interactions 12 --ratios 6 --out pairs.json",
+    "near-best": "near-best book.csv --target bad --folds 0",
+    "init": "init book.csv --target bad --out project.toml",
+    "run": "run project.toml --quiet",
+    "recourse": "recourse card.json book.csv --cutoff 700 --change {first} --row 1",
     "show": "show card.json",
     "export": "export card.json --out card.sql",
 }
@@ -55,7 +59,8 @@ def laid_out(folder, shape, size):
 
 def lpscore_command(book, name):
     extra = ["--weight", "weight"] * (name == "fit" and book.weights is not None)
-    words = ["-m", "lpscore", *COMMANDS[name].split(), *extra]
+    line = COMMANDS[name].format(first=next(iter(book.model.card_.names), ""))
+    words = ["-m", "lpscore", *line.split(), *extra]
     return timed(lambda: command(*words, cwd=book.folder))[0]
 
 
@@ -67,13 +72,13 @@ def peak_memory(work):
     return peak
 
 
-def within_a_minute(work):
+def within_two_minutes(work):
     """Seconds, in a copy of this process. Infinite if it had to be stopped."""
     context = multiprocessing.get_context("fork")
     seconds = context.Value("d", np.inf)
     process = context.Process(target=lambda: setattr(seconds, "value", timed(work)[0]))
     process.start()
-    process.join(60)
+    process.join(120)
     assert not process.exitcode
     process.kill()
     return seconds.value
@@ -126,7 +131,7 @@ def everything(arguments):
                     call(book)
                 is_slow = size == "wide"
                 work = partial(call, book)
-                rows[name][size] = within_a_minute(work) if is_slow else timed(work)[0]
+                rows[name][size] = within_two_minutes(work) if is_slow else timed(work)[0]
                 print(size, rows[name], file=sys.stderr)
             for name in COMMANDS:
                 rows[f"lpscore {name}"][size] = lpscore_command(book, name)

@@ -11,7 +11,6 @@ from lpscore.audit import limits
 from lpscore.audit.card_checks import short
 from lpscore.audit.evidence import Evidence, Finding, Severity
 from lpscore.audit.scored import Scored
-from lpscore.card.lines import LineBins
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.scores import ScoreCounts
 
@@ -151,8 +150,7 @@ def _points_against_risk(evidence: Evidence, scored: Scored, at: int) -> Finding
 def reversals(evidence: Evidence) -> Iterator[Finding]:
     for own in evidence.samples:
         for at, c in enumerate(evidence.card.characteristics):
-            if isinstance(c.bins, LineBins):
-                # Its points correct its columns', so its own bad rate says nothing of them.
+            if c.bins.is_correction:
                 continue
             if finding := _points_against_risk(evidence, own, at):
                 yield finding

@@ -10,7 +10,7 @@ from lpscore.audit.evidence import Evidence, Finding
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.plan import ColumnPlan
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.data.histogram import by_score
 from lpscore.data.sample import Sample
 from lpscore.evaluation.scores import ScoreCounts

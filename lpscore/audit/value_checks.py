@@ -13,7 +13,7 @@ from lpscore.audit.evidence import Evidence, Finding
 from lpscore.audit.scored import Scored
 from lpscore.binning.candidates import comparable
 from lpscore.binning.special import END_VALUES, undeclared_codes
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import find_column
 from lpscore.data.values import number_text

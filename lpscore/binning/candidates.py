@@ -1,7 +1,7 @@
 """Where a numeric column may be cut: short numbers near its quantiles."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,20 +20,35 @@ class Distribution:
 
     values: Floats
     before: Floats | None
+    # Where each value was before sorting, if that was kept.
+    rows: Ints | None = None
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None, special: tuple[float, ...]) -> Distribution:
+    def of(
+        cls,
+        values: Floats,
+        weights: Floats | None,
+        special: tuple[float, ...],
+        keeps_rows: bool = False,
+    ) -> Distribution:
         """The distribution of the values that are neither missing nor special."""
-        if weights is None:
-            values = np.sort(values)
+        if weights is None and not keeps_rows:
+            values, order = np.sort(values), None
         else:
             values, order = sorted_with_order(values, _sort_keys(values))
-            weights = weights.take(order)
         values = values[: np.searchsorted(values, values.dtype.type(np.inf), side="right")]
         kept = ~np.isin(values, comparable(special, values)) if special else slice(None)
+        rows = None if order is None else order[: len(values)][kept]
+        return cls(values[kept], None, rows).weighted(weights)
+
+    def weighted(self, weights: Floats | None) -> Distribution:
+        """The same values under other weights for the rows, without sorting again."""
         if weights is None:
-            return cls(values[kept], None)
-        return cls(values[kept], np.concatenate([[0], np.cumsum(weights[: len(values)][kept])]))
+            return replace(self, before=None)
+        assert self.rows is not None
+        before = np.zeros(len(self.rows) + 1)
+        np.cumsum(weights.take(self.rows), out=before[1:])
+        return replace(self, before=before)
 
     @property
     def total(self) -> float:

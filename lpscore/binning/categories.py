@@ -9,7 +9,7 @@ import numpy as np
 from lpscore.arrays import Floats
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.cells import joined, known_category, runs
-from lpscore.card.bins import CategoryBins
+from lpscore.card.column_bins import CategoryBins
 from lpscore.data.values import MISSING, key_of
 from lpscore.errors import DataError, listing
 

@@ -25,9 +25,9 @@ from lpscore.binning.unusable import (
     leave_out_numbers,
     refuse_dressed_numbers,
 )
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import Bins
 from lpscore.card.codes import as_group, respelt
-from lpscore.card.lines import LineBins
+from lpscore.card.column_bins import CategoryBins, NumericBins
 from lpscore.data.columns import Categories, Column
 from lpscore.data.sample import Sample
 from lpscore.data.values import MISSING, OTHER, key_of, label_of, number_of, retyped_key, stand_in
@@ -112,7 +112,7 @@ def numeric_cells(
     special = special_numbers(plan)
     values = np.ascontiguousarray(values)
     weights, bad = sample.weights, sample.bad_rows
-    everyone = Distribution.of(values, weights, special)
+    everyone = Distribution.of(values, weights, special, keeps_rows=sample.applicants is not None)
     bads = Distribution.of(values.take(bad), None if weights is None else weights[bad], special)
     if not plan.named:
         applicants: float = len(everyone.values)
@@ -120,7 +120,7 @@ def numeric_cells(
             applicants = sample.count_applicants(np.isnan(values), 2)[0][0]
         leave_out_numbers(plan.name, everyone, applicants)
     if plan.seeks_codes:
-        plan = replace(plan, found=_undeclared(sample, values, everyone, special))
+        plan = replace(plan, found=_undeclared(sample, everyone))
         everyone, bads = everyone.without(plan.found), bads.without(plan.found)
     edges: tuple[float, ...] | None = None
     if plan.fixed is not None:
@@ -155,14 +155,10 @@ def numeric_cells(
     return BinnedColumn(bins, counts[0] - counts[1], counts[1], found_codes=plan.found)
 
 
-def _undeclared(
-    sample: Sample, values: Floats, column: Distribution, special: tuple[float, ...]
-) -> tuple[float, ...]:
+def _undeclared(sample: Sample, column: Distribution) -> tuple[float, ...]:
     """Judged by applicants, as a weight may make one row look like many."""
-    if sample.applicants is None:
-        column = Distribution(column.values, None)
-    elif sample.applicants is not sample.weights:
-        column = Distribution.of(values, sample.applicants, special)
+    if sample.applicants is not sample.weights:
+        column = column.weighted(sample.applicants)
     starts, stops = column.ends(END_VALUES)
     applicants = column.weight_before(stops) - column.weight_before(starts)
     return undeclared_codes(column.values[starts], applicants)
@@ -276,11 +272,11 @@ def given_bins(sample: Sample, bins: Bins) -> tuple[BinnedColumn, Ints]:
             bins = with_thinness(bins, sample, codes)
     locked = frozenset(range(1, bins.regular))
     counts = sample.count(codes, bins.size)
-    if isinstance(bins, LineBins):
+    if bins.is_correction:
         return line_column(bins, *counts, sample.factors), codes
     return BinnedColumn(bins, *counts, "fixed", locked=locked, factors=sample.factors), codes
 
 
-def line_column(bins: LineBins, goods: Floats, bads: Floats, factors: ByClass) -> BinnedColumn:
+def line_column(bins: Bins, goods: Floats, bads: Floats, factors: ByClass) -> BinnedColumn:
     """A line adds to its columns' own points, so its bad rate says nothing of its sign or size."""
     return BinnedColumn(bins, goods, bads, ordered=False, noise=1, factors=factors)

@@ -27,7 +27,7 @@ from lpscore.binning.sketches import (
 )
 from lpscore.binning.special import undeclared_codes
 from lpscore.binning.unusable import LeftOutError, leave_out_dates, leave_out_numbers
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import DaskSample
 from lpscore.data.frames import find_column

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from lpscore.binning.base import given_list
-from lpscore.card.bins import CategoryBins
+from lpscore.binning.planning import given_list
+from lpscore.card.column_bins import CategoryBins
 from lpscore.checks import one_or_many
 
 

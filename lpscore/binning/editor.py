@@ -13,14 +13,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from lpscore.binning.alternatives import alternatives
-from lpscore.binning.base import Binner, fitted_on, given_list
+from lpscore.binning.base import Binner, fitted_on
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.categories import sorted_by_risk
 from lpscore.binning.cells import given_bins, joined
 from lpscore.binning.optimal import OptimalBinner
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.binning.planning import given_list
+from lpscore.card.bins import Bins
 from lpscore.card.bins_format import save_bins
 from lpscore.card.codes import as_group
+from lpscore.card.column_bins import CategoryBins, NumericBins
 from lpscore.card.derived import DerivedBins
 from lpscore.checks import check_number, one_or_many
 from lpscore.data.frames import Table

@@ -10,7 +10,8 @@ import pandas as pd
 from lpscore.arrays import Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.plan import ColumnPlan
-from lpscore.card.bins import Bins, NumericBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.derived import OPERATIONS, DerivedBins, Operator
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_column, find_name, name_key

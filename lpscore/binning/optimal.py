@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lpscore.arrays import Floats, Ints
-from lpscore.binning.base import Binner, Steering, by_column, listed_by_column
+from lpscore.binning.base import Binner
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.candidates import Distribution, candidate_edges, extra_digits, on_grid
 from lpscore.binning.categories import by_risk
@@ -18,8 +18,10 @@ from lpscore.binning.cells import FineColumn, joined, runs, with_missing_merged
 from lpscore.binning.formulas import Formula
 from lpscore.binning.partition import TRENDS, Cells, Limits, Partition, best_partition
 from lpscore.binning.plan import ColumnPlan, listed_numbers
+from lpscore.binning.planning import Steering, by_column, listed_by_column
 from lpscore.binning.special import Special
-from lpscore.card.bins import Bins, NumericBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import NumericBins
 from lpscore.checks import check_choice, check_number
 from lpscore.data.columns import as_categories
 from lpscore.data.dask_sample import AnySample

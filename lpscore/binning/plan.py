@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lpscore.card.bins import Bins, special_code
+from lpscore.card.bins import Bins
 from lpscore.card.codes import as_group, respelt
+from lpscore.card.column_bins import special_code
 from lpscore.card.derived import DerivedBins, Operator
 from lpscore.data.columns import Column, as_categories, as_numbers
 from lpscore.data.kinds import read_column

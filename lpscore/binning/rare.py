@@ -7,7 +7,7 @@ import pandas as pd
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.binning.plan import ColumnPlan
-from lpscore.card.bins import CategoryBins
+from lpscore.card.column_bins import CategoryBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample
 from lpscore.data.values import TRUTH_VALUES, key_of

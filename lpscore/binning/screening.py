@@ -193,7 +193,8 @@ class IVSelector(TransformerMixin, TableEstimator):
     Attributes
     ----------
     iv_ : pandas.Series
-        Each column's IV, indexed by name. It is 0 for a column that the binner left out.
+        Each column's IV, indexed by name. For categories it is `screen`'s `iv_out`, from rows that
+        had no part in grouping them. It is 0 for a column that the binner left out.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : numpy.ndarray
@@ -237,8 +238,11 @@ class IVSelector(TransformerMixin, TableEstimator):
         binner = self.binner or OptimalBinner()
         sample = self._read(X, y, sample_weight, binner.bad_label, meaning_of(None, self))
         fitted = clone(binner)
-        fitted.bin(fitted.evidence(sample), with_codes=False)
+        evidence = fitted.evidence(sample)
+        columns, jobs = fitted.bin(evidence, with_codes=False).columns, fitted.jobs(evidence, {})
+        held_out = pd.Series({c.name: _held_out_iv(fitted, *jobs[c.name], c) for c in columns})
         self.iv_ = fitted.summary().iv.reindex(sample.columns)
+        self.iv_.update(held_out)
         return self
 
     def get_support(self) -> Flags:

@@ -12,8 +12,9 @@ import pandas as pd
 
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import as_decimals
-from lpscore.card.bins import Bins, ColumnBins, special_code
+from lpscore.card.bins import Bins
 from lpscore.card.codes import CodeGroup, as_group
+from lpscore.card.column_bins import ColumnBins, special_code
 from lpscore.checks import check_number
 from lpscore.data.values import key_of, number_text
 from lpscore.errors import DataError, listing, unknown_name

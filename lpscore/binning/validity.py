@@ -9,7 +9,7 @@ import pandas as pd
 
 from lpscore.arrays import Flags, Floats
 from lpscore.binning.plan import ColumnPlan, special_numbers
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.data.columns import Categories
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_column

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code, valid_range
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import CategoryBins, NumericBins, special_code, valid_range
 from lpscore.data.values import MISSING, OTHER, label_of
 from lpscore.errors import DataError
 from lpscore.limits import LARGEST_POINTS

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from lpscore.card.matching import Form, Spellings, Tables
 
 if TYPE_CHECKING:
-    from lpscore.card.bins import ColumnBins
+    from lpscore.card.column_bins import ColumnBins
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import Bins, ColumnBins, RareTest, SavedFields
+from lpscore.card.bins import Bins, RareTest, SavedFields
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.conditions import Branch, Speller
 from lpscore.card.saved import SavedAttribute, SavedBins
 from lpscore.errors import DataError

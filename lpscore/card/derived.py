@@ -14,7 +14,8 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.arrays import Floats, Ints
-from lpscore.card.bins import Bins, NumericBins, RareTest, SavedFields
+from lpscore.card.bins import Bins, RareTest, SavedFields
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.conditions import Branch, Condition, Speller
 from lpscore.card.saved import SavedNumeric
 from lpscore.data.columns import STRAY_TRUTH, as_numbers

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Flags
-from lpscore.card.bins import CategoryBins, ColumnBins, NumericBins, special_code
 from lpscore.card.codes import as_marker
+from lpscore.card.column_bins import CategoryBins, ColumnBins, NumericBins, special_code
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import name_key
 from lpscore.data.values import (

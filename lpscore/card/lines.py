@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Ints
-from lpscore.card.bins import Bins, ColumnBins, SavedFields
+from lpscore.card.bins import Bins, SavedFields
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.crossed import CombinedBins
 from lpscore.card.saved import SavedBins
 from lpscore.errors import DataError
@@ -41,6 +42,7 @@ class LineBins(CombinedBins):
 
     kind = "line"
     Saved = _SavedLine
+    is_correction = True
 
     first: ColumnBins
     second: ColumnBins

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Flags, Floats, Ints
-from lpscore.card.bins import Bins, ColumnBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.master_scale import MasterScale
 from lpscore.card.reasons import Ranking
 from lpscore.data.file_options import Reading

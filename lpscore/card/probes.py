@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lpscore.card.bins import Bins, ColumnBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.derived import DerivedBins
 from lpscore.card.outputs import Outputs, as_objects
 from lpscore.data.values import UNCLEAR_POINT, label_of

@@ -16,8 +16,8 @@ import pandas as pd
 
 from lpscore.arrays import Floats, Ints
 from lpscore.card import display, edits, probes
-from lpscore.card.bins import ColumnBins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.lines import NO, LineBins
 from lpscore.card.outputs import Outputs, reading_for
 from lpscore.card.partitions import over_partitions

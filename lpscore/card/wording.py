@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lpscore.card.bins import CategoryBins
 from lpscore.card.characteristic import Characteristic
 from lpscore.card.codes import as_marker
+from lpscore.card.column_bins import CategoryBins
 from lpscore.data.schemas import Schema, Text, validated
 from lpscore.data.values import key_of
 from lpscore.errors import DataError, listing

@@ -50,4 +50,5 @@ def as_goods_and_bads(
     split = weights[kept % len(shares)].shared(parts[kept])
     assert split.copies is not None
     split = replace(split, copies=split.copies / dispersion, worth=1 / dispersion)
-    return frame.iloc[kept % len(shares)].reset_index(drop=True), kept // len(shares), split
+    rows = pd.concat([frame[shares < 1], frame[shares > 0]], ignore_index=True)
+    return rows, kept // len(shares), split

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import linalg, special
 
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.base import Binner
@@ -384,7 +384,7 @@ class LinearScorecard(_Regression):
         pulls, squares = rows.totals(rows.weights * targets), float(rows.weights @ targets**2)
 
         def fitter(terms: RegressionTerms, chosen: Ints, gram: Floats) -> _Fit:
-            inverse = np.linalg.inv(gram[np.ix_(chosen, chosen)])
+            inverse = linalg.inv(gram[np.ix_(chosen, chosen)], assume_a="pos")
             pull = pulls @ terms.basis[:, chosen]
             residual = max(squares - float(pull @ inverse @ pull), 0)
             freedom = max(sample.total - len(chosen), 1)

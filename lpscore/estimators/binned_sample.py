@@ -4,8 +4,9 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from lpscore.binning.base import Binner, Steering
+from lpscore.binning.base import Binner
 from lpscore.binning.binned import Binning
+from lpscore.binning.planning import Steering
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import name_key
 from lpscore.data.values import number_text

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
-from lpscore.binning.base import given_list
 from lpscore.binning.binned import Binning
 from lpscore.binning.cells import line_column
+from lpscore.binning.planning import given_list
 from lpscore.card.bins import Bins
 from lpscore.card.derived import DerivedBins
 from lpscore.card.lines import LineBins

@@ -164,7 +164,7 @@ def _paired(
 
 
 def _against_risk(c: Characteristic) -> bool:
-    if c.goods is None or c.bads is None or c.bins.kind == "line":
+    if c.goods is None or c.bads is None or c.bins.is_correction:
         return False
     counts = np.add(c.goods, c.bads)[: c.bins.regular]
     filled = np.flatnonzero(counts)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.matching import Spellings, Tables
 from lpscore.data.values import MISSING_WORDS
 from lpscore.errors import DataError

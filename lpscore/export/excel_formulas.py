@@ -6,7 +6,8 @@ from typing import Any
 
 from xlsxwriter.utility import xl_range_abs
 
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import CategoryBins, NumericBins
 from lpscore.card.derived import LARGEST, NO_DIVISOR, DerivedBins
 from lpscore.card.matching import WHITESPACE
 from lpscore.data.values import MISSING_WORDS, TRUTH_VALUES, number_text

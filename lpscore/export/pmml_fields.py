@@ -8,7 +8,7 @@ import re
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from lpscore.card.bins import ColumnBins, NumericBins
+from lpscore.card.column_bins import ColumnBins, NumericBins
 from lpscore.card.conditions import Condition
 from lpscore.card.derived import LARGEST
 from lpscore.card.matching import WHITESPACE, Form, Spellings, Tables

@@ -1,6 +1,7 @@
 """A card as stand-alone Python functions."""
 
-from lpscore.card.bins import Bins, ColumnBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.conditions import Condition
 from lpscore.card.outputs import Outputs
 from lpscore.card.scorecard import DECIMALS

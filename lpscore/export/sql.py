@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from lpscore.card.bins import Bins, ColumnBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.conditions import Condition
 from lpscore.card.matching import Spellings, Tables
 from lpscore.card.outputs import Outputs

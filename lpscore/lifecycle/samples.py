@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from lpscore.arrays import Flags
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.checks import check_number
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import Table, as_frame, column_or_values

@@ -10,20 +10,24 @@ from itertools import combinations
 from statistics import NormalDist
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
+from lpscore.arrays import Floats, Ints
+from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.cells import joined
 from lpscore.binning.crossing import coarse_part
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.plan import ColumnPlan
 from lpscore.binning.rare import are_rare
 from lpscore.binning.unusable import LeftOutError
-from lpscore.card.bins import Bins, NumericBins
+from lpscore.card.bins import Bins
 from lpscore.card.characteristic import Characteristic
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.crossed import CrossedBins
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import one_or_many
@@ -43,6 +47,7 @@ from lpscore.evaluation.validation import refitted
 from lpscore.model.constraints import checked_rules, implied_bars
 from lpscore.model.rules.selection import Forbid
 from lpscore.progress import reporting
+from lpscore.threads import in_threads
 
 _SMALLEST_SHARE = 0.1  # Of the rows, on each side of a split: each must support a card.
 _AMPLE_OF_A_CLASS = 20_000  # More training rows than this hardly change a card.
@@ -237,9 +242,14 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     is_informed = sizes > _LEAST_INFORMATION * sizes.max()
     whitening = directions[:, is_informed] / np.sqrt(sizes[is_informed])
     leverages = np.square(scaled @ whitening).mean(axis=1)
-    for part, codes in parts:
+
+    def pulls_in(part: BinnedColumn, codes: Ints) -> Floats:
         members = (residuals, codes.astype(np.int32), np.arange(len(p) + 1, dtype=np.int32))
-        pulls = sparse.csc_array(members, (part.bins.size, len(p))) @ terms @ whitening
+        return np.asarray(sparse.csc_array(members, (part.bins.size, len(p))) @ terms)
+
+    each = in_threads(lambda own: pulls_in(*own), parts, len(p))
+    for (part, codes), totals in zip(parts, each, strict=True):
+        pulls = totals @ whitening
         shares = np.bincount(codes[::stride], leverages, part.bins.size)
         regular, options = part.bins.regular, []
         if isinstance(part.bins, NumericBins):
@@ -267,6 +277,24 @@ def _enough_folds(rows: Rowset) -> int:
     return next((count for count in (2, 3, 4) if fewer * (1 - 1 / count) >= _AMPLE_OF_A_CLASS), 5)
 
 
+def _held_out(
+    model: Any, rows: Rowset, bins: Bins | None, splits: Sequence[tuple[Ints, Ints]]
+) -> list[Placed] | str:
+    """Each fold's test rows under a card in these segments or in none, or why there is no card."""
+    found = []
+    with quietly_unseen():
+        for train, test in splits:
+            if bins is None:
+                card = refitted(model, *rows.part(train)).card_
+            else:
+                try:
+                    card = _fit(model, rows, bins, train)
+                except (DataError, DegenerateCardError, InfeasibleError) as error:
+                    return str(error)
+            found.append(Placed.of(*scored_sample(card, *rows.part(test), rows.bad_label)[:2]))
+    return found
+
+
 def find_segments(
     model: Any,
     X: Table,
@@ -278,6 +306,7 @@ def find_segments(
     cv: Any = None,
     weights: str | None = None,
     seed: int = 0,
+    n_jobs: int | None = None,
     verbose: bool = False,
 ) -> pd.DataFrame:
     """Test whether a card for each segment would rank better than one card for all.
@@ -309,6 +338,8 @@ def find_segments(
         follows the model's own setting.
     seed : int, default 0
         The seed of the random splits.
+    n_jobs : int, optional
+        How many processes share the candidates; -1 uses every core. Each holds all the rows.
     verbose : bool, default False
         Whether to show progress.
 
@@ -332,13 +363,11 @@ def find_segments(
             searched += rows.frame.shape[1]
         # Bonferroni's correction widens a 95% interval by this factor.
         doubt = NormalDist().inv_cdf(1 - 0.025 / max(searched, 1)) / Z_95
-
-        def placed(card: Any, test: np.ndarray) -> Placed:
-            return Placed.of(*scored_sample(card, *rows.part(test), rows.bad_label)[:2])
-
-        single = [placed(refitted(model, *rows.part(train)), test) for train, test in splits]
-        for bins in options:
-            progress(f"Segments of {bins.name}")
+        jobs = (joblib.delayed(_held_out)(model, rows, own, splits) for own in (None, *options))
+        results = joblib.Parallel(n_jobs, return_as="generator", pre_dispatch="n_jobs")(jobs)
+        single = next(results)
+        for bins, own in zip(options, results, strict=True):
+            progress(f"Segments of {bins.name} are tested")
             row = {
                 "column": bins.name,
                 "segments": " | ".join(bins.labels()),
@@ -346,13 +375,12 @@ def find_segments(
                 "note": "",
                 "by": Split(bins),
             }
-            try:
-                own = [placed(_fit(model, rows, bins, train), test) for train, test in splits]
+            if isinstance(own, str):
+                row["note"] = own
+            else:
                 gain, low, high = gini_interval(own, single, overlap_of(splits))
                 row |= {"gini": gini_interval(own)[0], "gain": gain, "low": low, "high": high}
                 row["recommended"] = gain > doubt * (gain - low)
-            except (DataError, DegenerateCardError, InfeasibleError) as error:
-                row["note"] = str(error)
             table.append(row)
     columns = ["column", "segments", "gini", "gain", "low", "high", "recommended", "note", "by"]
     found = pd.DataFrame(table).reindex(columns=columns)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lpscore.arrays import Floats, Ints
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.dask_frames import only_columns, parts_of
 from lpscore.data.frames import Table, beside, column_or_values, is_dask

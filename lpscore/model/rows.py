@@ -6,6 +6,7 @@ sum of its variables.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -216,13 +217,17 @@ class Rows:
         """A' diag(numbers) A, to full precision."""
         size, spans = self.n_variables, [range(1), *self.packing.spans]
         upper = np.zeros((size, size))
+
+        def add_rows(variables: Ints, each: Floats, at: int) -> None:
+            span = spans[at]
+            cells = (variables[at:] + (variables[at] - span.start) * size).ravel()
+            sums = np.bincount(cells, each[: len(cells)], len(span) * size)
+            upper[span.start : span.stop] += sums.reshape(-1, size)
+
         for block in blocks(len(self), 0, self.packing.block_rows // 4):
             variables = self.variables(np.arange(block.start, block.stop)).T.astype(np.intp, "C")
-            each = np.tile(numbers[block], len(spans))
-            for at, span in enumerate(spans):
-                cells = (variables[at:] + (variables[at] - span.start) * size).ravel()
-                sums = np.bincount(cells, each[: len(cells)], len(span) * size)
-                upper[span.start : span.stop] += sums.reshape(-1, size)
+            work = partial(add_rows, variables, np.tile(numbers[block], len(spans)))
+            in_threads(work, range(len(spans)), variables.size)
         return upper + np.triu(upper, 1).T
 
 

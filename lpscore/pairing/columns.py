@@ -10,7 +10,7 @@ from lpscore.arrays import Flags, Floats
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.candidates import extra_digits
 from lpscore.binning.cells import joined, runs
-from lpscore.card.bins import CategoryBins, ColumnBins, NumericBins
+from lpscore.card.column_bins import CategoryBins, ColumnBins, NumericBins
 from lpscore.data.values import number_text
 
 # A threshold is the roundest edge between two of these shares of the rows.

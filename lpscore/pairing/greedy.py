@@ -8,7 +8,7 @@ import numpy as np
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.binned import BinnedColumn
 from lpscore.card.bins import Bins
-from lpscore.card.lines import YES, LineBins
+from lpscore.card.lines import YES
 from lpscore.pairing.columns import Column, main_effects
 from lpscore.pairing.draw import Draw
 from lpscore.pairing.lines import Lines
@@ -122,4 +122,4 @@ def _additive(
 def _profile(column: BinnedColumn) -> Floats:
     """The WoE of each attribute. A line's says nothing of its points, so it has a flag instead."""
     codes = np.arange(column.bins.size + 1)
-    return 1.0 * (codes == YES) if isinstance(column.bins, LineBins) else column.woe_of(codes)
+    return 1.0 * (codes == YES) if column.bins.is_correction else column.woe_of(codes)

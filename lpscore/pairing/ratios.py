@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from lpscore.arrays import Floats, Ints
 from lpscore.binning.candidates import Distribution, candidate_edges
 from lpscore.binning.partition import Cells, Limits, best_partition
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.derived import OPERATIONS, DerivedBins, Operator, as_operand
 from lpscore.data.columns import as_numbers
 from lpscore.pairing.columns import Column

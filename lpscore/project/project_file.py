@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from lpscore.binning.declared import declared_kinds
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.knock_outs import KnockOut, check_spelling
 from lpscore.card.wording import checked_wording
 from lpscore.checks import check_choice

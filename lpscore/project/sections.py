@@ -7,7 +7,7 @@ import pandas as pd
 
 from lpscore.audit.evidence import Evidence
 from lpscore.audit.groups import outcomes_by_group
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.card.outputs import ACCEPT
 from lpscore.card.policy import Policy
 from lpscore.data.weights import each_weight

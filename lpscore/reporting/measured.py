@@ -9,7 +9,7 @@ import pandas as pd
 from lpscore.audit import limits
 from lpscore.audit.evidence import Evidence
 from lpscore.audit.scored import Scored
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.evaluation.metrics import Evaluation
 from lpscore.evaluation.scores import ScoreCounts
 from lpscore.lifecycle.cutoffs import strategy_table

@@ -9,7 +9,8 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.binning.candidates import as_decimals, shortest_between
-from lpscore.card.bins import Bins, CategoryBins, NumericBins
+from lpscore.card.bins import Bins
+from lpscore.card.column_bins import CategoryBins, NumericBins
 from lpscore.card.derived import DerivedBins
 from lpscore.data.columns import as_numbers
 from lpscore.data.frames import find_column

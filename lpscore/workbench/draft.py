@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 from sklearn.base import clone
 
-from lpscore.binning.base import given_list
 from lpscore.binning.optimal import OptimalBinner
+from lpscore.binning.planning import given_list
 from lpscore.card.bins import Bins
 from lpscore.card.bins_format import bins_of
 from lpscore.card.scorecard import Scorecard

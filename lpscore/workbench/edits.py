@@ -8,9 +8,10 @@ from typing import Any
 
 from lpscore.binning.editor import BinEditor
 from lpscore.binning.special import entries_of, keys_of
-from lpscore.card.bins import Bins, CategoryBins, NumericBins, special_code
+from lpscore.card.bins import Bins
 from lpscore.card.bins_format import bins_to_json
 from lpscore.card.codes import as_group, as_marker
+from lpscore.card.column_bins import CategoryBins, NumericBins, special_code
 from lpscore.card.derived import DerivedBins
 from lpscore.card.lines import LineBins
 from lpscore.data.frames import name_key

@@ -132,7 +132,15 @@ def test_screening(loans):
     woe = lp.OptimalBinner().set_output(transform="pandas").fit_transform(X, y).assign(one=1)
     assert table.vif["age"] == pytest.approx(variance_inflation_factor(woe.to_numpy(), 0), rel=1e-4)
     card = make_pipeline(lp.IVSelector(low=0.1, high=1), lp.LPScorecard()).fit(X, y)[-1].card_
-    assert set(card.names) == set(table.index[table.iv.between(0.1, 1)])
+    assert set(card.names) == set(table.index[table.iv_out.fillna(table.iv).between(0.1, 1)])
+
+
+def test_the_selector_does_not_take_many_categories_of_noise_for_information():
+    X, y = lp.datasets.make_loans(3000)
+    noise = np.random.default_rng(0).choice([f"branch {n}" for n in range(80)], len(X))
+    X = X[["housing", "age"]].assign(branch=noise)
+    assert lp.screen(X, y).iv["branch"] > 0.1
+    assert list(lp.IVSelector().fit(X, y).get_feature_names_out()) == ["housing", "age"]
 
 
 def test_a_planted_interaction_is_found_and_fitted(tmp_path):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import lpscore as lp
-from lpscore.card.bins import NumericBins
+from lpscore.card.column_bins import NumericBins
 from lpscore.data.periods import read_times
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import MISSING, Characteristic
-from lpscore.card.bins import ColumnBins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.crossed import CombinedBins
 from lpscore.card.saved import SavedBins
 from tests import engines

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -280,3 +282,14 @@ def test_segments_can_group_categories_and_heed_barred_columns():
     assert sorted(map(sorted, best.by.bins.groups)) == [["a", "d"], ["b", "c", "e"]]
     barred = lp.LPScorecard(rules=[lp.rules.forbid("Channel")])
     assert "channel" not in lp.find_segments(barred, X, y, from_data=1, cv=2).column.tolist()
+
+
+@pytest.mark.slow
+def test_processes_find_the_same_segments():
+    X, y = lp.datasets.make_loans(3000)
+    search = partial(lp.find_segments, lp.LPScorecard(), X[["age", "housing", "income"]], y, cv=2)
+    # The second candidate has too few rows in one segment, and so gets a note.
+    candidates = ["housing", ("age", [19])]
+    alone, shared = (search(candidates=candidates, from_data=0, n_jobs=n) for n in (None, 2))
+    pd.testing.assert_frame_equal(alone, shared)
+    assert alone.note.astype(bool).tolist() == [False, True]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from lpscore.card.bins import ColumnBins
+from lpscore.card.column_bins import ColumnBins
 from lpscore.card.derived import DerivedBins
 from lpscore.card.scorecard import DECIMALS, Scorecard, by_name
 from lpscore.data.frames import find_column

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lpscore.card.bins import ColumnBins, valid_range
+from lpscore.card.column_bins import ColumnBins, valid_range
 from lpscore.checks import check_choice, check_number
 from lpscore.data.frames import find_name, name_key
 from lpscore.data.values import OTHER, is_missing_value

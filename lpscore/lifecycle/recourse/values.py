@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lpscore.card.bins import CategoryBins, ColumnBins, NumericBins
 from lpscore.card.codes import as_group
+from lpscore.card.column_bins import CategoryBins, ColumnBins, NumericBins
 from lpscore.data.columns import as_categories, as_numbers
 from lpscore.data.values import OTHER, is_missing_value, key_of, label_of, number_of
 from lpscore.errors import DataError

@@ -1,6 +1,7 @@
-"""Damage cards, bins and configurations at random. Only lpscore's own errors may come out.
+"""Damage each kind of file at random. Only lpscore's own errors may come out.
 
-python benchmarks/fuzz.py cards|configs SECONDS [SEED]. It runs under a cap of 4 GB, on Unix.
+python benchmarks/fuzz.py cards|configs|policies|projects|edits SECONDS [SEED].
+It runs under a cap of 4 GB, on Unix.
 """
 
 import copy
@@ -19,7 +20,10 @@ from collections import Counter
 from pathlib import Path
 
 import lpscore as lp
+from lpscore.workbench.draft import Draft, Edit
+from lpscore.workbench.journal import Journal, Step
 
+FIXTURES = Path(__file__).parents[1] / "tests" / "cards"
 NUMBERS = [0, 1, -1, 2, 0.5, 30, 1e-320, 1e6, 1e12, 1e16, 2**63, 1e307, -1e307, 10**400]
 ODD = [
     *NUMBERS,
@@ -82,6 +86,22 @@ RULES = [
     {"rule": "near", "card": "sound.json", "limit": 50},
     {"rule": "linear", "terms": [{"column": "age", "value": 30, "times": 2}], "at_most": 0},
 ]
+PROJECT = {
+    "step": 5,
+    "data": {"file": "book.csv", "target": "bad", "bad": 1, "good": [0], "drop": ["amount"]},
+    "exclusions": [{"name": "large", "column": "amount", "comparison": ">", "value": 30_000}],
+    "split": {"date": "month", "out_of_time_from": 202410, "since": 202402, "hold_out": 0.2},
+    "reasons": {"income": ["I", "Low"], "enquiries": {"wording": "Many"}},
+    "grades": {"grades": 3, "significance": 0.5},
+    "policy": {
+        "decline_below": {"approval_rate": 0.8},
+        "accept_from": 580,
+        "reasons": 2,
+        "knock_outs": [{"name": "k", "column": "housing", "comparison": "in", "value": ["rent"]}],
+    },
+    "fairness": {"groups": ["term_months"], "bands": {"age": [30]}},
+    "output": {"title": "T", "exports": ["sql", "python"], "dialect": "sqlite", "prefix": "n_"},
+}
 
 
 def places(node):
@@ -129,9 +149,18 @@ def toml(value):
     return repr(value) if isinstance(value, float) else json.dumps(value)
 
 
+def write_damaged_json(path, document, rng):
+    path.write_bytes(spliced(json.dumps(damaged(document, rng)), rng))
+
+
+def write_damaged_toml(path, document, rng):
+    lines = (f"{json.dumps(name)} = {toml(v)}\n" for name, v in damaged(document, rng).items())
+    path.write_bytes(spliced("".join(lines), rng))
+
+
 def try_card(path, sound, X, y, rng):
     document = rng.choice(sound)
-    path.write_bytes(spliced(json.dumps(damaged(document, rng)), rng))
+    write_damaged_json(path, document, rng)
     if "bins" in document:
         bins = lp.load_bins(path)
         yield
@@ -148,11 +177,42 @@ def try_card(path, sound, X, y, rng):
 
 def try_config(path, sound, X, y, rng):
     document = CONFIG | {"objective": rng.choice(OBJECTIVES), "rules": rng.sample(RULES, 2)}
-    lines = (f"{json.dumps(name)} = {toml(v)}\n" for name, v in damaged(document, rng).items())
-    path.write_bytes(spliced("".join(lines), rng))
+    write_damaged_toml(path, document, rng)
     model = lp.load_config(path)
     yield
     model.fit(X, y)
+
+
+def try_policy(path, sound, X, y, rng):
+    write_damaged_json(path, json.loads((FIXTURES / "policy_version_1.json").read_text()), rng)
+    policy = lp.Policy.load(path)
+    yield
+    repr(policy), policy.decide(policy.test_rows()), policy.to_python(), policy.to_sql("t")
+
+
+def try_project(path, sound, X, y, rng):
+    X.assign(bad=y, month=202401 + X.index % 12).to_csv(path.with_name("book.csv"), index=False)
+    shutil.rmtree(path.with_name("output"), ignore_errors=True)
+    write_damaged_toml(path, PROJECT, rng)
+    project = lp.load_project(path)
+    yield
+    project.run()
+
+
+def try_edits(path, sound, X, y, rng):
+    write_damaged_json(path, json.loads((FIXTURES / "edits_version_1.json").read_text()), rng)
+    journal = Journal(Step(Edit("", []), Draft.of(lp.LPScorecard(), list(X))), path)
+    yield
+    journal.current.draft.model().fit(X.assign(months_since_arrears=X.index % 20 - 8), y)
+
+
+ATTEMPTS = {
+    "cards": try_card,
+    "configs": try_config,
+    "policies": try_policy,
+    "projects": try_project,
+    "edits": try_edits,
+}
 
 
 def is_ours(error, has_loaded):
@@ -174,7 +234,7 @@ def sound_documents(folder, X, y):
     newer = lp.OptimalBinner(special={"age": ["No Hit"]}, valid={"age": (18, 110)}, max_bins=3)
     lp.LPScorecard(binner=newer).fit(text, y).card_.save(folder / "text.json")
     lp.BinEditor(X, y, binner=binner).save(folder / "bins.json")
-    shutil.copy(Path(__file__).parents[1] / "tests" / "cards" / "version_5.json", folder)
+    shutil.copy(FIXTURES / "version_5.json", folder)
     return [json.loads(path.read_text()) for path in sorted(folder.iterdir())]
 
 
@@ -188,7 +248,7 @@ def main(kind, seconds, seed=0):
     signal.signal(signal.SIGALRM, too_slow)
     X, y = lp.datasets.make_loans(600)
     X = X[["age", "income", "housing", "amount", "term_months", "enquiries"]]
-    attempt, rng = {"cards": try_card, "configs": try_config}[kind], random.Random(int(seed))
+    attempt, rng = ATTEMPTS[kind], random.Random(int(seed))
     counts, faults, end = Counter(), set(), time.monotonic() + float(seconds)
     with tempfile.TemporaryDirectory() as name:
         sound, path = sound_documents(Path(name), X, y), Path(name) / "damaged"

@@ -50,7 +50,10 @@ def _folds(
     counts = np.stack([column.goods, column.bads])
     # Dealing out each cell's rows at random is a k-fold split that ignores the order of the rows.
     whole = np.ceil(counts).astype(np.int64)
-    dealt = np.random.default_rng(0).multinomial(whole, [1 / folds] * folds)
+    # The cells take their turns by size, so that renaming a category changes nothing.
+    turns = np.lexsort(whole)
+    dealt = np.random.default_rng(0).multinomial(whole[:, turns], [1 / folds] * folds)
+    dealt = dealt[:, np.argsort(turns)]
     for held_out in np.moveaxis(dealt * (counts / np.maximum(whole, 1))[..., None], -1, 0):
         train, test = (BinnedColumn(column.bins, *own) for own in (counts - held_out, held_out))
         if is_sorted:

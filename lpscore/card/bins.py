@@ -165,7 +165,6 @@ class Bins(ABC):
             Bins equal to those that were saved.
         """
 
-    @abstractmethod
     def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
         """Add attributes for rows that these bins do not hold yet.
 
@@ -186,6 +185,7 @@ class Bins(ABC):
         DataError
             If this kind of bins cannot hold them.
         """
+        raise DataError(f"The data has values that the bins of {self.name!r} lack. Bin it afresh.")
 
     def _grown(self, has_missing: bool, **changes: Any) -> Self:
         """With `changes` that add attributes, and with one for missing values if there are any."""

@@ -71,9 +71,6 @@ class CombinedBins(Bins):
     def branches(self, speller: Speller) -> list[Branch]:
         return _nested(self.grid, *(part.branches(speller) for part in self.parts))
 
-    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
-        raise DataError(f"The data has values that the bins of {self.name!r} lack. Bin it afresh.")
-
     def _locate(self, value: object) -> int:
         if not isinstance(value, tuple | list) or len(value) != len(self.parts):
             raise DataError(

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lpscore.arrays import Floats, Ints
-from lpscore.card.bins import Bins, RareTest, SavedFields
+from lpscore.card.bins import Bins, SavedFields
 from lpscore.card.column_bins import NumericBins
 from lpscore.card.conditions import Branch, Condition, Speller
 from lpscore.card.saved import SavedNumeric
@@ -232,9 +232,6 @@ class DerivedBins(Bins):
                 ((Condition(self.first, "<", threshold, then=(self.operator, self.second)),), code)
             )
         return [*listed, ((), len(self.edges))]
-
-    def holding(self, strangers: pd.DataFrame, is_rare: RareTest) -> Self:
-        raise DataError(f"The data has values that the bins of {self.name!r} lack. Bin it afresh.")
 
     def labels(self) -> list[str]:
         """Word each attribute as a card prints it.

@@ -166,17 +166,24 @@ def read_sample(
     meaning: str = "sampling",
 ) -> Sample:
     """Check that rows, outcomes and weights belong together, and drop rows of no weight."""
+    frame, outcome, weights, kept = read_rows(X, y, sample_weight, meaning)
+    bad, good_label, bad_label = read_outcome(outcome, bad_label)
+    total = 0.0 if weights is None else float(np.sort(weights.given).sum())
+    return Sample.weighted(frame, bad, weights, total, good_label, bad_label, kept)
+
+
+def read_rows(
+    X: Table, y: Any, sample_weight: Any, meaning: str
+) -> tuple[pd.DataFrame, pd.Series[Any], Weights | None, Flags | slice]:
+    """The rows that carry weight, whatever the kind of outcome, and which they are."""
     frame = as_frame(X)
     refuse_no_rows(len(frame))
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     outcome = beside(X, len(frame), y, "y")
-    weights = read_weights(X, len(frame), sample_weight, meaning)
-    frame, outcome, weights, kept = with_weight(frame, outcome, weights)
-    refuse_no_rows(len(frame))
-    bad, good_label, bad_label = read_outcome(outcome, bad_label)
-    total = 0.0 if weights is None else float(np.sort(weights.given).sum())
-    return Sample.weighted(frame, bad, weights, total, good_label, bad_label, kept)
+    found = with_weight(frame, outcome, read_weights(X, len(frame), sample_weight, meaning))
+    refuse_no_rows(len(found[0]))
+    return found
 
 
 def with_weight(

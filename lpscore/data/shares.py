@@ -8,9 +8,9 @@ import pandas as pd
 
 from lpscore.arrays import Floats
 from lpscore.data.columns import as_numbers
-from lpscore.data.frames import NEEDS_MEMORY, Table, as_frame, beside, is_dask
-from lpscore.data.sample import refuse_no_rows
-from lpscore.data.weights import Weights, read_weights
+from lpscore.data.frames import NEEDS_MEMORY, Table, is_dask
+from lpscore.data.sample import read_rows
+from lpscore.data.weights import Weights
 from lpscore.errors import DataError
 
 
@@ -20,14 +20,7 @@ def read_shares(
     """The rows that carry weight, with their shares and weights."""
     if is_dask(X):
         raise DataError(NEEDS_MEMORY)
-    frame = as_frame(X)
-    refuse_no_rows(len(frame))
-    if y is None:
-        raise DataError("This requires y to be passed, but the target y is None.")
-    outcome = beside(X, len(frame), y, "y")
-    weights = read_weights(X, len(frame), sample_weight, meaning) or Weights(np.ones(len(frame)))
-    if not (kept := weights.given > 0).all():
-        frame, outcome, weights = frame[kept], outcome[kept], weights[kept]
+    frame, outcome, weights, _ = read_rows(X, y, sample_weight, meaning)
     shares, name = as_numbers(outcome).astype(float), f"The outcome {outcome.name!r}"
     if count := int(np.isnan(shares).sum()):
         raise DataError(f"{name} is missing (NaN) in {count:,} of its rows. Drop those or fill it.")
@@ -38,7 +31,7 @@ def read_shares(
             f"{over:,} are over 1. They run from {shares.min():g} to {shares.max():g}. Clip them, "
             "or divide percentages by 100."
         )
-    return frame, shares, weights
+    return frame, shares, weights or Weights(np.ones(len(frame)))
 
 
 def as_goods_and_bads(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -67,11 +68,13 @@ class _Fold:
 
     def fit_looser(self, model: Any, stricter: _Outcome) -> _Outcome:
         """Under fewer rules the stricter card is still allowed, so the search must do as well."""
-        found = self.fit(model)
-        if found.objective <= stricter.objective:
-            return found
-        again = self.fit(clone(model).set_params(start=stricter.card))
-        return min(found, again, key=lambda own: own.objective)
+        found = []
+        # Without `approve`, its default comes back, which gives way only to a start.
+        with suppress(InfeasibleError):
+            found.append(self.fit(model))
+        if not found or found[0].objective > stricter.objective:
+            found.append(self.fit(clone(model).set_params(start=stricter.card)))
+        return min(found, key=lambda own: own.objective)
 
     def fit_each(
         self, models: Sequence[Callable[[], Any]], first_is_strictest: bool, progress: Progress

@@ -17,7 +17,7 @@ from lpscore.model.forms import Constraint, LinearConstraint
 from lpscore.model.layout import Layout
 from lpscore.model.program import CardProgram
 from lpscore.model.rules.base import Rule
-from lpscore.model.rules.selection import Forbid
+from lpscore.model.rules.selection import ImpliedBar
 from lpscore.model.space import TOLERANCE, Anchor, Space
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -59,11 +59,7 @@ def implied_bars(rules: Sequence[Rule], spelt: Callable[[str], str]) -> list[Rul
     """Keep the columns that rules on outcomes read off the card, unless a rule requires them."""
     required = {spelt(name) for rule in rules for name in rule.requires()}
     protected = {spelt(name): name for rule in rules for name in rule.protects()}
-    return [
-        Forbid((name,), name=f"no points for {name}, which a rule reads")
-        for key, name in sorted(protected.items())
-        if key not in required
-    ]
+    return [ImpliedBar((name,)) for key, name in sorted(protected.items()) if key not in required]
 
 
 @dataclass(frozen=True)

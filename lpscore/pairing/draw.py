@@ -44,7 +44,7 @@ class Draw:
                 with np.errstate(over="ignore"):
                     columns.append(np.fmin(values + 0.0, np.inf, dtype=np.float32).view(np.uint32))
         weights = np.ones(part.rows) if part.weights is None else part.weights
-        frame = part.frame[list(keys)]
+        frame = pd.DataFrame({name: find_column(part.frame, name) for name in keys}, copy=False)
         return cls._least(frame, row_hashes(columns, part.bad), weights, most)
 
     @classmethod

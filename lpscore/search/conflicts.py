@@ -95,22 +95,29 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
     # A good card reaches further than the first that a test of feasibility comes upon.
     oracle.cards += plain_cards(replace(oracle.whole, constraints=conflict))
     # A deletion filter: drop each rule without which the rest still conflict, as surely as before.
-    doubtful = []
+    doubtful, implied = [], [rule for rule in conflict.rules if rule.is_implied]
     for spare in reversed(range(len(conflict.rules))):
         others = conflict.only([at for at in range(len(conflict.rules)) if at != spare])
         verdict = oracle(others)
-        if verdict is False or (verdict is None and not is_proven):
+        # A default that the user can replace is named unless it is proven to be spare.
+        takes_a_guess = not (is_proven or conflict.rules[spare].remedy)
+        if verdict is False or (verdict is None and takes_a_guess):
             conflict, is_proven = others, verdict is False
-        elif verdict is None:
+        elif verdict is None and is_proven:
             doubtful.append(f"'{conflict.rules[spare]}'")
     opening = (
         "On these bins, no card can obey" if is_proven else "The search found no card that obeys"
     )
     lines = [f"{opening} {'this rule' if len(conflict.rules) == 1 else 'these rules together'}:"]
+    # A new fit would add the implied rules again, so a limit must be reached under them too.
+    refitted = conflict
+    for rule in (own for own in implied if own not in conflict.rules):
+        refitted = refitted.with_rule(len(refitted.rules), rule)
     for at, rule in enumerate(conflict.rules):
         lines.append(f"  - {rule.in_full}")
-        if at < _MOST_LIMITS and (limit := _reachable(oracle, conflict, at)) is not None:
+        if at < _MOST_LIMITS and (limit := _reachable(oracle, refitted, at)) is not None:
             lines[-1] += f" (a limit of {limit:.10g} can be reached)"
+    lines += dict.fromkeys(rule.remedy for rule in conflict.rules if rule.remedy)
     if not is_proven:
         lines.append(
             "That is no proof that none exists. Loosen a rule, or pass a card that obeys them as "

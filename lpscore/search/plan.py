@@ -9,6 +9,7 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.model.problem import Problem
+from lpscore.model.rules.outcomes import Approve, at_approval_rates
 from lpscore.progress import Progress, silent
 from lpscore.relaxation import solve as relaxation
 from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
@@ -148,8 +149,9 @@ class Plan:
             self.search(states[-1])
             return states[-1]
 
-        if start is not None:
-            search(around(problem, start, self))
+        for card in (start, self._by_approval_rate(problem)):
+            if card is not None:
+                search(around(problem, card, self))
         for scope in () if self.only_from_start else self._scopes(problem):
             state = search(scope)
             if state.has_points and scope.followed_tangents and (other := self._rival(state)):
@@ -161,6 +163,21 @@ class Plan:
             if any(own.has_points for own in states) and scope.seed is None:
                 break
         return min(reversed(states), key=lambda own: own.total)
+
+    def _by_approval_rate(self, problem: Problem) -> Floats | None:
+        """A fitted scale gives a fixed score no slope to follow, but an approval rate has one."""
+        if self.only_from_start or not isinstance(problem, fitted_scale.FittedScaleProblem):
+            return None
+        constraints = problem.constraints
+        restated = at_approval_rates(constraints.rules)
+        if all(isinstance(own, Approve) for own in restated.values()):
+            return None
+        for at, rule in restated.items():
+            constraints = constraints.with_rule(at, rule)
+        found = Plan(first_card_only=self.first_card_only).solve(
+            replace(problem, constraints=constraints)
+        )
+        return None if found.best is None else found.scope.in_whole(found.best)
 
     def _scopes(self, problem: Problem) -> Iterator[Scope]:
         """Rules are often read off a card that was fitted without them, so that is tried early."""

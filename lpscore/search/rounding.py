@@ -233,6 +233,8 @@ def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate
         part, estimate = last
         # The estimate is only near its constraints, so real-valued points need the exact optimum.
         x = estimate.x if part.space.is_integer else solve(plan.program(part), estimate).x
+        # Meeting one rule may have brought the card up against another.
+        note_pressed(part, state, x)
         _round(part, state, x[: part.space.n_variables])
     if (
         last

@@ -98,7 +98,8 @@ def minimise_quadratic(
     if "unbounded" in problem.status:
         raise DegenerateCardError(
             "Some attributes separate goods from bads perfectly, so the objective has no "
-            "finite optimum. Look for a leak with lpscore.screen, or add rules.span."
+            "finite optimum. Look for a leak with lpscore.screen, or add rules.span. If rules hold "
+            'the scores far from the scale, as score_range(0, 100) does, pass scale="fit".'
         )
     if x.value is None:
         raise SolverError(f"Clarabel stopped with: {problem.status}.")

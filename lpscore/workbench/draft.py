@@ -15,6 +15,7 @@ from lpscore.card.bins_format import bins_of
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import find_name, name_key
 from lpscore.data.schemas import Schema
+from lpscore.errors import DataError
 from lpscore.estimators.config import made_by, rule_makers, with_markers
 from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.model.constraints import checked_rules
@@ -33,6 +34,10 @@ class Change(Schema):
     what: Literal["bins", "rule", "switch", "special", "setting"]
     key: str | int
     value: Any = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.key, int) != (self.what in ("rule", "switch")):
+            raise DataError(f"A change to {self.what!r} cannot have the key {self.key!r}.")
 
 
 class Edit(Schema):
@@ -103,10 +108,14 @@ class Draft:
 
     def _changed(self, what: str, key: Any, value: Any) -> Draft:
         if what == "bins":
-            return replace(self, bins=_set(self.bins, key, value and bins_of(value, "an edit")))
+            bins = None if value is None else bins_of(value, "an edit")
+            return replace(self, bins=_set(self.bins, key, bins))
         if what == "rule":
-            return replace(self, rules=_set(self.rules, key, value and Entry(self.rule_of(value))))
+            new = None if value is None else Entry(self.rule_of(value))
+            return replace(self, rules=_set(self.rules, key, new))
         if what == "switch":
+            if key not in self.rules:
+                raise DataError(f"There is no rule {key!r} to switch.")
             entry = Entry(self.rules[key].rule, bool(value))
             return replace(self, rules=_set(self.rules, key, entry))
         name = "binner__special" if what == "special" else find_name(key, SETTINGS, "No setting is")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from lpscore.card.json_files import read_document, write_document
-from lpscore.data.schemas import Schema, validated
+from lpscore.data.schemas import Schema, Text, validated
 from lpscore.errors import DataError
 from lpscore.workbench.draft import Draft, Edit
 
@@ -47,6 +48,8 @@ class Journal:
         self._on_disk = self._read()
         if path and self._on_disk:
             with read_document(path, _FORMAT, _VERSION) as (document, _):
+                # A change's value has no schema of its own to say that its text is text.
+                validated(json.dumps(document, ensure_ascii=False), Text, "the file")
                 saved = validated(document, _Saved, "the file")
                 for edit in saved.edits:
                     self.steps.append(Step(edit, self.steps[-1].draft.after(edit)))

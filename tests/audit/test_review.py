@@ -63,6 +63,12 @@ def test_the_size_of_sampling_weights_changes_no_finding():
     pd.testing.assert_frame_equal(plain, weighted)
 
 
+def test_the_letter_case_of_column_names_changes_no_finding(card, loans):
+    X, y = loans
+    found = (lp.review(card, {"all": (own, y)}) for own in (X, X.rename(columns=str.upper)))
+    pd.testing.assert_frame_equal(*found)
+
+
 def test_bad_samples_are_named(card, loans):
     X, y = loans
     with pytest.raises(ValueError, match=r"must be \(X, y\)"):

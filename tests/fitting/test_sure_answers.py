@@ -194,11 +194,44 @@ def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
 def test_a_bad_rate_that_takes_few_approvals_must_be_asked_for(book):
     X, y = book[0][["age", "utilisation"]], book[1]
     rule, coarse = rules.accepted_bad_rate(0.05, 520), {"binner": lp.OptimalBinner(max_bins=3)}
-    with pytest.raises(lp.InfeasibleError, match=r"half the usual approvals.*rules\.approve"):
+    with pytest.raises(lp.InfeasibleError, match=r"(?s)by default, at least.*rules\.approve"):
         fit(X, y, rule, **coarse)
     card = fit(X, y, rule, rules.approve(0.02, 520), **coarse).card_
     assert y[card.score(X) >= 520].mean() <= 0.05
     assert lp.check_rules(fit(X, y, rule, start=card, **coarse).card_, [rule], X, y).holds.all()
+
+
+@pytest.mark.parametrize(
+    ("rule", "verb"),
+    [
+        (rules.accepted_bad_rate(0.1, 700), "approves"),
+        (rules.approval_ratio("group", "a", "b", 0.8, 300), "declines"),
+    ],
+    ids=str,
+)
+def test_a_rate_at_a_cutoff_beyond_the_scores_is_refused(book, rule, verb):
+    with pytest.raises(lp.DataError, match=f"{verb} hardly anyone"):
+        fit(*book, rule)
+
+
+@pytest.mark.slow
+def test_a_limit_that_an_error_offers_is_reached_under_the_implied_rules_too(book):
+    X, y = book[0][["age", "income", "utilisation", "spend"]], book[1]
+    rule = rules.approved_mean("spend", 540, at_least=90)
+    with pytest.raises(lp.InfeasibleError) as caught:
+        fit(X, y, rule, step=5)
+    offered = rule.with_limit(float(re.search(r"90 \(a limit of ([\d.]+)", str(caught.value))[1]))
+    assert lp.check_rules(fit(X, y, offered, step=5).card_, [offered], X, y).holds.all()
+
+
+@pytest.mark.slow
+def test_a_fitted_scale_meets_rules_at_a_score_nearly_as_well(book):
+    X, y = book[0].drop(columns="spend"), book[1]
+    fair = rules.approval_ratio("group", "a", "b", 0.85, 540)
+    listed = fair, rules.approve(0.7, 540), rules.accepted_bad_rate(0.1, 540)
+    stated, fitted = (fit(X, y, *listed, scale=own) for own in (None, "fit"))
+    assert lp.check_rules(fitted.card_, listed, X, y).holds.all()
+    assert fitted.result_.objective < 1.02 * stated.result_.objective
 
 
 @pytest.mark.parametrize(

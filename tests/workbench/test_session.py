@@ -211,6 +211,26 @@ def test_a_version_1_file_of_edits_opens(book, bench, request):
     assert (card.table().points % 5 == 0).all()
 
 
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"what": "switch", "key": 7, "value": False}, "no rule 7"),
+        ({"what": "rule", "key": 0, "value": False}, "the rule"),
+        ({"what": "rule", "key": "age"}, "the key 'age'"),
+    ],
+)
+def test_a_damaged_file_of_edits_is_named_and_kept(book, bench, change, problem):
+    path, edits = bench._session.journal.path, [{"words": "", "changes": [change]}]
+    text = json.dumps(
+        {"format": "lpscore-edits", "version": 1, "edits": edits, "at": 1, "pinned": 0}
+    )
+    path.parent.mkdir()
+    path.write_text(text)
+    with pytest.raises(lp.DataError, match=rf"(?s){path.name}.*{problem}"):
+        lp.Workbench(*book, folder=path.parent)
+    assert path.read_text() == text
+
+
 def test_the_script_and_the_project_file_give_the_same_card(book, tmp_path, monkeypatch):
     X, y = book[0].rename(columns={"income": 'in"come\n'}), book[1].map({0: "paid", 1: "lost"})
     weights = 1.0 + np.arange(len(y)) % 3

@@ -31,6 +31,9 @@ class Rule:
 
     # The unit in which `limit` is worth stating, if it is not points.
     limit_unit: ClassVar[float | None] = None
+    # Whether the fit adds it on account of other rules, and if so how the user can replace it.
+    is_implied: ClassVar[bool] = False
+    remedy: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str | None):

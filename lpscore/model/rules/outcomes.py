@@ -1,7 +1,7 @@
 """What a card must achieve on the training rows. Scores at or above the cutoff are approved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any, ClassVar
 
@@ -85,9 +85,21 @@ class Approve(_AtCutoff):
 
 
 @dataclass(frozen=True, repr=False)
-class Decline(_AtCutoff):
+class DefaultApprovals(Approve):
+    is_implied = True
+    remedy = "To set your own floor on approvals, add rules.approve at that score."
+
     def describe(self) -> str:
-        return f"at least {100 * self.limit:g}% are declined at {self.cutoff:g}"
+        return f"by default, {super().describe()}"
+
+
+@dataclass(frozen=True, repr=False)
+class DefaultDeclines(_AtCutoff):
+    is_implied = True
+    remedy = "To set your own floor on declines, add rules.catch_bads at that score."
+
+    def describe(self) -> str:
+        return f"by default, at least {100 * self.limit:g}% are declined at {self.cutoff:g}"
 
     def sums(self, space: Space) -> list[Sum]:
         return [([(None, shares(space, None, -1))], self.limit - 1)]
@@ -212,25 +224,37 @@ class Separation(Rule):
         return LinearConstraint(goods - bads, self.limit, self.limit + leeway)
 
 
-def open_to_extremes(rules: Sequence[Rule]) -> list[Approve | Decline]:
+def open_to_extremes(rules: Sequence[Rule]) -> list[DefaultApprovals | DefaultDeclines]:
     """A floor, still of 0, for each way in which rules at a fixed score could be met vacuously.
 
     A rate among the approved is easily met by approving hardly anyone, and a ratio of approval
     rates also by approving nearly all. The user's own `approve` or `catch_bads` settles that.
     """
-    floors: list[Approve | Decline] = []
+    floors: list[DefaultApprovals | DefaultDeclines] = []
     at_scores = [own for own in rules if isinstance(own, _AtCutoff)]
     for cutoff in dict.fromkeys(own.cutoff for own in at_scores):
         if isinstance(cutoff, AtApproval):
             continue
         kinds = {type(own) for own in at_scores if own.cutoff == cutoff}
         if kinds & {AcceptedBadRate, ApprovedMean, ApprovalRatio} and Approve not in kinds:
-            name = f"half the usual approvals at {cutoff:g}, for want of rules.approve"
-            floors.append(Approve(0, cutoff, name=name))
+            floors.append(DefaultApprovals(0, cutoff))
         if ApprovalRatio in kinds and CatchBads not in kinds:
-            name = f"half the usual declines at {cutoff:g}, for want of rules.catch_bads"
-            floors.append(Decline(0, cutoff, name=name))
+            floors.append(DefaultDeclines(0, cutoff))
     return floors
+
+
+def at_approval_rates(rules: Sequence[Rule]) -> dict[int, Rule]:
+    """By place: each rule at a fixed score, restated at the rate that `approve` asks for there.
+
+    A card that obeys these obeys the originals too, once its base is moved.
+    """
+    asked = sorted((own for own in rules if isinstance(own, Approve)), key=lambda own: own.limit)
+    rates = {own.cutoff: own.limit for own in asked if not isinstance(own.cutoff, AtApproval)}
+    return {
+        at: replace(own, cutoff=AtApproval(rates[own.cutoff]))
+        for at, own in enumerate(rules)
+        if isinstance(own, _AtCutoff) and 0 < rates.get(own.cutoff, 0) < 1
+    }
 
 
 def refuse_what_a_scale_dodges(rules: Sequence[Rule]) -> None:

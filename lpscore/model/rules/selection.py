@@ -82,6 +82,14 @@ class AtLeast(Rule):
 
 
 @dataclass(frozen=True, repr=False)
+class ImpliedBar(Forbid):
+    is_implied = True
+
+    def describe(self) -> str:
+        return f"{super().describe()}, which a rule reads"
+
+
+@dataclass(frozen=True, repr=False)
 class HasPoints(Rule):
     def describe(self) -> str:
         return "some characteristic has points"

@@ -47,7 +47,7 @@ function attributeTable({ view, send }) {
       edges && cell(typeof edge === "number" &&
         field(`Start of attribute ${at + 1}`, edge, (text) => send("move_edge", { column: name, old: edge, new: text }), { size: 6 })),
       numberCell(whole(own.rows[0])),
-      numberCell(!edges && rateBar(own.rates[0], highest), h("span.rate", {}, percent(own.rates[0]))),
+      numberCell(!edges && bar(own.rates[0], highest), h("span.rate", {}, percent(own.rates[0]))),
       numberCell(percent(own.rates[1])),
       numberCell(
         pin != null && button("unpin", `Unpin ${own.label}`, () => pinAt(""), { class: "small" }),
@@ -61,8 +61,6 @@ function attributeTable({ view, send }) {
   return table(["Attribute", ...(edges ? ["From"] : []), ">Rows", ">Bad rate", `>${about.test}`, ">Points", ""], rows);
 }
 
-const rateBar = (rate, highest) => h("span.bar", {}, h("span", { style: { width: `${(100 * rate) / highest}%` } }));
-
 function categoryTable({ view, send, local, set }) {
   const { cells, name } = view.chart;
   const highest = Math.max(...cells.map((own) => own.rates[0]));
@@ -73,7 +71,7 @@ function categoryTable({ view, send, local, set }) {
         h("input", { type: "checkbox", "aria-label": `Tick ${own.label}`, checked: local.ticked.includes(own.label), onchange: (e) => tick(own.label, e.target.checked) }),
         own.label)),
       numberCell(own.attribute + 1), numberCell(whole(own.rows[0])),
-      numberCell(rateBar(own.rates[0], highest), h("span.rate", {}, percent(own.rates[0]))), numberCell(percent(own.rates[1]))));
+      numberCell(bar(own.rates[0], highest), h("span.rate", {}, percent(own.rates[0]))), numberCell(percent(own.rates[1]))));
   const group = () => send("regroup", { column: name, categories: local.ticked }).then(() => set({ ticked: [] }));
   return [
     h("h3", {}, "Categories", button("Group the ticked", "Group the ticked categories", group, { disabled: !local.ticked.length })),

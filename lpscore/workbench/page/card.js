@@ -35,7 +35,7 @@ function movedPanel({ view }) {
       h("tr", {}, h("td.label", {}, own.new_attribute, own.old_attribute !== own.new_attribute && h("small.quiet", {}, `was ${own.old_attribute}`)), points(own)))];
   });
   return [
-    h("h3", {}, `Points that moved since ${view.log.pinned ? `edit ${view.log.pinned}` : "the start"}`),
+    h("h3", {}, `Points that moved since ${pinnedCard(view.log)}`),
     moved.length ? h("table", {}, h("tbody", {}, groups)) : h("p.quiet", {}, "None."),
     more_moved > 0 && h("p.quiet", {}, `And ${more_moved} more.`),
   ];

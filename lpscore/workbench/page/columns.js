@@ -49,7 +49,7 @@ function columnRow(own, largest, isStop, { view, send, set }) {
   const detail = own.share == null
     ? h("small.why", { title: own.why }, `Off: ${own.why}`)
     : h("small.share", { title: "Its share of the spread of the points" },
-        h("span.bar", {}, h("span", { style: { width: `${(100 * own.share) / largest}%` } })),
+        bar(own.share, largest),
         `${Math.round(100 * own.share)}%`);
   const face = [
     h("span.name", {}, name),

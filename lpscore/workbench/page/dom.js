@@ -54,6 +54,7 @@ const table = (headers, rows) =>
 const heading = (text) => h(text.startsWith(">") ? "th.number" : "th", {}, text.replace(/^>/, ""));
 const cell = (...children) => h("td", {}, children);
 const numberCell = (...children) => h("td.number", {}, children);
+const bar = (value, highest) => h("span.bar", {}, h("span", { style: { width: `${(100 * value) / highest}%` } }));
 
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (value) => (value == null ? "" : `${(100 * value).toFixed(1)}%`);
@@ -61,6 +62,7 @@ const plain = (value) => String(+value.toPrecision(6));
 const signed = (value, text = plain(value)) => (+text > 0 ? `+${text}` : +text ? text : text.replace("-", ""));
 const giniText = (value) => (100 * value).toFixed(1);
 const giniChange = (value) => signed(value, (100 * value).toFixed(2));
+const pinnedCard = (log) => (log.pinned ? `edit ${log.pinned}` : "the start");
 const interval = ([value, low, high]) => `${giniChange(value)} (${giniChange(low)} to ${giniChange(high)})`;
 
 // Replace a panel's content, but keep the focus, what is being typed, and how far it is scrolled.

@@ -2,7 +2,6 @@
 
 function headerPanel({ view, send, local }) {
   const { effect, log, about } = view;
-  const against = log.pinned ? `edit ${log.pinned}` : "the start";
   const figure = (label, value, note) =>
     h("div.figure", {}, h("span", {}, label), h("strong", {}, value), h("small", {}, note));
   const size = (at) => effect.size[at] !== effect.old_size[at] && `was ${effect.old_size[at]}`;
@@ -15,7 +14,7 @@ function headerPanel({ view, send, local }) {
   });
   return [
     figure(`Gini, ${about.test}`, giniText(effect.gini[0]), `${giniText(effect.gini[1])} to ${giniText(effect.gini[2])}`),
-    figure(`Against ${against}`, verdict + giniChange(effect.change[0]), `${giniChange(low)} to ${giniChange(high)}`),
+    figure(`Against ${pinnedCard(log)}`, verdict + giniChange(effect.change[0]), `${giniChange(low)} to ${giniChange(high)}`),
     figure("Characteristics", effect.size[0], size(0)),
     figure("Attributes", effect.size[1], size(1)),
     h("div.actions", {},

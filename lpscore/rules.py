@@ -364,7 +364,7 @@ def span(limit: float, column: str | None = None, *, name: str | None = None) ->
     >>> all(max(c.points) - min(c.points) <= 30 for c in card.characteristics)
     True
     """
-    return ranges.Span(column, _number("span's limit", limit), name=name)
+    return ranges.Span(_column_or_all(column), _number("span's limit", limit), name=name)
 
 
 def points_range(
@@ -392,7 +392,7 @@ def points_range(
         A rule for an estimator's `rules`.
     """
     return ranges.PointsRange(
-        column, _number("low", low, -inf), _number("high", high, low), name=name
+        _column_or_all(column), _number("low", low, -inf), _number("high", high, low), name=name
     )
 
 
@@ -440,7 +440,7 @@ def max_share(share: float, column: str | None = None, *, name: str | None = Non
     Rule
         A rule for an estimator's `rules`.
     """
-    return ranges.RangeShare(column, _number("share", share, 0, 1), name=name)
+    return ranges.RangeShare(_column_or_all(column), _number("share", share, 0, 1), name=name)
 
 
 def max_characteristics(limit: int, *, name: str | None = None) -> Rule:
@@ -493,7 +493,7 @@ def max_attributes(limit: int, column: str | None = None, *, name: str | None = 
         A rule for an estimator's `rules`.
     """
     return selection.AttributeCap(
-        _count(limit), None if column is None else (column,), False, name=name
+        _count(limit), None if column is None else (_column(column),), False, name=name
     )
 
 
@@ -911,6 +911,10 @@ def _column(column: object) -> str:
     if not isinstance(column, str | int):
         raise ValueError(f"A column is named by its text; got {column!r}.")
     return str(column)
+
+
+def _column_or_all(column: object) -> str | None:
+    return None if column is None else _column(column)
 
 
 def _columns(entries: Iterable[str | Iterable[str]]) -> tuple[str, ...]:

@@ -237,12 +237,12 @@ class IVSelector(TransformerMixin, TableEstimator):
             check_number("high", self.high, self.low)
         binner = self.binner or OptimalBinner()
         sample = self._read(X, y, sample_weight, binner.bad_label, meaning_of(None, self))
-        fitted = clone(binner)
+        fitted: Binner = clone(binner)
         evidence = fitted.evidence(sample)
         columns, jobs = fitted.bin(evidence, with_codes=False).columns, fitted.jobs(evidence, {})
-        held_out = pd.Series({c.name: _held_out_iv(fitted, *jobs[c.name], c) for c in columns})
+        held_out = {c.name: _held_out_iv(fitted, *jobs[c.name], c) for c in columns}
         self.iv_ = fitted.summary().iv.reindex(sample.columns)
-        self.iv_.update(held_out)
+        self.iv_.update(pd.Series(held_out, dtype=float))
         return self
 
     def get_support(self) -> Flags:

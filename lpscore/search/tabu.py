@@ -29,6 +29,8 @@ _MOST_MOVES, _ROW_VISITS = 400, 300_000
 _IDLE_MOVES, _WORTHWHILE = 12, 1e-4
 # While the gap is wide, it also makes moves as long as these shares of the loss's unit.
 _STRIDES = (0.7, 0.35, 0.14)
+# In steps. The memory that a move takes to judge grows with its length.
+_LONGEST_STRIDE = 500
 # It gives up after this many moves without progress, unless the shortfall is already this small.
 _PATIENCE, _NEAR = 25, 0.01
 # Further starts, of which the first few are always made, and the nodes of the MIP that finds each.
@@ -54,7 +56,8 @@ def walk(problem: Problem, state: State, plan: Plan) -> None:
 def _strides(problem: Problem) -> list[int]:
     """Longest first. Under a fitted scale a step is already long."""
     unit = problem.loss.curves.unit if problem.on_scale(problem.guess) is problem.guess else 1
-    return sorted({1, *(max(round(unit * share), 1) for share in _STRIDES)}, reverse=True)
+    strides = (min(max(round(unit * share), 1), _LONGEST_STRIDE) for share in _STRIDES)
+    return sorted({1, *strides}, reverse=True)
 
 
 def _walk(problem: Problem, card: Floats, stride: int, state: State, plan: Plan) -> None:

@@ -301,3 +301,17 @@ def test_a_fitted_scale_on_few_rows(loans):
 def test_divergence_under_separation(loans):
     with pytest.raises(lp.DegenerateCardError, match="separate goods from bads"):
         fit((loans[0].assign(leak=loans[1]), loans[1]), objective=lp.Divergence())
+
+
+@pytest.mark.parametrize(
+    ("make", "limits"),
+    [
+        (rules.span, [30]),
+        (rules.max_share, [0.5]),
+        (rules.points_range, [0, 9]),
+        (rules.max_attributes, [3]),
+    ],
+)
+def test_a_rule_on_one_column_refuses_a_list_of_them(make, limits):
+    with pytest.raises(ValueError, match="A column is named by its text"):
+        make(*limits, ["age", "income"])

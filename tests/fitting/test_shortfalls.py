@@ -28,3 +28,11 @@ def test_a_move_meets_a_rule_exactly_if_the_search_expects_it_to(loans, cutoff, 
     expected = shortfalls(problem, lattice, x)[1][moves] == 0
     assert expected.tolist() == [not constraints.broken(own) for own in x + lattice._vectors(moves)]
     assert 0.1 < expected.mean() < 0.9
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_scale_of_very_many_steps_does_not_exhaust_the_memory():
+    X, y = lp.datasets.make_loans(600)
+    X, rule = X[["age", "income", "housing"]], rules.approve(0.5, 600)
+    card = lp.LPScorecard(scale=lp.Scale(pdo=1e8), rules=[rule]).fit(X, y).card_
+    assert (card.score(X) >= 600).mean() >= 0.5

@@ -249,7 +249,9 @@ def at_approval_rates(rules: Sequence[Rule]) -> dict[int, Rule]:
     A card that obeys these obeys the originals too, once its base is moved.
     """
     asked = sorted((own for own in rules if isinstance(own, Approve)), key=lambda own: own.limit)
-    rates = {own.cutoff: own.limit for own in asked if not isinstance(own.cutoff, AtApproval)}
+    rates: dict[float | AtApproval, float] = {
+        own.cutoff: own.limit for own in asked if not isinstance(own.cutoff, AtApproval)
+    }
     return {
         at: replace(own, cutoff=AtApproval(rates[own.cutoff]))
         for at, own in enumerate(rules)

@@ -6,18 +6,14 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.card.scorecard import Scorecard
-from lpscore.errors import DataError
+from lpscore.errors import InfeasibleError
 from lpscore.estimators.start import variables_near
 from lpscore.limits import rare_rows
 from lpscore.model.calibration import counted_by_score
+from lpscore.model.constraints import Constraints
 from lpscore.model.problem import Problem
-from lpscore.model.rules.outcomes import (
-    Approve,
-    CatchBads,
-    DefaultApprovals,
-    DefaultDeclines,
-    open_to_extremes,
-)
+from lpscore.model.rules.outcomes import Approve, CatchBads, DefaultFloor, open_to_extremes
+from lpscore.model.space import Space
 from lpscore.search.plan import Plan
 
 
@@ -40,22 +36,35 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     cards = [usual.scope.in_whole(usual.best)]
     if start is not None and not constraints.broken(given := variables_near(start, space)):
         cards.append(given)
-    points, total = np.array(cards) * space.step, space.sample.total
+    points = [card * space.step for card in cards]
     for floor in floors:
-        form = floor.constraint(space)
-        passing = space.design.passing(points[0], form.score(space, points[0]), np.zeros(1)).sum()
-        if (passing if isinstance(floor, Approve) else total - passing) < rare_rows(total):
-            raise _beyond_the_scores(floor, counted_by_score(space.design, points[0]).values)
-        # A card's slack under a floor of 0 is its share.
-        half = float(f"{max(form.slack(space, points).min(), 0) / 2:.3g}")
-        constraints = constraints.with_rule(len(constraints.rules), floor.with_limit(half))
+        if not (shares := [share for own in points if (share := _share(floor, space, own))]):
+            raise _beyond_the_scores(floor, problem.constraints, points[0])
+        half = floor.with_limit(float(f"{min(shares) / 2:.3g}"))
+        constraints = constraints.with_rule(len(constraints.rules), half)
     return replace(problem, constraints=constraints)
 
 
-def _beyond_the_scores(floor: DefaultApprovals | DefaultDeclines, scores: Floats) -> DataError:
+def _share(floor: DefaultFloor, space: Space, points: Floats) -> float:
+    """The share that a card approves, or declines. It is 0 if that is only a handful of rows."""
+    form, total = floor.constraint(space), space.sample.total
+    passing = space.design.passing(points, form.score(space, points), np.zeros(1)).sum()
+    if (passing if isinstance(floor, Approve) else total - passing) < rare_rows(total):
+        return 0
+    # That is its slack under a floor of 0.
+    return float(form.slack(space, points[None])[0])
+
+
+def _beyond_the_scores(
+    floor: DefaultFloor, constraints: Constraints, usual: Floats
+) -> InfeasibleError:
     verb = "approves" if isinstance(floor, Approve) else "declines"
-    return DataError(
+    scores = counted_by_score(constraints.space.design, usual).values
+    there = (str(own) for own in constraints.rules if vars(own).get("cutoff") == floor.cutoff)
+    return InfeasibleError(
         f"A cutoff of {floor.cutoff:g} {verb} hardly anyone, so a rate there would mean nothing. "
         f"Without the rules on rates, the scores run from {scores.min():g} to {scores.max():g}. "
-        f"Move the cutoff, or give it as rules.at_approval(share). {floor.remedy}"
+        f"Move the cutoff, or give it as rules.at_approval(share). {floor.remedy}",
+        there,
+        False,
     )

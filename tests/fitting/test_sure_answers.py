@@ -210,8 +210,19 @@ def test_a_bad_rate_that_takes_few_approvals_must_be_asked_for(book):
     ids=str,
 )
 def test_a_rate_at_a_cutoff_beyond_the_scores_is_refused(book, rule, verb):
-    with pytest.raises(lp.DataError, match=f"{verb} hardly anyone"):
+    with pytest.raises(lp.InfeasibleError, match=f"{verb} hardly anyone") as caught:
         fit(*book, rule)
+    assert list(caught.value.rules) == [str(rule)]
+
+
+@pytest.mark.slow
+def test_a_floor_of_ones_own_is_priced_though_the_default_comes_back_without_it(book):
+    X, y = book[0][["utilisation"]], book[1]
+    listed = [rules.approve(0.7, 620), rules.accepted_bad_rate(0.1, 620)]
+    model = lp.LPScorecard(binner=lp.OptimalBinner(max_bins=4), step=10, rules=listed)
+    costs = lp.rule_costs(model, X, y, cv=None, verbose=False)
+    assert costs.status.tolist() == ["ok", "ok"]
+    assert costs.loss_cost.iloc[0] > 0
 
 
 @pytest.mark.slow

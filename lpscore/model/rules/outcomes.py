@@ -224,13 +224,16 @@ class Separation(Rule):
         return LinearConstraint(goods - bads, self.limit, self.limit + leeway)
 
 
-def open_to_extremes(rules: Sequence[Rule]) -> list[DefaultApprovals | DefaultDeclines]:
+type DefaultFloor = DefaultApprovals | DefaultDeclines
+
+
+def open_to_extremes(rules: Sequence[Rule]) -> list[DefaultFloor]:
     """A floor, still of 0, for each way in which rules at a fixed score could be met vacuously.
 
     A rate among the approved is easily met by approving hardly anyone, and a ratio of approval
     rates also by approving nearly all. The user's own `approve` or `catch_bads` settles that.
     """
-    floors: list[DefaultApprovals | DefaultDeclines] = []
+    floors: list[DefaultFloor] = []
     at_scores = [own for own in rules if isinstance(own, _AtCutoff)]
     for cutoff in dict.fromkeys(own.cutoff for own in at_scores):
         if isinstance(cutoff, AtApproval):

@@ -28,7 +28,12 @@ TIMED = """async ([label, key]) => {
         observer.observe(element, watched);
         setTimeout(() => resolve(Infinity), 20_000);
     });
-    const chart = when(root.querySelector(".tab"), { childList: true }, () => true);
+    // The tab is also redrawn before Python has answered, so look for the answer in it.
+    const tab = root.querySelector(".tab");
+    const edges = () => tab.querySelectorAll(".handle").length;
+    const before = edges();
+    const isShown = () => `Show ${tab.querySelector("h2").firstChild.data}` === label;
+    const chart = when(tab, { childList: true }, key ? () => edges() > before : isShown);
     const card = key && when(root, { attributes: true }, () => !root.matches(".working"));
     const control = document.querySelector(`[aria-label="${label}"]`);
     if (!key) control.click();

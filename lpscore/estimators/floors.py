@@ -11,6 +11,7 @@ from lpscore.estimators.start import variables_near
 from lpscore.limits import rare_rows
 from lpscore.model.calibration import counted_by_score
 from lpscore.model.constraints import Constraints
+from lpscore.model.outcome_forms import shares
 from lpscore.model.problem import Problem
 from lpscore.model.rules.outcomes import Approve, CatchBads, DefaultFloor, open_to_extremes
 from lpscore.model.space import Space
@@ -38,21 +39,20 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
         cards.append(given)
     points = [card * space.step for card in cards]
     for floor in floors:
-        if not (shares := [share for own in points if (share := _share(floor, space, own))]):
+        if not (usual_shares := [share for own in points if (share := _share(floor, space, own))]):
             raise _beyond_the_scores(floor, problem.constraints, points[0])
-        half = floor.with_limit(float(f"{min(shares) / 2:.3g}"))
+        half = floor.with_limit(float(f"{min(usual_shares) / 2:.3g}"))
         constraints = constraints.with_rule(len(constraints.rules), half)
     return replace(problem, constraints=constraints)
 
 
 def _share(floor: DefaultFloor, space: Space, points: Floats) -> float:
     """The share that a card approves, or declines. It is 0 if that is only a handful of rows."""
-    form, total = floor.constraint(space), space.sample.total
-    passing = space.design.passing(points, form.score(space, points), np.zeros(1)).sum()
-    if (passing if isinstance(floor, Approve) else total - passing) < rare_rows(total):
-        return 0
-    # That is its slack under a floor of 0.
-    return float(form.slack(space, points[None])[0])
+    cutoff, design = floor.constraint(space).score(space, points), space.design
+    approved = design.passing(points, cutoff, np.zeros(1)).ravel()
+    by_class = approved if isinstance(floor, Approve) else design.class_weights - approved
+    is_handful = by_class.sum() < rare_rows(space.sample.total)
+    return 0 if is_handful else float(shares(space) @ by_class)
 
 
 def _beyond_the_scores(

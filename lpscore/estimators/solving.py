@@ -38,7 +38,9 @@ def solve(
         # An empty card will do only if the data left it empty, and not the rules.
         constraints = constraints.with_rule(len(constraints.rules), HasPoints())
     verdict = False if state.is_infeasible else oracle(constraints)
-    if verdict is None and not (needs_card and (state.best is None or _has_points(problem))):
+    if verdict is None and not needs_card:
+        return state
+    if verdict is None and state.best is not None and not _has_points(problem):
         return state
     if not verdict:
         error = conflict_error(oracle, constraints, verdict is False)

@@ -1,6 +1,6 @@
 """What a card must achieve on the training rows. Scores at or above the cutoff are approved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any, ClassVar
@@ -227,6 +227,13 @@ class Separation(Rule):
 type DefaultFloor = DefaultApprovals | DefaultDeclines
 
 
+def _at_scores(rules: Sequence[Rule]) -> Iterator[tuple[_AtCutoff, set[type[_AtCutoff]]]]:
+    """Each rule at a fixed score, with the kinds of all the rules at that score."""
+    listed = [own for own in rules if isinstance(own, _AtCutoff)]
+    for rule in (own for own in listed if not isinstance(own.cutoff, AtApproval)):
+        yield rule, {type(own) for own in listed if own.cutoff == rule.cutoff}
+
+
 def open_to_extremes(rules: Sequence[Rule]) -> list[DefaultFloor]:
     """A floor, still of 0, for each way in which rules at a fixed score could be met vacuously.
 
@@ -234,11 +241,7 @@ def open_to_extremes(rules: Sequence[Rule]) -> list[DefaultFloor]:
     rates also by approving nearly all. The user's own `approve` or `catch_bads` settles that.
     """
     floors: list[DefaultFloor] = []
-    at_scores = [own for own in rules if isinstance(own, _AtCutoff)]
-    for cutoff in dict.fromkeys(own.cutoff for own in at_scores):
-        if isinstance(cutoff, AtApproval):
-            continue
-        kinds = {type(own) for own in at_scores if own.cutoff == cutoff}
+    for cutoff, kinds in {rule.cutoff: beside for rule, beside in _at_scores(rules)}.items():
         if kinds & {AcceptedBadRate, ApprovedMean, ApprovalRatio} and Approve not in kinds:
             floors.append(DefaultApprovals(0, cutoff))
         if ApprovalRatio in kinds and CatchBads not in kinds:
@@ -264,9 +267,7 @@ def at_approval_rates(rules: Sequence[Rule]) -> dict[int, Rule]:
 
 def refuse_what_a_scale_dodges(rules: Sequence[Rule]) -> None:
     """When the fit chooses the scale, points have no size and the base is free."""
-    at_scores = [own for own in rules if isinstance(own, _AtCutoff)]
-    for rule in (own for own in at_scores if not isinstance(own.cutoff, AtApproval)):
-        beside = {type(own) for own in at_scores if own.cutoff == rule.cutoff}
+    for rule, beside in _at_scores(rules):
         declines = beside & {CatchBads, AcceptedBadRate}
         if Approve not in beside or (isinstance(rule, ApprovalRatio) and not declines):
             raise DataError(

@@ -97,13 +97,79 @@ def looser(arguments):
         for (kind, ladder), step in product(ladders(book.X, scores).items(), (1, 5)):
             models = (book.model(step=step, rules=[own, rules.forbid("group")]) for own in ladder)
             found = np.array([model.fit(X, book.y).result_.objective for model in models])
-            excess = 100 * (found / np.minimum.accumulate(found) - 1)[1:]
-            rows += [{"rule": kind, "excess": own, "is worse": own > 0.1} for own in excess]
+            rows += excesses(kind, found)
+    show_excesses(rows)
+
+
+def excesses(kind, objectives):
+    """Of each over the best of those before it, in percent."""
+    each = 100 * (objectives / np.minimum.accumulate(objectives) - 1)[1:]
+    return [{"rule": kind, "excess": own, "is worse": own > 0.1} for own in each]
+
+
+def show_excesses(rows):
     measures = {"excess": ["size", "max"], "is worse": "sum"}
     table = pd.DataFrame(rows).groupby("rule", sort=False).agg(measures)
     table.columns = ["limits", "worst excess, %", "over 0.1% worse"]
     show("A looser limit's objective against the best of the stricter ones", table.reset_index())
 
 
+def costly_ladders(X, bad, scores):
+    """Rules on outcomes that ask much more than the plain card gives, at ever looser limits."""
+    cutoff, higher = np.quantile(scores, [0.6, 0.7]).round().tolist()
+    tenth, fifth, third = (bad[scores >= np.quantile(scores, q)].mean() for q in (0.9, 0.8, 0.7))
+    missed, gain = (scores[bad] >= higher).mean(), X.gain[scores >= cutoff].mean()
+    shares, at_30 = (0.75, 0.8, 0.85, 0.9), rules.at_approval(0.3)
+
+    def rate(limit, at=cutoff):
+        return rules.accepted_bad_rate(round(limit, 4), at)
+
+    return {
+        "approve": [[rate(0.6 * fifth), rules.approve(k / 100, cutoff)] for k in (15, 12, 9, 6)],
+        "bad rate": [[rate(k * tenth), rules.approve(0.1, cutoff)] for k in (0.5, 0.6, 0.7, 0.8)],
+        "bad rate at 30%": [[rate(k * third, at_30)] for k in shares],
+        "catch_bads": [
+            [rules.catch_bads(round(1 - k * missed, 4), cutoff), rules.approve(0.3, cutoff)]
+            for k in shares
+        ],
+        "approved_mean": [
+            [rules.approved_mean("gain", cutoff, at_least=round(gain + k, 3))]
+            for k in (0.3, 0.25, 0.2, 0.15)
+        ],
+        "ratio": [
+            [rules.approval_ratio("group", "a", "b", k, cutoff)] for k in (0.95, 0.9, 0.85, 0.8)
+        ],
+    }
+
+
+def costly(arguments):
+    """Separate fits, on 4,000 rows of sets that the search's constants were not chosen on."""
+    rows, seconds, costs, refused = [], [], [], 0
+    for book in public_books(arguments.data, names=["fraud_oracle", "gmsc"]):
+        rng = np.random.default_rng(1)
+        some = rng.permutation(len(book.X))[:4000]
+        X, y = book.X.iloc[some], np.asarray(book.y)[some]
+        plain = book.model().fit(X, y)
+        scores = plain.card_.score(X).to_numpy()
+        safety, noise = (scores - scores.mean()) / scores.std(), rng.normal(size=(2, len(y)))
+        X = X.assign(group=np.where(safety > 2 * noise[0], "a", "b"), gain=noise[1] - safety / 2)
+        for kind, ladder in costly_ladders(X, y == 1, scores).items():
+            found = []
+            for own in ladder:
+                model = book.model(rules=[*own, rules.forbid("group", "gain")])
+                try:
+                    seconds.append(timed(lambda m=model, X=X, y=y: m.fit(X, y))[0])
+                    found.append(model.result_.objective)
+                except lp.InfeasibleError:
+                    # After a card for a stricter limit, this would be a false refusal.
+                    assert not found
+                    refused += 1
+            rows += excesses(kind, np.array(found))
+            costs += [100 * (own / plain.result_.objective - 1) for own in found]
+    show_excesses(rows)
+    row = {"no card": refused, "most cost, %": max(costs), "median seconds": np.median(seconds)}
+    show("The fits", [row | {"most seconds": max(seconds)}])
+
+
 if __name__ == "__main__":
-    run(__doc__, planted, brute_force, looser)
+    run(__doc__, planted, brute_force, looser, costly)

@@ -53,6 +53,8 @@ class _Regression(CardClassifier):
     selection: str | None
     significance: float
     takes_dask = False
+    # No setting: an experiment may give it, so that looser rules do no worse than stricter ones.
+    start: Scorecard | None = None
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -78,6 +80,7 @@ class _Regression(CardClassifier):
             rules=self.rules,
             penalty=self.penalty,
             unseen=self.unseen,
+            start=self.start,
         )
         model._check_settings()
         card, self.result_, self.dropped_ = optimise(model, binned, progress)

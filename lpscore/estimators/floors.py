@@ -22,7 +22,7 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     """Add rules that keep half the usual approvals, or declines, wherever the user set no floor.
 
     No one share suits both a fraud card and a mailing. So the usual share is that of the card
-    without the rules on rates, or that of the user's `start` if that obeys them with less.
+    without the rules on rates. A floor gives way to a `start` that obeys them with less.
     """
     constraints, space = problem.constraints, problem.space
     if not (floors := open_to_extremes(constraints.rules)):
@@ -34,14 +34,16 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     ]
     if (usual := Plan().solve(problem.under(others))).best is None:
         return problem
-    cards = [usual.scope.in_whole(usual.best)]
-    if start is not None and not constraints.broken(given := variables_near(start, space)):
-        cards.append(given)
-    points = [card * space.step for card in cards]
+    points = usual.scope.in_whole(usual.best) * space.step
+    given = None if start is None else variables_near(start, space)
+    known = None if given is None or constraints.broken(given) else given * space.step
     for floor in floors:
-        if not (usual_shares := [share for own in points if (share := _share(floor, space, own))]):
-            raise _beyond_the_scores(floor, problem.constraints, points[0])
-        half = floor.with_limit(float(f"{min(usual_shares) / 2:.3g}"))
+        limits = [float(f"{_share(floor, space, points) / 2:.3g}")]
+        if known is not None:
+            limits.append(np.floor(1e6 * _share(floor, space, known)).item() / 1e6)
+        if not any(limits):
+            raise _beyond_the_scores(floor, problem.constraints, points)
+        half = floor.with_limit(min(filter(None, limits)))
         constraints = constraints.with_rule(len(constraints.rules), half)
     return replace(problem, constraints=constraints)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from lpscore.estimators.dropped import are_idle, kept_out, steers
 from lpscore.model.outcome_forms import OutcomeConstraint
 from lpscore.model.space import TOLERANCE
+from lpscore.search.binding import binding_outcomes
 from lpscore.search.plan import Plan
 from lpscore.search.scope import Scope
 from lpscore.search.state import PROVEN, State, relative_gap
@@ -138,8 +139,9 @@ def _rules_table(state: State) -> pd.DataFrame:
     binds = np.where(np.isnan(prices), slack <= TOLERANCE, prices > TOLERANCE)
     binds[np.array(are_idle(state), bool)] = False
     # A rule with slack still costs if it shaped the bins, kept a column out or moved the points.
+    binding = binding_outcomes(state)
     for at, (rule, crowded) in enumerate(zip(constraints.rules, kept_out(state), strict=True)):
-        binds[at] |= steers(rule, space) or crowded.any() or at in state.pressed
+        binds[at] |= steers(rule, space) or crowded.any() or at in binding
     columns = {"slack": slack, "shadow_price": prices.round(9), "binds": binds}
     if constraints.of(OutcomeConstraint):
         # Tied scores can take the approvals well past the share that a rule names.

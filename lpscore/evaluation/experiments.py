@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -29,6 +28,7 @@ from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import stop_if_interrupted
 from lpscore.estimators.paired import what_steers
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
+from lpscore.evaluation.looser import Stricter, fit_looser, stricter_points
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen, scored_sample
 from lpscore.model.constraints import checked_rules, implied_bars, steering_of
@@ -66,34 +66,24 @@ class _Fold:
         placed = None if self.test is None else self.place(model)
         return _Outcome(getattr(model, "result_", None), placed, model.card_)
 
-    def fit_looser(self, model: Any, stricter: _Outcome) -> _Outcome:
-        """Under fewer rules the stricter card is still allowed, so the search must do as well."""
-        found = []
-        # Without `approve`, its default comes back, which gives way only to a start.
-        with suppress(InfeasibleError):
-            found.append(self.fit(model))
-        if not found or found[0].objective > stricter.objective:
-            found.append(self.fit(clone(model).set_params(start=stricter.card)))
-        return min(found, key=lambda own: own.objective)
-
     def fit_each(
-        self, models: Sequence[Callable[[], Any]], first_is_strictest: bool, progress: Progress
+        self, models: Sequence[Callable[[], Any]], stricter: Stricter, progress: Progress
     ) -> list[_Outcome | ValueError]:
         """What each model gives, or why it gives no card. An error in the data spoils all."""
-        outcomes: list[_Outcome | ValueError] = []
+        outcomes: dict[int, _Outcome | ValueError] = {}
+        # A model has fewer stricter ones than any that is looser than it.
+        order = sorted(range(len(models)), key=lambda at: len(stricter[at]))
         with quietly_unseen():
-            for number, make in enumerate(models, start=1):
+            for number, at in enumerate(order, start=1):
                 progress(f"{self.name}: fit {number} of {len(models)}")
+                known = [own for n in stricter[at] if isinstance(own := outcomes[n], _Outcome)]
                 try:
-                    if first_is_strictest and outcomes and isinstance(outcomes[0], _Outcome):
-                        outcomes.append(self.fit_looser(make(), outcomes[0]))
-                    else:
-                        outcomes.append(self.fit(make()))
+                    outcomes[at] = fit_looser(self.fit, models[at](), known)
                 except DataError, SolverError:
                     raise
                 except ValueError as error:
-                    outcomes.append(error)
-        return outcomes
+                    outcomes[at] = error
+        return [outcomes[at] for at in range(len(models))]
 
     def place(self, fitted: Any) -> Placed:
         assert self.test is not None
@@ -103,12 +93,12 @@ class _Fold:
 
 def _cross_fit(
     models: Sequence[Callable[[], Any]],
+    stricter: Stricter,
     rows: Rowset,
     cv: Any,
     seed: int,
     n_jobs: int | None,
     verbose: bool,
-    first_is_strictest: bool = False,
 ) -> tuple[list[tuple[Any, ...]], float]:
     """Each model's outcomes, on the whole sample and then on each fold; and the folds' overlap."""
     splits = [] if cv is None else split(rows, cv, seed=seed)
@@ -125,7 +115,7 @@ def _cross_fit(
     with reporting(verbose) as progress:
         # Another process cannot write to the status line, so it is told of only when it is done.
         within, by_fold = progress if joblib.effective_n_jobs(n_jobs) == 1 else silent, []
-        jobs = (joblib.delayed(fold.fit_each)(models, first_is_strictest, within) for fold in folds)
+        jobs = (joblib.delayed(fold.fit_each)(models, stricter, within) for fold in folds)
         for outcomes in joblib.Parallel(n_jobs, return_as="generator", pre_dispatch="n_jobs")(jobs):
             by_fold.append(outcomes)
             progress(f"Sample {len(by_fold)} of {len(parts)} is done")
@@ -199,9 +189,8 @@ def rule_costs(
     lists = [rules, *(without_rule(rules, at) for at in range(len(rules)))]
     models = [partial(_with_rules, model, own) for own in lists]
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    (with_all, *without), overlap = _cross_fit(
-        models, rows, cv, seed, n_jobs, verbose, first_is_strictest=True
-    )
+    stricter = [[], *([0] for _ in rules)]
+    (with_all, *without), overlap = _cross_fit(models, stricter, rows, cv, seed, n_jobs, verbose)
     if error := _failure(with_all):
         raise error
     objective, table = with_all[0].objective, []
@@ -281,7 +270,8 @@ def sweep(
 ) -> pd.DataFrame:
     """Fit the model at every combination of some settings, to see what each buys.
 
-    Every card is the one that `fit` gives with those settings.
+    Each card is the one that `fit` gives with those settings. If that is worse than the card under
+    a stricter limit of a rule, the search starts again from that card.
 
     Parameters
     ----------
@@ -330,7 +320,8 @@ def sweep(
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     models = [partial(_with_settings, model, point) for point in points]
     sample = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    outcomes, overlap = _cross_fit(models, sample, cv, seed, n_jobs, verbose)
+    stricter = stricter_points(checked_rules(model.rules), grid)
+    outcomes, overlap = _cross_fit(models, stricter, sample, cv, seed, n_jobs, verbose)
     rows = []
     for point, own in zip(points, outcomes, strict=True):
         error = _failure(own)

@@ -163,12 +163,16 @@ class SpreadConstraint(Constraint):
 
 def deviation(space: Space, x: Floats) -> tuple[float, Floats]:
     """The standard deviation of a card's scores in the population, and its slope."""
-    each = shares(space)
-    centred = x - space.flat(float(space.design.totals(each) @ x))
+    design, each = space.design, shares(space)
+    means = design.remember(("means", each), partial(design.totals, each))
+    centred = x - space.flat(float(means @ x))
 
     def covariances(rows: Rows) -> Floats:
-        return rows.totals(rows.weighted(each) * rows.scores(centred))
+        def products(kind: int, block: slice, scores: Floats) -> tuple[float, Floats]:
+            return 0, each[kind] * rows.weights[block] * scores
 
-    slope = space.design.parts.total(covariances)
+        return rows.sweep(centred, products)[1]
+
+    slope = design.parts.total(covariances)
     size = float(np.sqrt(max(slope @ centred, 0)))
     return size, slope / max(size, 1e-12)

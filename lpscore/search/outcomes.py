@@ -5,22 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit
 
 from lpscore.arrays import Floats
 from lpscore.model.forms import Constraint, LinearConstraint
 from lpscore.model.losses import CountLoss
-from lpscore.model.outcome_forms import (
-    OutcomeConstraint,
-    SpreadConstraint,
-    Summand,
-    deviation,
-    shares,
-)
+from lpscore.model.outcome_forms import OutcomeConstraint, SpreadConstraint, deviation
 from lpscore.model.problem import Problem
 from lpscore.model.rows import Rows
 from lpscore.model.space import Space
-from lpscore.parts import added
+from lpscore.search.blurring import BlurredCard
 
 if TYPE_CHECKING:
     from lpscore.search.state import State
@@ -86,12 +79,12 @@ def tangents(
     cutoff -= space.is_integer / 2 * (not form.is_scale_free)
     spread, widening = deviation(space, x)
     blur, rows, floors = _blur(space, x, cutoff), [], []
+    card = BlurredCard(space, x, blur)
     for (summands, _), surplus in zip(form.sums, surpluses, strict=True):
-        each = (_tangent(space, own, x, cutoff, blur) for own in summands)
-        slope, size = added(list(each))
+        _, (slope,), (size,) = card.total(summands, cutoff)
         if form.is_scale_free:
             # The cutoff moves so as to keep the approvals as they are.
-            approvals = _tangent(space, (None, shares(space)), x, cutoff, blur)[0]
+            approvals = card.approvals(cutoff).slopes[0]
             slope = slope - slope[0] / approvals[0] * approvals
         size = max(size, 1e-12)
         # Far from the cutoff a tangent says little, so ask only for a bounded move.
@@ -120,18 +113,3 @@ def _blur(space: Space, x: Floats, cutoff: float) -> float:
     mean = design.counts @ x / design.counts[0] - cutoff
     spread = np.sqrt(abs(squares.sum() / design.counts[0] - mean**2))
     return float(max(spread / 6, nearest.min(), 1e-3))
-
-
-def _tangent(
-    space: Space, summand: Summand, x: Floats, cutoff: float, blur: float
-) -> tuple[Floats, float]:
-    """The sum's slope, and the size of that slope's terms."""
-    rows, gains = summand
-
-    def sums(own: Rows) -> tuple[Floats, float]:
-        above, each = own.scores(x) - cutoff, own.weighted(gains)
-        passes = expit(above / blur)
-        bell = passes * (1 - passes) / blur
-        return own.totals(each * bell), float(np.abs(each) @ bell)
-
-    return space.rows_of(rows).parts.total(sums)

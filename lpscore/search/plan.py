@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
 from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
 from lpscore.search.feasibility import barred, is_feasible
-from lpscore.search.scope import Scope, around, scopes
-from lpscore.search.state import COSTLY, PROVEN, State, relative_gap
+from lpscore.search.scope import Scope, around, scopes, shortened
+from lpscore.search.state import COSTLY, PROVEN, VERY_COSTLY, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -54,6 +55,9 @@ TINY, SMALL, WIDE_GAP = 400, 3000, 1e-3
 # Under a fitted scale the search meets rules on outcomes with no slope of the loss to follow. So up
 # to this many attributes and rows, it goes through all the cards unasked.
 LISTABLE_ATTRIBUTES, LISTABLE_ROWS = 10, 2000
+
+
+_total = attrgetter("total")
 
 
 def _is_listable(problem: Problem) -> bool:
@@ -96,6 +100,8 @@ class Plan:
     most_variables: int = SHORTLIST
     # Unless a proof is asked for, round an estimate and find no bound, whatever the width.
     is_quick: bool = False
+    # Stop once a card's objective is under this.
+    to_beat: float = -np.inf
 
     def stages(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages in order. Each is chosen after the one before has run."""
@@ -112,15 +118,20 @@ class Plan:
                 yield selection.select
             yield rounding.round_candidates
         yield tabu.walk
+        if self._is_costly(state):
+            yield rounding.narrow
+            if not self.first_card_only:
+                yield tabu.walk
         if state.best is None:
-            yield rounding.repair
-            yield tabu.walk
+            yield from (rounding.repair, tabu.walk)
+        if self._is_costly(state) and not self.first_card_only:
+            yield tabu.stride
         if state.best is None and state.scope.is_last and not self.first_card_only:
             if state.shortfall < np.inf:
                 yield tabu.restart
             if state.best is None and self.wants_proof and not fits_scale:
                 yield mip.certify
-        if state.best is None or self.first_card_only:
+        if state.best is None or self.first_card_only or state.objective < self.to_beat:
             return
         if fits_scale:
             if not self.is_quick or self.wants_proof:
@@ -130,13 +141,19 @@ class Plan:
             return
         yield improvement.improve
         size = problem.space.n_variables * len(problem.space.design)
-        is_small = size <= (SMALL if state.gap > WIDE_GAP else TINY)
+        # Under costly rules on outcomes, the time is better spent on other attributes.
+        has_rivals = self._is_costly(state) and not state.scope.layout.is_everything
+        is_small = size <= (SMALL if state.gap > WIDE_GAP and not has_rivals else TINY)
         if not is_default(self.solver):
             yield mip.certify
         elif (self.wants_proof or is_small) and state.gap > self.wanted_gap:
             if not is_small and state.bound > -np.inf:
                 yield branching.branch
             yield mip.certify
+
+    def _is_costly(self, state: State) -> bool:
+        """Whether rules on outcomes press, and may cost much."""
+        return bool(state.pressed) and state.gap > COSTLY and not self.should_stop(state)
 
     def solve(
         self, problem: Problem, progress: Progress = silent, start: Floats | None = None
@@ -154,15 +171,16 @@ class Plan:
                 search(around(problem, card, self))
         for scope in () if self.only_from_start else self._scopes(problem):
             state = search(scope)
-            if state.has_points and scope.followed_tangents and (other := self._rival(state)):
-                search(other)
+            if state.has_points and (scope.pressed or state.pressed):
+                for other in self._rivals(problem, states):
+                    search(other)
             # Rules that leave nothing of these characteristics may yet allow others.
             is_emptied = bool(scope.problem.space.columns and problem.constraints.rules)
             if state.has_points or (state.best is not None and not is_emptied):
                 break
             if any(own.has_points for own in states) and scope.seed is None:
                 break
-        return min(reversed(states), key=lambda own: own.total)
+        return min(reversed(states), key=_total)
 
     def _by_approval_rate(self, problem: Problem) -> Floats | None:
         """A fitted scale gives a fixed score no slope to follow, but an approval rate has one."""
@@ -190,18 +208,39 @@ class Plan:
                 yield around(problem, card, self)
         yield from each
 
-    def _rival(self, state: State) -> Scope | None:
-        """If rules on outcomes cost much, the attributes that were chosen without them.
+    def _rivals(self, whole: Problem, states: list[State]) -> Iterator[Scope]:
+        """Other attributes to try, for as long as rules on outcomes cost much.
 
         Their tangents are then a poor guide, and may have pruned away what the best card needs.
         """
-        whole = state.scope.whole
-        if self.should_stop(state) or state.is_interrupted:
-            return None
-        found = _solved_under(whole, _without_outcomes(whole))
-        if found.best is None or relative_gap(state.total, found.total) < COSTLY:
-            return None
-        return around(whole, found.scope.in_whole(found.best), self)
+        if (size := whole.size) is None or self._is_over(states[-1]):
+            return
+        plain = whole.under(_without_outcomes(whole))
+        if (usual := Plan().solve(plain)).best is None:
+            return
+
+        def still_cost(share: float) -> bool:
+            cost = relative_gap(min(map(_total, states)), usual.total)
+            return cost >= share and not self._is_over(states[-1])
+
+        def if_new(card: Floats) -> list[Scope]:
+            scope, searched = around(whole, card, self), (own.scope.layout for own in states)
+            is_old = any(np.array_equal(own.variables, scope.layout.variables) for own in searched)
+            return [] if is_old else [scope]
+
+        if still_cost(COSTLY):
+            yield from if_new(usual.scope.in_whole(usual.best))
+        if size.is_compact and still_cost(VERY_COSTLY):
+            longer = Plan().solve(replace(plain, size=size.without_prices()))
+            if longer.best is not None:
+                yield from if_new(longer.scope.in_whole(longer.best))
+        # The attributes of such a scope were not chosen for this card, so some may be spare.
+        best = min(states, key=_total)
+        if size.is_compact and best.scope.start is None and still_cost(VERY_COSTLY):
+            yield from if_new(shortened(best.scope, best.best_in(best.problem)))
+
+    def _is_over(self, state: State) -> bool:
+        return self.should_stop(state) or state.is_interrupted
 
     def search(self, state: State) -> None:
         """Run the stages in one scope."""
@@ -243,7 +282,8 @@ class Plan:
 
     def should_stop(self, state: State) -> bool:
         """The search goes on past its time until it has a card."""
-        return state.best is not None and (self.first_card_only or self.seconds_left(state) < 0)
+        is_enough = self.first_card_only or state.objective < self.to_beat
+        return state.best is not None and (is_enough or self.seconds_left(state) < 0)
 
     def program(
         self, problem: Problem, constraints: PiecewiseLinear | None = None

@@ -90,6 +90,12 @@ class Pruner:
         """Whether any rule on points or outcomes has had to be acted on."""
         return bool(self.active) or self.has_cut
 
+    @property
+    def pressed_places(self) -> list[int]:
+        """Those of the rules on outcomes that the first optimum broke."""
+        forms = enumerate(self.stated.constraints.forms)
+        return [at for at, form in forms if any(form is own for own in self.pressed)]
+
     def _first_estimate(self, plan: Plan) -> Estimate:
         """Roughly the optimum under the convex rules, by way of the one without any."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -22,9 +23,10 @@ from lpscore.model.space import TOLERANCE, Space
 from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.solve import solve
 from lpscore.search.feasibility import is_feasible, needed
+from lpscore.search.lagrangian import narrowing
 from lpscore.search.merging import Goal, Merger, after
 from lpscore.search.outcomes import is_trusted, offer_shifted, shares_after, tangents
-from lpscore.search.state import Candidate, State
+from lpscore.search.state import VERY_COSTLY, Candidate, State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -33,6 +35,10 @@ if TYPE_CHECKING:
 
 # Work is counted in rounds and nodes, and not in seconds, so that a fit is repeatable.
 _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_REPAIR = 14, 20, 2000
+# In blurs. A wide band breaks up tied scores more surely, and a narrow one asks less of the card.
+_WIDE_BAND, _NARROW_BAND = 1.5, 0.6
+# As a share of the objective.
+_SETTLED = 1e-3
 
 
 def resume(problem: Problem, state: State, plan: Plan) -> None:
@@ -49,7 +55,8 @@ def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
     for candidate in state.candidates:
         if (tight := _tightened(candidate, plan)) is None:
             continue
-        state.rounded, part, optimum = tight, tight.problem, tight.optimum
+        state.rounded = state.without_outcomes = tight
+        part, optimum = tight.problem, tight.optimum
         assert optimum is not None
         _round(part, state, optimum.x)
         note_pressed(part, state, optimum.x)
@@ -57,6 +64,32 @@ def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
             _follow_tangents(part, state, plan, replace(optimum.estimate, x=optimum.x))
         if state.best is not None:
             return
+
+
+def narrow(problem: Problem, state: State, plan: Plan) -> None:
+    """Round the optimum under the rules on outcomes at each blur of their cutoff."""
+    if (start := state.without_outcomes) is None:
+        return
+    is_settled = _narrow(start, _WIDE_BAND, state, plan)
+    if not (is_settled or plan.first_card_only) and state.gap > VERY_COSTLY:
+        _narrow(start, _NARROW_BAND, state, plan)
+
+
+def _narrow(start: Candidate, band: float, state: State, plan: Plan) -> bool:
+    """Whether the search may stop. On many rows, a sharper cutoff soon gains nothing."""
+    assert start.optimum is not None
+    part, program, last = start.problem, plan.program(start.problem), np.inf
+    # The rules may lead to where the loss has no curvature.
+    with suppress(SolverError, DegenerateCardError):
+        for x in narrowing(part, program.terms, program.padded(start.optimum.x), band):
+            note_pressed(part, state, x)
+            _round(part, state, x)
+            value = part.objective(x)
+            change = max(abs(value - last), abs(value - state.objective))
+            if change < _SETTLED * abs(value) or plan.should_stop(state):
+                return True
+            last = value
+    return False
 
 
 def repair(problem: Problem, state: State, plan: Plan) -> None:

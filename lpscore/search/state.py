@@ -13,8 +13,9 @@ from lpscore.search.scope import Scope
 
 # A gap this small is the solvers' own tolerance.
 PROVEN = 1e-7
-# Rules on outcomes that may cost this share of the objective are worth a wider search.
-COSTLY = 0.01
+# Rules on outcomes that may cost this share of the objective are worth a wider search, and at the
+# second share the widest.
+COSTLY, VERY_COSTLY = 0.01, 0.03
 
 
 def relative_gap(objective: float, bound: float) -> float:
@@ -63,10 +64,14 @@ class State:
     # Subproblems still to round, best first, and the one that the first card came from.
     candidates: list[Candidate] = field(default_factory=list)
     rounded: Candidate | None = None
+    # That one as it was before any rule on outcomes was linearised.
+    without_outcomes: Candidate | None = None
     # After branching, these between them hold every card that could be the best.
     nodes: list[Node] = field(default_factory=list)
     # Cards that obey all rules but perhaps those on outcomes, each with its subproblem.
     near_misses: list[tuple[Problem, Floats]] = field(default_factory=list)
+    # Those from which the tabu search last set out.
+    walked_from: list[tuple[Problem, Floats]] = field(default_factory=list)
     # The least by which any card has missed those, in shares of the rows that they count.
     shortfall: float = np.inf
     # The places of the rules that are not convex, and that the search had to act on.

@@ -18,7 +18,7 @@ from lpscore.search.lattice import LatticeSearch
 from lpscore.search.outcomes import offer_shifted
 from lpscore.search.rounding import nearest
 from lpscore.search.shortfalls import shortfalls
-from lpscore.search.state import COSTLY, State
+from lpscore.search.state import State
 
 if TYPE_CHECKING:
     from lpscore.search.plan import Plan
@@ -46,11 +46,14 @@ def walk(problem: Problem, state: State, plan: Plan) -> None:
     starts, state.near_misses = _starts(state), []
     for part, card in starts:
         _walk(part, card, 1, state, plan)
-    # Long moves cross the plateaus that tied scores make, and short ones then refine the card.
-    if starts and state.gap > COSTLY and not plan.first_card_only:
-        for stride in _strides(problem):
-            for part, card in starts if state.best is None else [(problem, state.best)]:
-                _walk(part, card, stride, state, plan)
+    state.walked_from = [*state.walked_from[:2], *starts]
+
+
+def stride(problem: Problem, state: State, plan: Plan) -> None:
+    """Long moves cross the plateaus that tied scores make, and short ones then refine the card."""
+    for length in _strides(problem) if state.walked_from else ():
+        for part, card in state.walked_from if state.best is None else [(problem, state.best)]:
+            _walk(part, card, length, state, plan)
 
 
 def _strides(problem: Problem) -> list[int]:

@@ -49,6 +49,10 @@ class Solved:
     def card(self) -> Scorecard:
         return self.model.card_
 
+    @property
+    def objective(self) -> float:
+        return self.model.result_.objective
+
     def bins(self, name: str) -> Bins | None:
         """As the card prints them, or else as they were offered to the fit."""
         if name in self.card.names:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from lpscore.audit.findings import review
 from lpscore.binning.alternatives import alternatives
 from lpscore.errors import DegenerateCardError, InfeasibleError
 from lpscore.estimators.near_cards import near_fits
 from lpscore.evaluation.experiments import without_rule
+from lpscore.evaluation.looser import fit_looser
 from lpscore.evaluation.paired import gini_interval
 from lpscore.progress import Progress, silent
 from lpscore.workbench.draft import Edit
@@ -45,12 +45,9 @@ def rule_cost(work: Editing, progress: Progress, key: int) -> dict[str, Any]:
     active, strict = work.draft.active, work.solved
     rules = without_rule(list(active.values()), list(active).index(key))
     model, rows = work.draft.model().set_params(rules=rules), work.source.training(strict.model)
-    looser = Solved.of(model, rows, silent)
-    if model.result_.objective > strict.model.result_.objective:
-        looser = Solved.of(clone(model).set_params(start=strict.card), rows, silent)
+    looser = fit_looser(lambda own: Solved.of(own, rows, silent), model, [strict])
     gini = gini_interval([looser.placed(work.source)], [strict.placed(work.source)])
-    objective = strict.model.result_.objective
-    return {"gini": gini, "loss": 1 - looser.model.result_.objective / (objective or np.inf)}
+    return {"gini": gini, "loss": 1 - looser.objective / (strict.objective or np.inf)}
 
 
 def other_bins(work: Editing, progress: Progress, column: str) -> list[dict[str, Any]]:

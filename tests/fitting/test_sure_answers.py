@@ -184,10 +184,12 @@ def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
     X, y = book[0].drop(columns="spend"), book[1]
     usual = (fit(X, y, rules.forbid("group")).card_.score(X) >= 520).mean()
     rule = rules.approval_ratio("group", "a", "b", 0.98, 520)
-    for beside, keeps_half in ([], True), ([rules.catch_bads(0, 520)], False):
-        approved = fit(X, y, rule, *beside).card_.score(X) >= 520
-        assert ratio_of(approved, X.group) >= 0.98
-        assert (1 - approved.mean() >= (1 - usual) / 2 - 0.001) == keeps_half
+    kept, waived = (fit(X, y, rule, *own) for own in ([], [rules.catch_bads(0, 520)]))
+    approved = kept.card_.score(X) >= 520
+    assert ratio_of(approved, X.group) >= 0.98
+    assert 1 - approved.mean() >= (1 - usual) / 2 - 0.001
+    has_floor = (own.result_.rules.index.str.contains("declined").any() for own in (kept, waived))
+    assert list(has_floor) == [True, False]
 
 
 @pytest.mark.slow

@@ -1,0 +1,125 @@
+"""Rules on outcomes that take the card far from the best one without them."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+import lpscore as lp
+from lpscore import rules
+from lpscore.estimators.formulate import formulate
+from lpscore.evaluation.looser import stricter_points
+from lpscore.search import improvement
+from lpscore.search.blurring import surpluses
+
+pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
+AT_70 = rules.at_approval(0.7)
+
+
+@pytest.fixture(scope="module")
+def book():
+    """The group and the spending follow the risk, so rules on them cost much."""
+    X, y = lp.datasets.make_loans(1500, seed=4)
+    X = X[["age", "income", "housing", "utilisation", "enquiries", "debt_to_income"]]
+    scores = lp.LPScorecard().fit(X, y).card_.score(X)
+    safety, noise = (scores - scores.mean()) / scores.std(), np.random.default_rng(0).normal
+    group = np.where(safety > noise(0, 2, len(X)), "a", "b")
+    return X.assign(group=group, spend=noise(0, 1, len(X)) - safety / 2), y
+
+
+def model_under(*listed, **settings):
+    return lp.LPScorecard(rules=[*listed, rules.forbid("group", "spend")], **settings)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        rules.accepted_bad_rate(0.05, 540),
+        rules.approval_ratio("group", "a", "b", 0.9, AT_70),
+        rules.approved_mean("spend", AT_70, at_least=0),
+        rules.mean_score_gap("group", "a", "b", 0.2, unit="sd"),
+    ],
+    ids=str,
+)
+def test_a_blurred_rule_has_the_slope_of_its_values_and_nears_the_exact_rule(book, rule):
+    model = model_under(rule, step=None)
+    problem = formulate(model, model._bin(*book))
+    space, form, rng = problem.space, problem.constraints.forms[0], np.random.default_rng(0)
+    x, way = problem.guess + rng.normal(size=space.n_variables), rng.normal(size=space.n_variables)
+    up, down = (surpluses([form], space, x + h * way, 0.1, 1)[0] for h in (1e-4, -1e-4))
+    slopes = surpluses([form], space, x, 0.1, 1)[1]
+    assert slopes @ way == pytest.approx((up - down) / 2e-4, rel=1e-4, abs=1e-8)
+    sharp = surpluses([form], space, x, 1e-4, 1)[0]
+    assert sharp.min() == pytest.approx(form.slack(space, x[None])[0], abs=0.004)
+
+
+@pytest.mark.slow
+def test_a_looser_costly_rule_gives_no_worse_card(book):
+    X, y = book
+    limits = (-0.08, -0.1, -0.12)
+    fits = [model_under(rules.approved_mean("spend", 540, at_least=k)).fit(X, y) for k in limits]
+    for limit, fitted in zip(limits, fits, strict=True):
+        assert X.spend[fitted.card_.score(X) >= 540].mean() >= limit
+    objectives = np.array([own.result_.objective for own in fits])
+    assert objectives[0] > 1.05 * model_under().fit(X, y).result_.objective
+    assert (objectives[1:] < 1.002 * objectives[:-1]).all()
+
+
+@pytest.mark.parametrize("estimator", [lp.LPScorecard, lp.LogisticScorecard])
+def test_a_sweep_is_no_worse_at_a_looser_limit(book, monkeypatch, estimator):
+    X, y, improve = book[0].drop(columns=["group", "spend"]), book[1], improvement.improve
+
+    def only_if_strict(problem, state, plan):
+        if problem.constraints.rules[0].limit < 600:
+            improve(problem, state, plan)
+
+    monkeypatch.setattr(improvement, "improve", only_if_strict)
+    alone = [estimator(step=20, rules=[rules.span(k)]).fit(X, y).result_ for k in (900, 500)]
+    assert alone[0].objective > alone[1].objective
+    model = estimator(step=20, rules=[rules.span(1, name="span")])
+    table = lp.sweep(model, X, y, {"span": [900, 500, 700]}, cv=None, verbose=False)
+    assert table.train_objective.tolist() == pytest.approx([alone[1].objective] * 3)
+
+
+def test_which_points_of_a_grid_are_stricter():
+    listed = [rules.span(9, name="most"), rules.approve(0.5, 500, name="least")]
+    grid = {"most": [30, 10, 20], "step": [1, 5], "least": [0.2, 0.6, 0.2]}
+    points = list(product(*grid.values()))
+    for (most, step, least), found in zip(points, stricter_points(listed, grid), strict=True):
+        assert found == [
+            at
+            for at, other in enumerate(points)
+            if other[0] <= most and other[1] == step and other[2] >= least
+            if other != (most, step, least)
+        ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "listed",
+    [
+        [rules.approve(0.8, 540), rules.approve(0.7, 540)],
+        [rules.accepted_bad_rate(0.05, 540), rules.approve(0.1, 540)],
+        [rules.accepted_bad_rate(0.05, 540), rules.approve(0.5, 540)],
+        [rules.approval_ratio("group", "a", "b", 0.75, AT_70), rules.approve(0.3, 540)],
+    ],
+    ids=["one implies the other", "a floor with room", "a floor that binds", "met on the way"],
+)
+def test_of_several_rules_those_bind_that_cost(book, listed):
+    model = model_under(*listed, step=5)
+    binds = model.fit(*book).result_.rules.binds.iloc[:2].tolist()
+    costs = []
+    for at, rule in enumerate(listed):
+        # Without approve its default would come back, so a rule is loosened and not dropped.
+        others = [*listed[:at], rule.with_limit(max(rule.looser[0], 0)), *listed[at + 1 :]]
+        freed = model_under(*others, step=5).fit(*book)
+        is_broken = not lp.check_rules(freed.card_, [rule], *book).holds.all()
+        costs.append(is_broken and freed.result_.objective < model.result_.objective)
+    assert binds == costs
+
+
+def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
+    rule = rules.accepted_bad_rate(0.06, 540)
+    first = model_under(rule).fit(*book)
+    again = model_under(rule, start=first.card_).fit(*book)
+    assert list(again.result_.rules.index) == list(first.result_.rules.index)

@@ -1,7 +1,6 @@
 """Tell the user what long work is doing, on standard error, and let them stop it."""
 
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,13 +11,13 @@ Progress = Callable[[str], None]
 # A log gets a line at most this often.
 _SECONDS_BETWEEN_LINES = 1.0
 
-# Ctrl-C reaches only the main thread, so work in another is stopped by setting this event.
-STOP: ContextVar[threading.Event | None] = ContextVar("STOP", default=None)
+# Ctrl-C reaches only the main thread, so work in another asks this whether to stop.
+SHOULD_STOP: ContextVar[Callable[[], bool]] = ContextVar("SHOULD_STOP", default=lambda: False)
 
 
 def heed_stop() -> None:
     """Raise what Ctrl-C would, if this thread's work has been told to stop."""
-    if (event := STOP.get()) is not None and event.is_set():
+    if SHOULD_STOP.get()():
         raise KeyboardInterrupt
 
 

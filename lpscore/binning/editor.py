@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -97,8 +98,9 @@ class BinEditor:
         """
         editor = cls.__new__(cls)
         editor._fitted, editor._sample, editor._edited = clone(binner), sample, {}
-        editor._fitted.columns_, editor._fitted.dropped_ = {}, {}
-        editor._use(bins)
+        # Each edit counts the rows anew, so the first need not wait for a count of the old bins.
+        uncounted = BinnedColumn(bins, np.zeros(bins.size), np.zeros(bins.size))
+        editor._fitted.columns_, editor._fitted.dropped_ = {bins.name: uncounted}, {}
         return editor
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,9 @@ def chart_of(bins: Bins, source: Source) -> dict[str, Any]:
     def count(sample: Sample) -> Floats:
         return np.array(sample.count(fine.assign(sample.frame), fine.size + 1))[:, :-1]
 
-    counts = np.array(in_threads(count, (source.train, source.test), source.train.rows))
+    # An edge that moves between stops leaves the cells as they were.
+    counted = partial(in_threads, count, (source.train, source.test), source.train.rows)
+    counts = np.array(source.remember_last(f"cells of {bins.name}", fine, counted))
     totals = counts @ np.eye(bins.size)[owners]
     attributes = [
         {"label": label, "regular": code < bins.regular, **_rates(totals[..., code])}

@@ -81,12 +81,10 @@ class Editing:
     def _rebinned(self, column: str, words: str, work: Callable[[BinEditor], object]) -> Edit:
         binner = self.draft.model()._new_binner()
         editor = BinEditor.on(binner, self.source.train, self.bins(column))
-        before = editor.table(column)
+        before = self.bins(column).labels()
         work(editor)
         table = editor.table(column)
-        if (
-            empty := table.attribute[table["count"].eq(0) & ~table.attribute.isin(before.attribute)]
-        ).size:
+        if (empty := table.attribute[table["count"].eq(0) & ~table.attribute.isin(before)]).size:
             raise DataError(f"No training row would fall in {empty.iloc[0]}.")
         return self._with_bins(column, words, editor.bins(column))
 

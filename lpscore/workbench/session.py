@@ -27,13 +27,13 @@ from lpscore.workbench.edits import GESTURES, Editing
 from lpscore.workbench.journal import Journal, Step
 from lpscore.workbench.solved import Solved
 from lpscore.workbench.source import Source
-from lpscore.workbench.worker import Worker, pause
+from lpscore.workbench.worker import Worker
 
 type Listener = Callable[[dict[str, Any]], None]
 # The review takes as long as a fit, so it waits for a lull in the edits.
 _LULL_SECONDS = 0.5
-# A fit takes every core, so the page first gets a moment to draw the new bins.
-_CHART_SECONDS = 0.03
+# A fit or a review takes every core, so the page first gets a moment to draw a chart.
+_BEFORE_FIT_SECONDS, _BEFORE_REVIEW_SECONDS = 0.03, 0.1
 _STUDIES: dict[str, tuple[str, Callable[..., Any]]] = {
     "cost": ("cost of {key}", studies.rule_cost),
     "alternatives": ("bins of {column}", studies.other_bins),
@@ -52,7 +52,8 @@ class Session:
     def __init__(self, source: Source, model: LPScorecard, folder: Path | None) -> None:
         self.source, self.folder = source, folder
         self.listeners: list[Listener] = []
-        self.lock, self.worker = threading.RLock(), Worker()
+        self.lock = threading.RLock()
+        self.worker = Worker(self.lock)
         self.settled = threading.Event()
         draft = Draft.of(model, list(source.train.columns))
         solved = Solved.of_draft(draft, source, silent)
@@ -113,6 +114,7 @@ class Session:
     def show(self, column: str) -> None:
         self.selected = column
         self._draw_column()
+        self.worker.hold(_BEFORE_REVIEW_SECONDS if self.settled.is_set() else _BEFORE_FIT_SECONDS)
 
     def go_to(self, at: int) -> None:
         self.journal.go_to(at)
@@ -181,6 +183,7 @@ class Session:
         self._draw_column()
         self.refit()
         self._draw()
+        self.worker.hold(_BEFORE_FIT_SECONDS)
 
     def _reference(self) -> Solved:
         steps = self.journal.steps[self.journal.pinned :: -1]
@@ -223,7 +226,6 @@ class Session:
 
     def _has_card(self, step: Step) -> bool:
         if not step.solved and not step.error:
-            pause(_CHART_SECONDS)
             try:
                 step.solved = Solved.of_draft(step.draft, self.source, self._progress)
             except ValueError as error:
@@ -232,7 +234,10 @@ class Session:
 
     def _reviewed(self) -> None:
         if "findings" not in (work := self.work).solved.extras:
-            pause(_LULL_SECONDS)
+            self.worker.pause(_LULL_SECONDS)
+            # Their counts are remembered, so that these are shown at once.
+            for own in work.solved.card.characteristics:
+                chart_of(own.bins, self.source)
             self._studied(work, "findings", lambda own, _: studies.findings(own, silent))
 
     def _studied(self, work: Editing, name: str, study: Callable[..., Any], **given: Any) -> None:

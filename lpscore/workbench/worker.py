@@ -1,30 +1,38 @@
 """One job at a time in the background, of which a newer replaces an older."""
 
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from lpscore.progress import STOP, heed_stop
+from lpscore.progress import SHOULD_STOP, heed_stop
 
 _GATHERED: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
 
 
 class Worker:
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(1, "lpscore workbench")
-        self._stop = threading.Event()
+    """A job waits while another thread holds `lock`, so that a gesture has the cores to itself."""
+
+    def __init__(self, lock: AbstractContextManager[Any]) -> None:
+        self._pool, self._lock = ThreadPoolExecutor(1, "lpscore workbench"), lock
+        self._stop, self._held_until = threading.Event(), 0.0
 
     def start(self, job: Callable[[], None]) -> None:
         self.stop()
         self._stop = stop = threading.Event()
 
+        def should_stop() -> bool:
+            with self._lock:
+                held = self._held_until - time.monotonic()
+            return stop.wait(held) if held > 0 else stop.is_set()
+
         def run() -> None:
-            STOP.set(stop)
+            SHOULD_STOP.set(should_stop)
             with suppress(KeyboardInterrupt):
                 job()
 
@@ -33,12 +41,17 @@ class Worker:
     def stop(self) -> None:
         self._stop.set()
 
+    def hold(self, seconds: float) -> None:
+        """Have any job wait this long."""
+        self._held_until = time.monotonic() + seconds
 
-def pause(seconds: float) -> None:
-    """Within a job, wait in a way that a newer job cuts short."""
-    if (stop := STOP.get()) is not None:
+    def pause(self, seconds: float) -> None:
+        """Within a job, wait in a way that a newer job cuts short."""
+        with self._lock:
+            heed_stop()
+            stop = self._stop
         stop.wait(seconds)
-    heed_stop()
+        heed_stop()
 
 
 @contextmanager

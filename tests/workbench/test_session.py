@@ -14,9 +14,11 @@ from sklearn.metrics import roc_auc_score
 import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.config_tables import rule_table
+from lpscore.progress import heed_stop
 from lpscore.workbench.rule_forms import forms, table_of, typed_of
 from lpscore.workbench.session import Session
 from lpscore.workbench.source import Source
+from lpscore.workbench.worker import Worker
 from tests.planted import paired_book
 
 
@@ -369,3 +371,18 @@ def test_without_the_extra_it_says_what_to_install(book, monkeypatch):
     monkeypatch.setitem(sys.modules, "anywidget", None)
     with pytest.raises(lp.DataError, match=r"\[workbench\]"):
         lp.Workbench(*book)
+
+
+def test_a_job_waits_while_a_gesture_is_answered():
+    lock, started, done = threading.RLock(), threading.Event(), threading.Event()
+
+    def job():
+        started.set()
+        heed_stop()
+        done.set()
+
+    with lock:
+        Worker(lock).start(job)
+        assert started.wait(10)
+        assert not done.wait(0.05)
+    assert done.wait(10)

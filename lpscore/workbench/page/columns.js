@@ -23,9 +23,19 @@ function columnList(page) {
   const wanted = local.search.trim().toLowerCase();
   const listed = view.columns.filter((own) => own.name.toLowerCase().includes(wanted)).sort(ORDERS[local.order]);
   const largest = Math.max(...view.columns.map((own) => own.share ?? 0));
-  const current = listed.find((own) => own.name === view.column.name) ?? listed[0];
   if (!listed.length) return h("p.quiet", {}, "No column has that name.");
-  return h("ul", { onkeydown: stepThroughColumns }, listed.map((own) => columnRow(own, largest, own === current, page)));
+  return h("ul", { onkeydown: stepThroughColumns }, listed.map((own) => columnRow(own, largest, page)));
+}
+
+// Apart from the list, since hundreds of rows are slow to draw again.
+function markSelected(list, name) {
+  const rows = [...list.querySelectorAll("li")];
+  const selected = rows.find((row) => row.dataset.name === name);
+  for (const row of rows) {
+    row.classList.toggle("current", row === selected);
+    const stop = row === (selected ?? rows[0]) ? 0 : -1;
+    for (const control of row.children) if (control.tabIndex !== stop) control.tabIndex = stop;
+  }
 }
 
 // Only the current row is a stop for Tab, and the arrows lead to the others.
@@ -38,13 +48,12 @@ function stepThroughColumns(event) {
   next.click();
 }
 
-function columnRow(own, largest, isStop, { view, send, set }) {
+function columnRow(own, largest, { local, send, set }) {
   const { name } = own;
-  const tabindex = isStop ? 0 : -1;
   const toggle = (rule, sign) =>
     button(sign, `${rule === "require" ? "Require" : "Forbid"} ${name}`,
       () => send("select", { column: name, rule: own.rule === rule ? "" : rule }),
-      { "aria-pressed": own.rule === rule, class: "icon", tabindex });
+      { "aria-pressed": own.rule === rule, class: "icon" });
   const worst = ["serious", "warning", "note"].find((kind) => own.findings.includes(kind));
   const detail = own.share == null
     ? h("small.why", { title: own.why }, `Off: ${own.why}`)
@@ -58,10 +67,10 @@ function columnRow(own, largest, isStop, { view, send, set }) {
     detail,
   ];
   const show = () => {
-    set({ tab: "Bins", ticked: [] });
+    if (local.tab !== "Bins" || local.ticked.length) set({ tab: "Bins", ticked: [] });
     send("show", { column: name });
   };
-  return h("li", { class: [name === view.column.name && "current", own.share == null && "off"] },
-    button(face, `Show ${name}`, show, { class: "row", tabindex, title: name }),
+  return h("li", { class: own.share == null && "off", "data-name": name },
+    button(face, `Show ${name}`, show, { class: "row", title: name }),
     toggle("require", "✓"), toggle("forbid", "✕"));
 }

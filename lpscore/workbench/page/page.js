@@ -25,7 +25,7 @@ function render({ model, el }) {
     panel("header", headerPanel, () => "effect log"),
     panel("div.messages", messagePanel, () => "problem notice effect refusal closed log", { role: "alert" }),
     h("div.panes", {},
-      h("nav", { "aria-label": "Characteristics" }, panel("div.tools", columnTools, () => ""), panel("div.scroll", columnList, () => "columns column search order")),
+      h("nav", { "aria-label": "Characteristics" }, panel("div.tools", columnTools, () => ""), panel("div.scroll", columnList, () => "columns search order")),
       h("main", {},
         panel("div.tabs", tabsPanel, () => "tab findings log", { role: "tablist" }),
         panel("div.scroll.tab", (own) => TABS[local.tab](own), () => `tab ${TAB_PARTS[local.tab]}`, { role: "tabpanel" })),
@@ -45,6 +45,7 @@ function render({ model, el }) {
       own.isStale = false;
       redraw(own.element, own.draw(page));
     }
+    markSelected(root.querySelector("nav"), view.column.name);
     root.classList.toggle("working", !!view.busy);
   }
 

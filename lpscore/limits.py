@@ -14,6 +14,8 @@ MOST_NESTING = 32
 LARGEST, LARGEST_POINTS = 1e15, 1e100
 # Categories of fewer rows are too few to judge alone, and a card does not list them.
 RARE_ROWS = 10
+# However small the sample, a value that only this many applicants have could name them.
+IDENTIFYING = 2
 
 
 def rare_rows(total: float) -> float:

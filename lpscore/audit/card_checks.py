@@ -12,7 +12,7 @@ from lpscore.audit.scored import Scored
 from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.leaks import sign_of_leak
 from lpscore.card.characteristic import Characteristic
-from lpscore.card.woe import weight_of_evidence
+from lpscore.card.woe import correlations, weight_of_evidence
 
 _ENOUGH_ROWS = 50_000  # For a correlation to two decimals.
 
@@ -101,16 +101,13 @@ def _woe_correlations(scored: Scored) -> Floats:
     """Two columns that say the same may split their points in ways that hardly correlate."""
     rows = slice(None, None, scored.sample.rows // _ENOUGH_ROWS + 1)
     weights = None if scored.sample.weights is None else scored.sample.weights[rows]
-    lines = []
-    for c, (own, _, _), codes in zip(
-        scored.card.characteristics, scored.tallies, scored.codes, strict=True
-    ):
+    values = []
+    for c, (own, _, _) in zip(scored.card.characteristics, scored.tallies, strict=True):
         woe = weight_of_evidence(own.goods, own.bads, own.all_goods, own.all_bads)
         # All of a segment's characteristics share its WoE, which is no duplication.
-        lines.append(woe[codes[rows]] * (c.bins.idle is None))
-    products = np.atleast_2d(np.cov(lines, aweights=weights))
-    sizes = np.sqrt(products.diagonal().clip(1e-12))
-    return np.asarray(products / np.outer(sizes, sizes) - np.eye(len(sizes)))
+        values.append(woe * (c.bins.idle is None))
+    found = correlations(values, [codes[rows] for codes in scored.codes], weights)
+    return np.asarray(found - np.eye(len(values)))
 
 
 def near_duplicates(evidence: Evidence) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lpscore.audit.attributes import attribute_table
 from lpscore.audit.characteristics import characteristic_table, weights_without_each
-from lpscore.audit.scored import Samples, Scored, scored_samples
+from lpscore.audit.scored import Samples, Scored, scored_samples, with_weights
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
@@ -60,7 +60,7 @@ class Evidence:
     @cached_property
     def stability(self) -> dict[Scored, pd.DataFrame]:
         """Of each later sample against the first."""
-        rows = [(X, weights[0] if weights else None) for X, _, *weights in self.given.values()]
+        rows = [(X, weights) for X, _, weights in with_weights(self.given).values()]
         return {
             own: stability(self.card, rows[0][0], X, rows[0][1], weights, weights=self.meaning)
             for own, (X, weights) in zip(self.later, rows[1:], strict=True)

@@ -16,7 +16,7 @@ from lpscore.data.sample import Sample, read_sample
 from lpscore.errors import DataError
 from lpscore.evaluation.metrics import Evaluation
 from lpscore.evaluation.scores import ScoreCounts, band_starts
-from lpscore.lifecycle.shifts import periods_of
+from lpscore.lifecycle.shifts import periods_of, rows_by_period
 from lpscore.threads import in_threads
 
 # By name, each as (X, y) or (X, y, sample_weight).
@@ -98,28 +98,37 @@ class Scored:
     def by_period(self, column: str, most: int | None = None) -> list[Self]:
         """In order of time. To keep within `most`, neighbours are pooled into like sizes."""
         when, names = periods_of(find_column(self.sample.frame, column))
-        sizes, order = np.bincount(when), np.argsort(when.astype(np.uint16), kind="stable")
+        members = rows_by_period(when)
         is_few = most is None or len(names) <= most
-        firsts = np.arange(len(names)) if is_few else band_starts(sizes * 1.0, most or 1)
+        firsts = (
+            np.arange(len(names)) if is_few else band_starts(np.bincount(when) * 1.0, most or 1)
+        )
         lasts = np.append(firsts[1:], len(names)) - 1
-        runs = zip(np.split(order, sizes.cumsum()[lasts]), firsts, lasts, strict=False)
         return [
-            self.only(rows, str(names[a]) if a == b else f"{names[a]} to {names[b]}")
-            for rows, a, b in runs
+            self.only(
+                np.concatenate(members[a : b + 1]),
+                str(names[a]) if a == b else f"{names[a]} to {names[b]}",
+            )
+            for a, b in zip(firsts, lasts, strict=True)
         ]
 
 
-def scored_samples(card: Scorecard, samples: Samples, meaning: str) -> list[Scored]:
+def with_weights(samples: Samples) -> dict[str, tuple[Any, Any, Any]]:
+    """Each sample as X, y and its weights or None."""
     if not isinstance(samples, Mapping) or not all(
         isinstance(data, tuple | list) and len(data) in (2, 3) for data in samples.values()
     ):
         raise ValueError(
             'Each sample must be (X, y) or (X, y, weights), under a name: {"training": (X, y)}.'
         )
+    return {name: (X, y, rest[0] if rest else None) for name, (X, y, *rest) in samples.items()}
+
+
+def scored_samples(card: Scorecard, samples: Samples, meaning: str) -> list[Scored]:
     found: list[Scored] = []
-    for name, (X, y, *weights) in samples.items():
+    for name, (X, y, weights) in with_weights(samples).items():
         try:
-            sample = read_sample(X, y, weights[0] if weights else None, card.bad_label, meaning)
+            sample = read_sample(X, y, weights, card.bad_label, meaning)
             codes = card.attributes(sample.frame)
         except DataError as error:
             raise DataError(f"In the sample {name!r}: {error}") from None

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lpscore.arrays import Flags, Floats, Ints
-from lpscore.card.woe import information_value
+from lpscore.card.woe import information_value, pooled_variance
 
 UP, DOWN = 0, 1
 # A trend of the bad rate, by the states that it may end in: the turns taken, and the way it goes.
@@ -126,8 +126,7 @@ class BinGraph:
         fits = self.level[way][first] + self.gap <= self.level[way][second]
         if self.limits.significance is not None:
             rows = np.maximum(self.rows[first], 1e-9), np.maximum(self.rows[second], 1e-9)
-            pooled = (self.bads[first] + self.bads[second]) / (rows[0] + rows[1])
-            variance = pooled * (1 - pooled) * (1 / rows[0] + 1 / rows[1])
+            variance = pooled_variance(self.bads[first] + self.bads[second], rows)
             critical = NormalDist().inv_cdf(1 - self.limits.significance / 2)
             fits &= (self.rate[second] - self.rate[first]) ** 2 > critical**2 * variance
         for rates in () if self.period_rates is None else self.period_rates:

@@ -11,10 +11,7 @@ from lpscore.card.column_bins import CategoryBins
 from lpscore.data.columns import Categories
 from lpscore.data.sample import Sample
 from lpscore.data.values import TRUTH_VALUES, key_of
-from lpscore.limits import RARE_ROWS, rare_rows
-
-# However small the sample, a value that only this many applicants have could name them.
-_IDENTIFYING = 2
+from lpscore.limits import IDENTIFYING, RARE_ROWS, rare_rows
 
 
 def with_thinness(bins: CategoryBins, sample: Sample, codes: Ints) -> CategoryBins:
@@ -28,7 +25,7 @@ def are_rare(column: Categories, applicants: Floats | None, total: float) -> Fla
     by_value = np.bincount(column.codes + 1, applicants, len(column.values) + 1)[1:]
     category, keys = pd.factorize(np.array(column.keys, object))
     counts = np.bincount(category, by_value, len(keys)).round(6)
-    is_rare = (counts <= _IDENTIFYING) | (counts < rare_rows(total))
+    is_rare = (counts <= IDENTIFYING) | (counts < rare_rows(total))
     # True and false name nobody.
     return np.asarray((is_rare & ~np.isin(keys, list(TRUTH_VALUES)))[category])
 

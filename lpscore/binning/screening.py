@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from lpscore.arrays import Flags, Floats
+from lpscore.arrays import Flags
 from lpscore.binning.alternatives import held_out_ivs
 from lpscore.binning.base import Binner, fitted_on
-from lpscore.binning.binned import BinnedColumn, Binning
+from lpscore.binning.binned import BinnedColumn
 from lpscore.binning.categories import by_risk
 from lpscore.binning.cells import FineColumn
 from lpscore.binning.leaks import sign_of_leak
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.binning.partition import Limits
 from lpscore.binning.plan import ColumnPlan
+from lpscore.card.woe import correlations
 from lpscore.checks import check_number
 from lpscore.data.dask_frames import only_columns
 from lpscore.data.frames import Table, find_column, has_names, is_dask
@@ -29,7 +30,6 @@ from lpscore.data.values import number_text
 from lpscore.data.weights import meaning_of
 from lpscore.errors import DataError
 from lpscore.estimator import TableEstimator
-from lpscore.threads import blocks
 
 # The customary rule of thumb for grading an information value.
 _IV_LIMITS = [0.02, 0.1, 0.3, 0.5]
@@ -92,7 +92,7 @@ def screen(
     """
     fitted, sample, binning = fitted_on(binner or OptimalBinner(), X, y, sample_weight, weights)
     names, jobs = list(fitted.columns_), fitted.jobs(sample, {})
-    correlation = _woe_correlation(sample, binning)
+    correlation = correlations([c.woe for c in binning.columns], binning.codes, sample.weights)
     others = np.abs(correlation) - 2 * np.eye(len(names))
     table = pd.DataFrame({"iv": [column.iv for column in binning.columns]}, index=names)
     table["noise_iv"] = [_noise_iv(fitted, *jobs[c.name], c) for c in binning.columns]
@@ -120,20 +120,6 @@ def _missing_share(sample: Sample, name: str, binner: Binner) -> float:
     if name not in sample.frame:
         return 0.0
     return float(np.average(sample.frame[name].isna(), weights=sample.population_weights))
-
-
-def _woe_correlation(sample: Sample, binning: Binning) -> Floats:
-    centred = [c.woe - np.average(c.woe, weights=c.counts) for c in binning.columns]
-    moments = np.zeros((len(centred), len(centred)))
-    for block in blocks(len(sample.bad)) if centred else ():
-        pairs = zip(centred, binning.codes, strict=True)
-        woe = np.array([own.take(codes[block]) for own, codes in pairs], np.float32)
-        woe *= 1 if sample.weights is None else np.sqrt(sample.weights[block])
-        moments += woe @ woe.T
-    spread = np.sqrt(moments.diagonal()) + 1e-300
-    correlation = moments / spread / spread[:, None]
-    np.fill_diagonal(correlation, 1)
-    return np.asarray(correlation)
 
 
 def _noise_iv(binner: Binner, sample: Sample, plan: ColumnPlan, column: BinnedColumn) -> float:

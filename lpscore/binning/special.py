@@ -18,6 +18,7 @@ from lpscore.card.column_bins import ColumnBins, special_code
 from lpscore.checks import check_number
 from lpscore.data.values import key_of, number_text
 from lpscore.errors import DataError, listing, unknown_name
+from lpscore.limits import IDENTIFYING
 
 # The setting: one list for all columns, or codes and groups by column.
 type Special = Sequence[Any] | Mapping[str, Any]
@@ -26,7 +27,7 @@ END_VALUES = 32
 # The most distinct values that may lie beyond one gap. More are a second mode of the column.
 _MOST_CODES = 10
 # One code beyond a gap needs this many applicants, and the others more than could be identified.
-_MANY, _IDENTIFYING = 20, 2
+_MANY = 20
 # Beyond a gap, the codes hold at least this share of the applicants. The rest are outliers.
 _CODED_SHARE = 0.9
 # Fewer values than this have no spacing to judge by.
@@ -116,7 +117,7 @@ def undeclared_codes(values: Floats, applicants: Floats) -> tuple[float, ...]:
         before = len(ends)
         for _ in ("lowest", "highest"):
             size = next((n for n in range(_MOST_CODES, 0, -1) if _are_codes(ends, n)), 0)
-            found += [value + 0.0 for value, count in ends[:size] if count > _IDENTIFYING]
+            found += [value + 0.0 for value, count in ends[:size] if count > IDENTIFYING]
             ends = ends[size:][::-1]
         if len(ends) == before:
             return tuple(sorted(found))
@@ -129,7 +130,7 @@ def _are_codes(ends: Sequence[tuple[float, float]], size: int) -> bool:
     counts = [count for _, count in ends[:size]]
     if max(counts) < _MANY:
         return False
-    codes = {value: count for value, count in ends[:size] if count > _IDENTIFYING}
+    codes = {value: count for value, count in ends[:size] if count > IDENTIFYING}
     rest = [value for value, _ in ends[size:]]
     if ends[-1][1] >= _MANY and len(rest) > _FEWEST_VALUES:
         # The value at the far end may be a code too, and each would hide the other.

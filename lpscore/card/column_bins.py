@@ -421,6 +421,12 @@ class CategoryBins(Bins):
 type ColumnBins = NumericBins | CategoryBins
 
 
+def numbers_for(parts: Sequence[NumericBins], series: pd.Series[Any], truth: bool = True) -> Floats:
+    """A column that several bins read, with the special words of them all."""
+    words = [word for part in parts for word in part.words]
+    return as_numbers(series, parts[0].notation, words, truth)
+
+
 def _saved(entry: Any) -> dict[str, Any]:
     if not isinstance(entry, CodeGroup):
         return {"special": short(entry)}

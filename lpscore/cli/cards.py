@@ -23,6 +23,11 @@ def load_model(path: Path, reasons: int | None = None) -> lp.Scorecard | lp.Poli
     return loaded
 
 
+def with_bad_label(card: lp.Scorecard, bad: str | None) -> lp.Scorecard:
+    """As --bad says, if it is given."""
+    return card if bad is None else replace(card, bad_label=bad)
+
+
 def card_of(model: lp.Scorecard | lp.Policy) -> lp.Scorecard:
     return model.card if isinstance(model, lp.Policy) else model
 
@@ -127,8 +132,7 @@ def diff(
 
     if (data is None) != (target is None):
         raise DataError("--data and --target go together.")
-    cards = [lp.Scorecard.load(path) for path in (old, new)]
-    cards = cards if bad is None else [replace(card, bad_label=bad) for card in cards]
+    cards = [with_bad_label(lp.Scorecard.load(path), bad) for path in (old, new)]
     # Rules may read any column.
     also = None if config else ()
     rows = read_for_cards(cards, data, target, weight, reading, also) if data else ()

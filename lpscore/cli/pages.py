@@ -1,7 +1,6 @@
 """The commands that check a card against samples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ from typer import Argument, Exit, Option
 
 import lpscore as lp
 from lpscore.cli import options as opt
-from lpscore.cli.cards import CardOrPolicy, card_of, load_model
+from lpscore.cli.cards import CardOrPolicy, card_of, load_model, with_bad_label
 from lpscore.progress import reporting
 
 # 1 is bad input and 2 is bad usage.
@@ -40,7 +39,7 @@ def _card_and_samples(
         )
         for file in files
     }
-    return loaded if bad is None else replace(loaded, bad_label=bad), samples
+    return with_bad_label(loaded, bad), samples
 
 
 def review(
@@ -138,7 +137,7 @@ def monitor(
     shifts = lp.attribute_shifts(loaded, before, after, *both, weights=weights)
     performance = known = None
     if y is not None:
-        loaded = loaded if bad is None else replace(loaded, bad_label=bad)
+        loaded = with_bad_label(loaded, bad)
         rows = loaded, after, y
         performance = lp.performance_by_period(*rows, period, after_weights, weights=weights)
         known = with_outcomes(*rows, after_weights, weights)

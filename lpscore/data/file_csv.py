@@ -232,8 +232,8 @@ class _File:
         if row and (len(row) != len(self.names) or _has_text(row[self.width :])):
             width = self.width if len(row) >= len(self.names) else len(self.names)
             raise DataError(
-                f"Line {line:,} has {len(row):,} cells where the header has {width:,}: "
-                f"{self.separator.join(row)[:80]!r}. "
+                f"Line {line:,} has {len(row):,} cell{'s' * (len(row) != 1)} where the header has "
+                f"{width:,}: {self.separator.join(row)[:80]!r}. "
                 f"Correct the separators, quotes or header{remedy}."
             )
 

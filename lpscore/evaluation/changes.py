@@ -21,7 +21,7 @@ from lpscore.data.shares import as_goods_and_bads, read_shares
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.paired import Placed, gini_interval
-from lpscore.evaluation.scores import needed_card, scored_sample
+from lpscore.evaluation.scores import needed_card
 from lpscore.model.constraints import Constraints, checked_rules
 from lpscore.model.design import DesignMatrix
 from lpscore.model.rules.relations import NearIncumbent
@@ -133,8 +133,9 @@ def diff(
     gini = None
     if X is not None and y is not None:
         bad_label = old.bad_label or new.bad_label
-        before = Placed.of(*scored_sample(old, X, y, sample_weight, bad_label, weights)[:2])
-        after = Placed.of(*scored_sample(new, X, y, sample_weight, bad_label, weights)[:2])
+        before, after = (
+            Placed.under(own, (X, y, sample_weight), bad_label, weights) for own in (old, new)
+        )
         values = [2 * before.auc - 1, 2 * after.auc - 1, *gini_interval([after], [before])]
         gini = pd.Series(values, ["old", "new", "change", "low", "high"])
         if rules:

@@ -30,7 +30,7 @@ from lpscore.estimators.paired import what_steers
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.looser import Stricter, fit_looser, stricter_points
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
-from lpscore.evaluation.scores import quietly_unseen, scored_sample
+from lpscore.evaluation.scores import quietly_unseen
 from lpscore.model.constraints import checked_rules, implied_bars, steering_of
 from lpscore.progress import Progress, reporting, silent
 
@@ -63,7 +63,7 @@ class _Fold:
         if key not in self.binned:
             self.binned[key] = model._bin(*self.train)
         stop_if_interrupted(model._fit_binned(self.binned[key]))
-        placed = None if self.test is None else self.place(model)
+        placed = None if self.test is None else Placed.under(model, self.test, self.bad_label)
         return _Outcome(getattr(model, "result_", None), placed, model.card_)
 
     def fit_each(
@@ -84,11 +84,6 @@ class _Fold:
                 except ValueError as error:
                     outcomes[at] = error
         return [outcomes[at] for at in range(len(models))]
-
-    def place(self, fitted: Any) -> Placed:
-        assert self.test is not None
-        X, y, weights = self.test
-        return Placed.of(*scored_sample(fitted, X, y, weights, self.bad_label)[:2])
 
 
 def _cross_fit(

@@ -352,3 +352,13 @@ def evaluate(
     """
     counts, scale = counted_scores(card, X, y, sample_weight, bad_label, meaning_of(weights, card))
     return Evaluation(counts, scale)
+
+
+def scale_that_fits(result: Evaluation) -> Scale:
+    """The fitted scale, which only scores that rank have."""
+    if result.pdo == np.inf:
+        raise DataError(
+            f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "
+            "Check which outcome is bad."
+        )
+    return result.fitted_scale

@@ -18,7 +18,7 @@ from lpscore.estimators.near_cards import near_fits, refits
 from lpscore.evaluation.approval import Approvals
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
-from lpscore.evaluation.scores import quietly_unseen, scored_sample
+from lpscore.evaluation.scores import quietly_unseen
 from lpscore.model.constraints import checked_rules
 from lpscore.progress import Progress, reporting
 from lpscore.rules import forbid
@@ -159,7 +159,7 @@ def _ginis(
         with quietly_unseen():
             for own, card in zip(placed, refitted, strict=True):
                 if card is not None:
-                    own.append(Placed.of(*scored_sample(card, *tested, rows.bad_label)[:2]))
+                    own.append(Placed.under(card, tested, rows.bad_label))
     table = pd.DataFrame(index=range(len(cards)), columns=_GINIS, dtype=float)
     for at, own in enumerate(placed):
         if len(own) == len(splits):

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from lpscore.arrays import Flags, Floats
 from lpscore.data.sample import Sample
 from lpscore.evaluation.metrics import Z_95
-from lpscore.evaluation.scores import ScoreCounts, variance_of_mean
+from lpscore.evaluation.scores import ScoreCounts, scored_sample, variance_of_mean
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class Placed:
             sample.bad, counts.goods_outranking[place], counts.bads_outranked[place]
         )
         return cls(counts.auc, placements, sample.bad, sample.weights, sample.variances)
+
+    @classmethod
+    def under(
+        cls, model: Any, rows: Sequence[Any], bad_label: Any, meaning: str = "sampling"
+    ) -> Placed:
+        """By a model's scores on X, y and the weights."""
+        X, y, weights = rows
+        return cls.of(*scored_sample(model, X, y, weights, bad_label, meaning)[:2])
 
     def variance(self, other: Placed | None = None) -> float:
         """DeLong's variance of the AUC, or of its difference from another on the same rows."""

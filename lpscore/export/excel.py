@@ -9,6 +9,7 @@ import pandas as pd
 from xlsxwriter.utility import xl_range_abs
 
 from lpscore.card.bins import Bins
+from lpscore.card.column_bins import numbers_for
 from lpscore.card.derived import DerivedBins
 from lpscore.card.knock_outs import KnockOut
 from lpscore.card.outputs import Outputs, as_objects
@@ -17,7 +18,6 @@ from lpscore.card.reasons import PARTS_OF_A_POINT, wordings
 from lpscore.card.scorecard import DECIMALS, Scorecard
 from lpscore.card.unseen import SEPARATOR, count_unseen, unseen_names
 from lpscore.data.atomic import replacing
-from lpscore.data.columns import as_numbers
 from lpscore.data.frames import find_column
 from lpscore.data.values import is_missing_value, label_of
 from lpscore.data.workbooks import check_size, text_safe_sheet, workbook
@@ -104,8 +104,7 @@ def _write_input(
     if len(numeric) < len(parts):
         style["num_format"] = "@"
     else:
-        words = [word for part in numeric for word in part.words]
-        numbers = as_numbers(series, numeric[0].notation, words, truth=False)
+        numbers = numbers_for(numeric, series, truth=False)
         # Words stay as they are, and an infinity becomes the largest number.
         for row in np.flatnonzero((numbers.astype(float) > -1e298) | np.isinf(numbers)):
             cells[row] = min(max(float(str(numbers[row])), -1e307), 1e307)

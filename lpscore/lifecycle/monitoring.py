@@ -19,7 +19,7 @@ from lpscore.data.frames import Table, as_frame, column_or_values
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError
 from lpscore.evaluation.folds import Rowset
-from lpscore.evaluation.metrics import Evaluation, evaluate
+from lpscore.evaluation.metrics import Evaluation, evaluate, scale_that_fits
 from lpscore.evaluation.scores import needed_card
 from lpscore.lifecycle.shifts import periods_of, shifts
 
@@ -392,10 +392,5 @@ def recalibrate(
     """
     card, weights = needed_card(card), meaning_of(weights, card)
     result = evaluate(card, X, y, sample_weight, bad_label=bad_label, weights=weights)
-    if result.pdo == np.inf:
-        raise DataError(
-            f"Higher scores are not safer here (Gini {result.gini:.3f}), so no scale fits. "
-            "Check which outcome is bad."
-        )
-    scale = result.fitted_scale
+    scale = scale_that_fits(result)
     return edited(card, f"scale recalibrated to {scale}", scale=scale)

@@ -42,7 +42,7 @@ from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.interactions import fitted_probabilities
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
-from lpscore.evaluation.scores import quietly_unseen, scored_sample
+from lpscore.evaluation.scores import quietly_unseen
 from lpscore.evaluation.validation import refitted
 from lpscore.model.constraints import checked_rules, implied_bars
 from lpscore.model.rules.selection import Forbid
@@ -291,7 +291,7 @@ def _held_out(
                     card = _fit(model, rows, bins, train)
                 except (DataError, DegenerateCardError, InfeasibleError) as error:
                     return str(error)
-            found.append(Placed.of(*scored_sample(card, *rows.part(test), rows.bad_label)[:2]))
+            found.append(Placed.under(card, rows.part(test), rows.bad_label))
     return found
 
 

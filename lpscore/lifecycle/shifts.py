@@ -54,6 +54,12 @@ def periods_of(values: pd.Series[Any]) -> tuple[Ints, list[Any]]:
     return codes, names
 
 
+def rows_by_period(when: Ints) -> Sequence[Ints]:
+    """From each row's period."""
+    order = np.argsort(when.astype(np.uint16), kind="stable")
+    return np.split(order, np.bincount(when).cumsum())[:-1]
+
+
 def _count(card: Scorecard, meaning: str, part: tuple[Any, ...]) -> _Counts:
     frame, weights, period = part
     if weights is not None:
@@ -63,9 +69,8 @@ def _count(card: Scorecard, meaning: str, part: tuple[Any, ...]) -> _Counts:
     members: list[Any] = [slice(None)]
     when, times = None, None
     if period is not None:
-        when, names = periods_of(values := read_times(column_or_values(frame, period, "period")))
-        order = np.argsort(when.astype(np.uint16), kind="stable")
-        members = np.split(order, np.bincount(when).cumsum())[: len(names)]
+        when, _ = periods_of(values := read_times(column_or_values(frame, period, "period")))
+        members = list(rows_by_period(when))
         times = values.iloc[[own[0] for own in members]]
 
     def tally(at: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,11 +51,20 @@ def row_classes(outcome: pd.Series[Any], classes: dict[str, int]) -> Ints:
     return np.array([classes.get(key, UNSTATED) for key in keys])[column.codes]
 
 
+def counted_outcomes(
+    outcome: pd.Series[Any], quoted: Callable[[str], str]
+) -> tuple[pd.Series[int], dict[str, str]]:
+    """By each outcome's key: its rows, commonest first, and how a project file names it."""
+    column = as_categories(outcome)
+    keys = [*map(spelling_key, column.labels), ""]
+    names = dict(zip(keys, map(quoted, column.labels), strict=False)) | {"": "{ missing = true }"}
+    return pd.Series(keys).take(column.codes).value_counts(), names
+
+
 def settled_classes(outcome: pd.Series[Any], stated: dict[str, int], is_used: Flags) -> Ints:
     """Each row's class. In the rows that are used, only an evident one may be left unstated."""
-    column, classes = as_categories(outcome[is_used]), dict(stated)
-    keys = [*map(spelling_key, column.labels), ""]
-    counts = pd.Series(keys).take(column.codes).value_counts().sort_index()
+    counts, names = counted_outcomes(outcome[is_used], repr)
+    counts, classes = counts.sort_index(), dict(stated)
     if BAD not in classes.values() and {*counts.index} - {*classes} <= {"0", "1"}:
         classes.setdefault("1", BAD)
     others = [key for key in counts.index if key not in classes]
@@ -62,7 +72,6 @@ def settled_classes(outcome: pd.Series[Any], stated: dict[str, int], is_used: Fl
     if has_bads and GOOD not in classes.values() and len(others) == 1 and others[0]:
         classes[others.pop()] = GOOD
     if others:
-        names = dict(zip(keys, map(repr, column.labels), strict=False)) | {"": "{ missing = true }"}
         cases = ", ".join(f"{names[key]} ({counts[key]:,} rows)" for key in others[:_MOST_NAMED])
         raise DataError(
             f"The outcome {outcome.name!r} has {cases}{' and more' * (len(others) > _MOST_NAMED)}. "

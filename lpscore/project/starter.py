@@ -15,7 +15,7 @@ from lpscore.data.frames import find_column
 from lpscore.data.kinds import holds_dates
 from lpscore.data.periods import in_time_order
 from lpscore.errors import DataError, unknown_name
-from lpscore.project.outcomes import spelling_key
+from lpscore.project.outcomes import counted_outcomes, spelling_key
 
 _MOST_OUTCOMES = 50
 _LATER_SHARE = 0.25
@@ -64,17 +64,14 @@ def toml_text(value: Any) -> str:
 
 
 def _outcome_lines(outcome: pd.Series[Any], bad: list[str]) -> list[str]:
-    column = as_categories(outcome)
-    keys = [*map(spelling_key, column.labels), ""]
-    counts = pd.Series(keys).take(column.codes).value_counts()
+    counts, texts = counted_outcomes(outcome, toml_text)
     if len(counts) > _MOST_OUTCOMES:
         raise DataError(f"{outcome.name!r} has {len(counts):,} values, so it is not an outcome.")
-    texts = dict(zip(keys, map(toml_text, column.labels), strict=False)) | {
-        "": "{ missing = true }"
-    }
     for value in bad:
         if spelling_key(value) not in counts:
-            raise unknown_name(f"{outcome.name!r} has no value", value, column.labels)
+            raise unknown_name(
+                f"{outcome.name!r} has no value", value, as_categories(outcome).labels
+            )
     known = [key for key in counts.index if key]
     bads = [*map(spelling_key, bad)] or ["1"] * ({*known} == {"0", "1"})
     others = [key for key in known if key not in bads]

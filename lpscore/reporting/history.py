@@ -23,6 +23,12 @@ def _in_words(name: str, text: str) -> str:
     return re.sub(r"(?<=[=(\[ ])None(?=[,)\]}])", "unset", text)
 
 
+def note_edits(section: Section, card: Scorecard) -> None:
+    """In a summary."""
+    if card.history.get("edits"):
+        section.lead("The card was changed after its fit, as listed under How it was made.")
+
+
 def how_it_was_made(card: Scorecard) -> Section:
     history, section = card.history, Section("How it was made")
     made = "No fit is on record."

@@ -111,8 +111,7 @@ def _summary(evidence: Evidence, findings: pd.DataFrame, extras: Sequence[Sectio
     section.lead(verdict)
     for headline in (line for extra in extras for line in extra.headlines):
         section.lead(headline)
-    if evidence.card.history.get("edits"):
-        section.lead("The card was changed after its fit, as listed under How it was made.")
+    history.note_edits(section, evidence.card)
     return (
         section.table(measured.headlines(evidence), decimals={"bads": 0})
         if evidence.samples

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lpscore.audit.scored import Samples, with_weights
 from lpscore.card.scorecard import Scorecard
 from lpscore.data.shares import read_shares
 from lpscore.evaluation.shares import ShareEvaluation
@@ -15,11 +16,9 @@ from lpscore.reporting.sections import Section
 
 
 def share_sections(
-    card: Scorecard, samples: Mapping[str, Sequence[Any]], meaning: str, extras: Sequence[Section]
+    card: Scorecard, samples: Samples, meaning: str, extras: Sequence[Section]
 ) -> list[Section]:
-    given = {
-        name: (X, y, weights[0] if weights else None) for name, (X, y, *weights) in samples.items()
-    }
+    given = with_weights(samples)
     measured = {name: ShareEvaluation.of(card, *own, meaning) for name, own in given.items()}
     sections = [
         _summary(card, measured),
@@ -35,8 +34,7 @@ def share_sections(
 
 def _summary(card: Scorecard, measured: Mapping[str, ShareEvaluation]) -> Section:
     section = Section("Summary").lead(f"{card.heading()}.")
-    if card.history.get("edits"):
-        section.lead("The card was changed after its fit, as listed under How it was made.")
+    history.note_edits(section, card)
     if measured:
         table = pd.DataFrame({name: own.summary().value for name, own in measured.items()}).T
         section.table(table, decimals={"count": 0}).note(

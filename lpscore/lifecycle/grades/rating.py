@@ -19,8 +19,7 @@ from lpscore.checks import check_list, check_number
 from lpscore.data.frames import Table, as_frame
 from lpscore.data.sample import refuse_no_rows
 from lpscore.data.weights import meaning_of, read_weights
-from lpscore.errors import DataError
-from lpscore.evaluation.metrics import evaluate
+from lpscore.evaluation.metrics import evaluate, scale_that_fits
 from lpscore.evaluation.scores import ScoreCounts, counted_scores, needed_card, scores_of
 from lpscore.lifecycle.grades import scales
 from lpscore.lifecycle.grades.backtest import Backtest, backtest_of, outcome_counts
@@ -299,9 +298,7 @@ def rating_grades(
         if scale is not None:
             return scale
         result = evaluate(card, X, y, sample_weight, bad_label=bad_label, weights=meaning)
-        if result.pdo == np.inf:
-            raise DataError("Higher scores are not safer here. Check which outcome is bad.")
-        return result.fitted_scale
+        return scale_that_fits(result)
 
     if isinstance(grades, Mapping):
         master = _mapped(grades, default_rates, counts, needed_scale(), long_run_rate)

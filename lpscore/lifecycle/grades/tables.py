@@ -12,6 +12,7 @@ from scipy.special import ndtr
 
 from lpscore.arrays import Floats
 from lpscore.card.master_scale import MasterScale
+from lpscore.card.woe import pooled_variance
 from lpscore.evaluation.scores import ScoreCounts
 
 _WIDTH = 96
@@ -49,8 +50,7 @@ def _neighbour_p_values(counts: ScoreCounts) -> Floats:
     held = np.flatnonzero(counts.rows)
     bads = counts.bads[held] / counts.design_effects[1]
     rows = counts.goods[held] / counts.design_effects[0] + bads
-    pooled = (bads[1:] + bads[:-1]) / (rows[1:] + rows[:-1])
-    error = np.sqrt(pooled * (1 - pooled) * (1 / rows[1:] + 1 / rows[:-1]))
+    error = np.sqrt(pooled_variance(bads[1:] + bads[:-1], (rows[1:], rows[:-1])))
     p_values = np.full(len(counts.rows), np.nan)
     p_values[held[1:]] = 2 * ndtr(-abs(np.diff(bads / rows)) / np.where(error > 0, error, 1))
     return p_values

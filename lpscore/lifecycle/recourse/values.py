@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from lpscore.card.codes import as_group
-from lpscore.card.column_bins import CategoryBins, ColumnBins, NumericBins
-from lpscore.data.columns import as_categories, as_numbers
+from lpscore.card.column_bins import CategoryBins, ColumnBins, NumericBins, numbers_for
+from lpscore.data.columns import as_categories
 from lpscore.data.values import OTHER, is_missing_value, key_of, label_of, number_of
 from lpscore.errors import DataError
 
@@ -116,9 +116,7 @@ def amount_of(value: Any, parts: Sequence[NumericBins]) -> float | None:
             return None
         number = None if isinstance(value, str) else number_of(label_of(value))
     if number is None:
-        words = [word for part in parts for word in part.words]
-        read = as_numbers(pd.Series([value], name=parts[0].name), parts[0].notation, words)
-        number = float(read[0])
+        number = float(numbers_for(parts, pd.Series([value], name=parts[0].name))[0])
     for part in parts:
         if number in part.codes:
             return None
@@ -149,8 +147,7 @@ def _categories(parts: Sequence[ColumnBins], seen: pd.Series[Any] | None) -> lis
 
 def _as_seen(freedom: Freedom, parts: Sequence[NumericBins], seen: pd.Series[Any]) -> Freedom:
     """Keep to the range and the precision of the reference's amounts, or to its few values."""
-    words = [word for part in parts for word in part.words]
-    read = as_numbers(seen, parts[0].notation, words)
+    read = numbers_for(parts, seen)
     with np.errstate(over="ignore"):
         codes = np.array([code for part in parts for code in part.codes], read.dtype)
     read = read[np.isfinite(read) & ~np.isin(read, codes)]

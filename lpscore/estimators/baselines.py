@@ -53,7 +53,7 @@ class _Regression(CardClassifier):
     selection: str | None
     significance: float
     takes_dask = False
-    # No setting: an experiment may give it, so that looser rules do no worse than stricter ones.
+    # No setting: an experiment may give it, if another of its fits found a better card.
     start: Scorecard | None = None
 
     def _check_settings(self) -> None:

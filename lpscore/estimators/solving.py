@@ -42,12 +42,15 @@ def solve(
         return state
     if verdict is None and state.best is not None and not _has_points(problem):
         return state
-    if not verdict:
-        error = conflict_error(oracle, constraints, verdict is False)
-        # The tests of smaller sets of rules may have come upon a card that obeys them all.
-        if oracle.known(constraints) is None:
-            raise error
-    found = replace(plan, only_from_start=True).solve(problem, progress, oracle.known(constraints))
+    # The tests of looser rules may come upon a card that obeys them all, or nearly.
+    error = None if verdict else conflict_error(oracle, constraints, verdict is False)
+    start = oracle.known(constraints)
+    if error and start is None and (error.is_proven or state.best is not None):
+        raise error
+    start = oracle.nearest(constraints) if start is None else start
+    found = replace(plan, only_from_start=True).solve(problem, progress, start)
+    if error and not found.has_points and oracle.known(constraints) is None:
+        raise error
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import numpy as np
@@ -14,7 +14,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from lpscore.card.scorecard import Scorecard
 from lpscore.data.frames import Table, name_key
 from lpscore.data.weights import meaning_of
 from lpscore.errors import (
@@ -28,23 +27,13 @@ from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import stop_if_interrupted
 from lpscore.estimators.paired import what_steers
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
-from lpscore.evaluation.looser import Stricter, fit_looser, stricter_points
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen
+from lpscore.evaluation.sharing import ROUND_OFF, Outcome, shared
 from lpscore.model.constraints import checked_rules, implied_bars, steering_of
 from lpscore.progress import Progress, reporting, silent
 
 _FROM_BEST = ("from_best", "from_best_low", "from_best_high")
-
-
-class _Outcome(NamedTuple):
-    result: Any
-    placed: Any
-    card: Scorecard
-
-    @property
-    def objective(self) -> float:
-        return float(self.result.objective)
 
 
 @dataclass
@@ -57,38 +46,48 @@ class _Fold:
     bad_label: Any
     binned: dict[str, BinnedSample] = field(default_factory=dict)
 
-    def fit(self, model: Any) -> _Outcome:
+    def bins_for(self, model: Any) -> BinnedSample:
         steering = steering_of(checked_rules(model.rules)), what_steers(model)
         key = joblib.hash((model._new_binner(), steering))
         if key not in self.binned:
             self.binned[key] = model._bin(*self.train)
-        stop_if_interrupted(model._fit_binned(self.binned[key]))
+        return self.binned[key]
+
+    def fit(self, model: Any) -> Outcome:
+        stop_if_interrupted(model._fit_binned(self.bins_for(model)))
         placed = None if self.test is None else Placed.under(model, self.test, self.bad_label)
-        return _Outcome(getattr(model, "result_", None), placed, model.card_)
+        return Outcome(getattr(model, "result_", None), placed, model.card_)
 
     def fit_each(
-        self, models: Sequence[Callable[[], Any]], stricter: Stricter, progress: Progress
-    ) -> list[_Outcome | ValueError]:
-        """What each model gives, or why it gives no card. An error in the data spoils all."""
-        outcomes: dict[int, _Outcome | ValueError] = {}
-        # A model has fewer stricter ones than any that is looser than it.
-        order = sorted(range(len(models)), key=lambda at: len(stricter[at]))
+        self, makers: Sequence[Callable[[], Any]], kinds: Sequence[Hashable], progress: Progress
+    ) -> list[Outcome | ValueError]:
+        """What each model gives, or why it gives no card. An error in the data spoils all.
+
+        Models of one kind differ only in their rules.
+        """
+        models: list[Any] = [None] * len(makers)
+        outcomes: list[Outcome | ValueError] = []
         with quietly_unseen():
-            for number, at in enumerate(order, start=1):
-                progress(f"{self.name}: fit {number} of {len(models)}")
-                known = [own for n in stricter[at] if isinstance(own := outcomes[n], _Outcome)]
+            for at, make in enumerate(makers):
+                progress(f"{self.name}: fit {at + 1} of {len(makers)}")
                 try:
-                    outcomes[at] = fit_looser(self.fit, models[at](), known)
+                    models[at] = make()
+                    outcomes.append(self.fit(models[at]))
                 except DataError, SolverError:
                     raise
                 except ValueError as error:
-                    outcomes[at] = error
-        return [outcomes[at] for at in range(len(models))]
+                    outcomes.append(error)
+            for kind in dict.fromkeys(kinds):
+                places = [at for at, own in enumerate(kinds) if own == kind]
+                alike = [models[at] for at in places], [outcomes[at] for at in places]
+                for at, own in zip(places, shared(*alike, self.fit, self.bins_for), strict=True):
+                    outcomes[at] = own
+        return outcomes
 
 
 def _cross_fit(
     models: Sequence[Callable[[], Any]],
-    stricter: Stricter,
+    kinds: Sequence[Hashable],
     rows: Rowset,
     cv: Any,
     seed: int,
@@ -110,7 +109,7 @@ def _cross_fit(
     with reporting(verbose) as progress:
         # Another process cannot write to the status line, so it is told of only when it is done.
         within, by_fold = progress if joblib.effective_n_jobs(n_jobs) == 1 else silent, []
-        jobs = (joblib.delayed(fold.fit_each)(models, stricter, within) for fold in folds)
+        jobs = (joblib.delayed(fold.fit_each)(models, kinds, within) for fold in folds)
         for outcomes in joblib.Parallel(n_jobs, return_as="generator", pre_dispatch="n_jobs")(jobs):
             by_fold.append(outcomes)
             progress(f"Sample {len(by_fold)} of {len(parts)} is done")
@@ -140,7 +139,8 @@ def rule_costs(
     """Find what each rule costs, by fitting the model without it.
 
     A column that an outcome rule reads, such as a fairness rule's group, stays off the card. If
-    the search does worse without a rule, it starts again from the card that has them all.
+    one fit's card is better than another's and obeys its rules too, that search starts again from
+    it, so that luck is not taken for a cost.
 
     Parameters
     ----------
@@ -184,8 +184,8 @@ def rule_costs(
     lists = [rules, *(without_rule(rules, at) for at in range(len(rules)))]
     models = [partial(_with_rules, model, own) for own in lists]
     rows = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    stricter = [[], *([0] for _ in rules)]
-    (with_all, *without), overlap = _cross_fit(models, stricter, rows, cv, seed, n_jobs, verbose)
+    kinds = [0] * len(models)
+    (with_all, *without), overlap = _cross_fit(models, kinds, rows, cv, seed, n_jobs, verbose)
     if error := _failure(with_all):
         raise error
     objective, table = with_all[0].objective, []
@@ -193,7 +193,7 @@ def rule_costs(
         row: dict[str, Any] = {"status": _status(_failure(own))}
         if row["status"] == "ok":
             cost = objective - own[0].objective
-            row |= {"binds": bool(cost > 1e-6 * abs(objective)), "loss_cost": cost}
+            row |= {"binds": bool(cost > ROUND_OFF * abs(objective)), "loss_cost": cost}
             row["loss_share"] = cost / max(abs(objective), 1e-300)
             if cv is not None:
                 interval = gini_interval(_placed(own), _placed(with_all), overlap)
@@ -265,8 +265,8 @@ def sweep(
 ) -> pd.DataFrame:
     """Fit the model at every combination of some settings, to see what each buys.
 
-    Each card is the one that `fit` gives with those settings. If that is worse than the card under
-    a stricter limit of a rule, the search starts again from that card.
+    Each row is fitted as by `fit`. If a row that differs only in its rules has a better card, and
+    that card obeys this row's rules, the search starts again from it.
 
     Parameters
     ----------
@@ -315,13 +315,15 @@ def sweep(
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     models = [partial(_with_settings, model, point) for point in points]
     sample = Rowset.of(X, y, sample_weight, bad_label_of(model), meaning_of(weights, model))
-    stricter = stricter_points(checked_rules(model.rules), grid)
-    outcomes, overlap = _cross_fit(models, stricter, sample, cv, seed, n_jobs, verbose)
+    of_rules = {"rules", *map(str, checked_rules(model.rules))}
+    places = ([0] * len(own) if key in of_rules else range(len(own)) for key, own in grid.items())
+    kinds = list(product(*places))
+    outcomes, overlap = _cross_fit(models, kinds, sample, cv, seed, n_jobs, verbose)
     rows = []
     for point, own in zip(points, outcomes, strict=True):
         error = _failure(own)
         row = {**point, "status": _status(error), "message": str(error or "")}
-        if isinstance(whole := own[0], _Outcome):
+        if isinstance(whole := own[0], Outcome):
             row |= {"characteristics": len(whole.card.names), "attributes": whole.card.n_attributes}
             if whole.result is not None:
                 row |= {"train_objective": whole.result.objective, "gap": whole.result.gap}

@@ -98,7 +98,8 @@ class OutcomeConstraint(Constraint):
         if not isinstance(self.cutoff, AtApproval):
             return totals
         (above, reached), (fewer, more) = totals.T, shares(space) @ passing(None)
-        exact = above + (reached - above) * (self.cutoff.share - fewer) / (more - fewer)
+        # Round-off in real-valued scores can leave no row on the cutoff.
+        exact = above + (reached - above) * (self.cutoff.share - fewer) / (more - fewer or 1)
         return np.outer(np.append(reached, exact), np.ones(len(shifts)))
 
     def above_floors(self, passing: Callable[[Selection], Floats]) -> Floats:

@@ -2,30 +2,51 @@
 
 from dataclasses import replace
 
-from lpscore.search.plan import Plan
+import numpy as np
+
+from lpscore.search.plan import Plan, without_outcomes
+from lpscore.search.rounding import roundings
 from lpscore.search.state import State
 
 # As a share of the objective: a smaller gain is round-off.
 _GAIN = 1e-6
+# As a share of the rows: a rule with less slack than this may stand in the way unnoticed.
+_NEAR = 0.03
 
 
-def binding_outcomes(state: State) -> frozenset[int]:
-    """Their places. Of several that the search came up against, some it only met on the way."""
-    pressed = state.pressed | state.scope.pressed
-    if len(pressed) < 2 or state.is_interrupted:
-        return frozenset(pressed)
-    binding = frozenset(at for at in pressed if _holds_back(at, state))
-    # Otherwise each stands in for another, or their cost lay in the choice of attributes.
-    return binding or state.scope.pressed or frozenset(pressed)
+def binding_outcomes(state: State) -> set[int]:
+    """The places of those that a better card breaks. The search only met the others on its way."""
+    pressed, constraints = state.pressed | state.scope.pressed, state.problem.constraints
+    if not pressed or state.is_interrupted:
+        return pressed
+    reads_rows = np.array([form.reads_rows for form in constraints.forms])
+    near = np.flatnonzero(reads_rows & (constraints.slacks(state.reference) < _NEAR)).tolist()
+    binding = {at for at in {*pressed, *near} if _holds_back(at, state)}
+    return binding or _hold_back_together(state)
 
 
 def _holds_back(place: int, state: State) -> bool:
     """Whether a search without the rule finds a better card on these attributes, that breaks it."""
-    problem = state.problem
-    others = [at for at in range(len(problem.constraints.forms)) if at != place]
-    freed = State(replace(state.scope, problem=problem.under(others), seed=state.best))
+    problem, root = state.problem, state.root
+    others = problem.under([at for at in range(len(problem.constraints.forms)) if at != place])
+    freed = State(replace(state.scope, problem=others, seed=state.best))
     to_beat = state.objective - _GAIN * abs(state.objective)
-    Plan(to_beat=to_beat).search(freed)
+    # The relaxation's optimum often settles it at once.
+    for card in () if root is None else roundings(problem.space, root.x):
+        freed.offer(others, card)
+    if freed.objective >= to_beat:
+        Plan(to_beat=to_beat).search(freed)
     if freed.best is None or freed.objective >= to_beat:
         return False
     return bool(problem.constraints.only([place]).broken(freed.best))
+
+
+def _hold_back_together(state: State) -> set[int]:
+    """One rule may stand in for another, or their cost may lie in the choice of attributes."""
+    whole = state.scope.whole
+    usual = Plan().solve(without_outcomes(whole))
+    if usual.best is None or usual.total >= state.total - _GAIN * abs(state.total):
+        return set()
+    broken = whole.constraints.broken(usual.scope.in_whole(usual.best))
+    forms = enumerate(whole.constraints.forms)
+    return {at for at, form in forms if form.reads_rows and any(form is own for own in broken)}

@@ -19,8 +19,9 @@ from lpscore.solvers.piecewise import PiecewiseLinear
 
 # An error must come soon, so each test has few nodes, and few rules get a reachable limit.
 _NODES, _MOST_DOUBLINGS, _MOST_LIMITS, _MOST_UNDECIDED = 300, 24, 4, 8
-# Each test of an outcome is a search, so new cards are looked for at limits this many units apart.
-_SEARCHED_EVERY = 16
+# Each test of an outcome is a search. So the limits that are tried lie this share of their distance
+# from the rule's apart, and at most so many units.
+_SEARCHED_SHARE, _SEARCHED_EVERY = 1 / 4, 16
 
 
 class Oracle:
@@ -42,6 +43,10 @@ class Oracle:
         space = constraints.space
         centred = (space.centred(card, space.is_integer) for card in self.cards)
         return next((card for card in centred if not constraints.broken(card)), None)
+
+    def nearest(self, constraints: Constraints) -> Floats:
+        """The card found so far that breaks these rules least."""
+        return max(self.cards, key=lambda card: constraints.slacks(card).clip(max=0).sum())
 
     def __call__(self, constraints: Constraints, without: str = "") -> bool | None:
         """`without` names a default to waive."""
@@ -154,9 +159,9 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
         unit = 10 ** (np.floor(np.log10(abs(limit) or 1)) - 2)
     unit = rule.limit_unit or unit
 
-    def resolution(searches: bool) -> int:
+    def resolution(searches: bool, distance: int) -> float:
         is_slow = searches and form.reads_rows and not oracle.states_outcomes
-        return _SEARCHED_EVERY if is_slow else 1
+        return max(min(_SEARCHED_SHARE * distance, _SEARCHED_EVERY), 1) if is_slow else 1
 
     for way in rule.looser:
         start = way * np.floor(way * limit / unit + 1e-9)
@@ -176,7 +181,7 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
             if works(high, True):
                 # A card found on the way may reach further than was asked, so look at those last.
                 for searches in (True, False):
-                    while high - low > resolution(searches):
+                    while high - low > resolution(searches, high):
                         middle = (low + high) // 2
                         low, high = (low, middle) if works(middle, searches) else (middle, high)
                     low = 0

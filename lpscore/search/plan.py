@@ -69,20 +69,18 @@ def _is_listable(problem: Problem) -> bool:
     return bool((~barred(problem))[space.owner].sum() <= LISTABLE_ATTRIBUTES)
 
 
-def _without_outcomes(problem: Problem) -> tuple[int, ...]:
-    """The places of the other rules."""
-    return tuple(at for at, form in enumerate(problem.constraints.forms) if not form.reads_rows)
-
-
-def _solved_under(problem: Problem, places: tuple[int, ...]) -> State:
-    return Plan().solve(problem.under(places))
+def without_outcomes(problem: Problem) -> Problem:
+    """Under only the other rules."""
+    forms = enumerate(problem.constraints.forms)
+    return problem.under([at for at, form in forms if not form.reads_rows])
 
 
 def plain_cards(problem: Problem) -> Iterator[Floats]:
     """If there are rules on outcomes: the card under no rule, and the one under only the others."""
-    if len(others := _without_outcomes(problem)) < len(problem.constraints.forms):
-        for places in dict.fromkeys([(), others]):
-            if (found := _solved_under(problem, places)).best is not None:
+    others = without_outcomes(problem)
+    if len(others.constraints.forms) < len(problem.constraints.forms):
+        for own in [problem.under(()), others] if others.constraints.forms else [others]:
+            if (found := Plan().solve(own)).best is not None:
                 yield found.scope.in_whole(found.best)
 
 
@@ -215,7 +213,7 @@ class Plan:
         """
         if (size := whole.size) is None or self._is_over(states[-1]):
             return
-        plain = whole.under(_without_outcomes(whole))
+        plain = without_outcomes(whole)
         if (usual := Plan().solve(plain)).best is None:
             return
 

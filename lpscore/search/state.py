@@ -15,7 +15,7 @@ from lpscore.search.scope import Scope
 PROVEN = 1e-7
 # Rules on outcomes that may cost this share of the objective are worth a wider search, and at the
 # second share the widest.
-COSTLY, VERY_COSTLY = 0.01, 0.03
+COSTLY, VERY_COSTLY = 0.01, 0.02
 
 
 def relative_gap(objective: float, bound: float) -> float:

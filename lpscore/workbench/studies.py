@@ -13,8 +13,8 @@ from lpscore.binning.alternatives import alternatives
 from lpscore.errors import DegenerateCardError, InfeasibleError
 from lpscore.estimators.near_cards import near_fits
 from lpscore.evaluation.experiments import without_rule
-from lpscore.evaluation.looser import fit_looser
 from lpscore.evaluation.paired import gini_interval
+from lpscore.evaluation.sharing import started_from
 from lpscore.progress import Progress, silent
 from lpscore.workbench.draft import Edit
 from lpscore.workbench.edits import Editing
@@ -45,7 +45,8 @@ def rule_cost(work: Editing, progress: Progress, key: int) -> dict[str, Any]:
     active, strict = work.draft.active, work.solved
     rules = without_rule(list(active.values()), list(active).index(key))
     model, rows = work.draft.model().set_params(rules=rules), work.source.training(strict.model)
-    looser = fit_looser(lambda own: Solved.of(own, rows, silent), model, [strict])
+    # Without `approve`, its default comes back, which gives way only to a start.
+    looser = Solved.of(started_from(strict.card, model), rows, silent)
     gini = gini_interval([looser.placed(work.source)], [strict.placed(work.source)])
     return {"gini": gini, "loss": 1 - looser.objective / (strict.objective or np.inf)}
 

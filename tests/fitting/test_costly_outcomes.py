@@ -1,14 +1,11 @@
 """Rules on outcomes that take the card far from the best one without them."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 
 import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.formulate import formulate
-from lpscore.evaluation.looser import stricter_points
 from lpscore.search import improvement
 from lpscore.search.blurring import surpluses
 
@@ -81,17 +78,40 @@ def test_a_sweep_is_no_worse_at_a_looser_limit(book, monkeypatch, estimator):
     assert table.train_objective.tolist() == pytest.approx([alone[1].objective] * 3)
 
 
-def test_which_points_of_a_grid_are_stricter():
-    listed = [rules.span(9, name="most"), rules.approve(0.5, 500, name="least")]
-    grid = {"most": [30, 10, 20], "step": [1, 5], "least": [0.2, 0.6, 0.2]}
-    points = list(product(*grid.values()))
-    for (most, step, least), found in zip(points, stricter_points(listed, grid), strict=True):
-        assert found == [
-            at
-            for at, other in enumerate(points)
-            if other[0] <= most and other[1] == step and other[2] >= least
-            if other != (most, step, least)
-        ]
+def test_luck_in_the_search_is_no_cost(book, monkeypatch):
+    X, y, improve = book[0].drop(columns=["group", "spend"]), book[1], improvement.improve
+
+    def only_if_loose(problem, state, plan):
+        if all(rule.limit > 600 for rule in problem.constraints.rules):
+            improve(problem, state, plan)
+
+    monkeypatch.setattr(improvement, "improve", only_if_loose)
+    model = lp.LPScorecard(step=20, rules=[rules.span(500, name="span")])
+    plain = lp.LPScorecard(step=20).fit(X, y).result_.objective
+    assert model.fit(X, y).result_.objective > plain
+    assert lp.rule_costs(model, X, y, cv=None, verbose=False).binds.tolist() == [False]
+    table = lp.sweep(model, X, y, {"span": [500, 900], "step": [20, 10]}, cv=None, verbose=False)
+    assert table.train_objective[table.step == 20].tolist() == pytest.approx([plain] * 2)
+
+
+def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
+    plain = model_under(step=5).fit(*book)
+    approved = plain.card_.score(book[0]) >= 540
+    share, rate = approved.mean() - 1e-4, book[1][approved].mean() + 1e-4
+    model = model_under(rules.approve(share, 540), rules.accepted_bad_rate(rate, 540), step=5)
+    assert model.fit(*book).result_.objective <= plain.result_.objective
+    assert not model.result_.rules.binds.iloc[:2].any()
+
+
+@pytest.mark.slow
+def test_real_points_under_a_costly_rule_have_no_noise(book):
+    card = (
+        model_under(rules.approved_mean("spend", AT_70, at_least=-0.15), step=None).fit(*book).card_
+    )
+    steps = np.concatenate(
+        [np.abs(np.diff(sorted({0, *own.points}))) for own in card.characteristics]
+    )
+    assert steps.min() > 1e-5
 
 
 @pytest.mark.slow

@@ -109,7 +109,7 @@ class Scored:
                 np.concatenate(members[a : b + 1]),
                 str(names[a]) if a == b else f"{names[a]} to {names[b]}",
             )
-            for a, b in zip(firsts, lasts, strict=True)
+            for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)
         ]
 
 

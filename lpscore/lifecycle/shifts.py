@@ -54,7 +54,7 @@ def periods_of(values: pd.Series[Any]) -> tuple[Ints, list[Any]]:
     return codes, names
 
 
-def rows_by_period(when: Ints) -> Sequence[Ints]:
+def rows_by_period(when: Ints) -> list[Any]:
     """From each row's period."""
     order = np.argsort(when.astype(np.uint16), kind="stable")
     return np.split(order, np.bincount(when).cumsum())[:-1]
@@ -70,7 +70,7 @@ def _count(card: Scorecard, meaning: str, part: tuple[Any, ...]) -> _Counts:
     when, times = None, None
     if period is not None:
         when, _ = periods_of(values := read_times(column_or_values(frame, period, "period")))
-        members = list(rows_by_period(when))
+        members = rows_by_period(when)
         times = values.iloc[[own[0] for own in members]]
 
     def tally(at: int) -> Floats:

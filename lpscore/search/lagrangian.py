@@ -19,14 +19,16 @@ from lpscore.solvers.interior import QuadraticSolver
 from lpscore.solvers.newton import NewtonModel, minimise
 from lpscore.solvers.piecewise import PiecewiseLinear
 
-# In standard deviations of the score. The narrowing ends once a blur is under this many steps.
-_BLURS, _SHARPEST = np.geomspace(0.15, 0.003, 16), 0.15
+# In standard deviations of the score. For whole points, the last is under this many steps.
+_BLURS, _SHARPEST = np.geomspace(0.15, 0.003, 16), 0.35
 # The most steps at each blur. One that moves the scores by under this share of it is the last.
 _STEPS, _ACCURACY = 10, 0.03
 # A rule's first stiffness, as a multiple of the loss's along its slope, and its growth if it lags.
 _STIFFNESS, _GROWTH = 40, 1.5
 # The rules are out of reach once their shortfall has changed by under this share so many times.
 _STALLED, _PATIENCE = 0.08, 3
+# A spring's stiffness, as a multiple of the loss's along the base.
+_SPRING = 1e4
 
 
 class Lagrangian(NewtonModel):
@@ -35,12 +37,12 @@ class Lagrangian(NewtonModel):
     def __init__(self, problem: Problem, terms: PiecewiseLinear, x: Floats, band: float) -> None:
         self.space, self.curves, self.terms = problem.space, problem.loss.curves, terms
         self.forms = [form for form in problem.constraints.forms if form.reads_rows]
-        self.loss, self.solver = (
-            SmoothedLoss(self.space.design, self.curves),
-            QuadraticSolver(terms),
-        )
+        self.loss = SmoothedLoss(self.space.design, self.curves)
+        self.solver = QuadraticSolver(terms)
         self.size, self.blur, self.band = self.space.n_variables, float(_BLURS[0]), band
         self.spread = 0.0
+        # Springs hold some variables to whole numbers.
+        self.springs, self.wholes = np.zeros(self.size), np.zeros(self.size)
         self.metric = self.hessian = self.loss.hessian(x[: self.size])
         self._measure(x)
         # How far the loss lets each sum move for a unit of its multiplier.
@@ -57,12 +59,24 @@ class Lagrangian(NewtonModel):
     def value(self, x: Floats) -> float:
         loss = self._measure(x)
         self.pulls = np.maximum(self.multipliers - self.stiffness * self.surpluses, 0)
-        return loss + self.terms.value(x) + float((self.pulls**2 / self.stiffness).sum()) / 2
+        strain = (self.pulls**2 / self.stiffness).sum() + self.springs @ self._stretch(x) ** 2
+        return loss + self.terms.value(x) + float(strain) / 2
+
+    def _stretch(self, x: Floats) -> Floats:
+        return x[: self.size] - self.wholes
+
+    def hold(self, x: Floats, variables: slice) -> None:
+        """Draw these variables to the nearest whole numbers from now on."""
+        # The nudge rounds equal points alike.
+        self.wholes[variables] = np.rint(x[variables] + 1e-3)
+        self.springs[variables] = _SPRING * self.metric[0, 0]
 
     def step(self, x: Floats) -> tuple[Floats, bool]:
         unit, auxiliary, slopes = self.curves.unit, (0, len(x) - self.size), self.slopes
         hessian = self.hessian + (slopes.T * self.stiffness * (self.pulls > 0)) @ slopes
-        model = np.pad(hessian, auxiliary), np.pad(self.gradient - self.pulls @ slopes, auxiliary)
+        hessian += np.diag(self.springs)
+        gradient = self.gradient - self.pulls @ slopes + self.springs * self._stretch(x)
+        model = np.pad(hessian, auxiliary), np.pad(gradient, auxiliary)
         radius = np.pad(np.full(self.size, unit), auxiliary, constant_values=1e3 * unit)
         step = self.solver.step(*model, x, radius + 3 * self.terms.violation(x), unit / 1000)
         self._before, own = (self.gradient, slopes), step[: self.size]
@@ -93,12 +107,29 @@ class Lagrangian(NewtonModel):
 
 
 def narrowing(problem: Problem, terms: PiecewiseLinear, x: Floats, band: float) -> Iterator[Floats]:
-    """From the optimum without the rules on outcomes, a local optimum at each blur."""
+    """From the optimum without the rules on outcomes, a local optimum at each blur.
+
+    For whole points, one that is all but whole comes last.
+    """
     model, idle = Lagrangian(problem, terms, x, band), 0
     for blur in _BLURS:
         model.blur, model.spread = blur, deviation(problem.space, x[: model.size])[0]
         x = minimise(model, x, _STEPS)[0]
         idle = 0 if model.update(x) else idle + 1
         yield x[: model.size]
-        if idle >= _PATIENCE or blur * model.spread < _SHARPEST:
+        if idle >= _PATIENCE:
             return
+        if problem.space.is_integer and blur * model.spread < _SHARPEST:
+            break
+    if problem.space.is_integer:
+        yield _rounded_in_turn(model, x)
+
+
+def _rounded_in_turn(model: Lagrangian, x: Floats) -> Floats:
+    """Round one characteristic at a time, while the others make up for the decisions that turn."""
+    space = model.space
+    for at in np.argsort(-space.ranges(x[: model.size]), kind="stable").tolist():
+        model.hold(x, space.spans[at])
+        x = minimise(model, x, _STEPS)[0]
+        model.update(x)
+    return x[: model.size]

@@ -37,8 +37,9 @@ if TYPE_CHECKING:
 _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_REPAIR = 14, 20, 2000
 # In blurs. A wide band breaks up tied scores more surely, and a narrow one asks less of the card.
 _WIDE_BAND, _NARROW_BAND = 1.5, 0.6
-# As a share of the objective.
-_SETTLED = 1e-3
+# As shares of the objective: the narrowing may end once a blur gains under the first, with a card
+# that is within the second.
+_SETTLED, _CLOSE = 2e-4, 2e-3
 
 
 def resume(problem: Problem, state: State, plan: Plan) -> None:
@@ -85,8 +86,9 @@ def _narrow(start: Candidate, band: float, state: State, plan: Plan) -> bool:
             note_pressed(part, state, x)
             _round(part, state, x if part.space.is_integer else _exact_near(x, part, plan))
             value = part.objective(x)
-            change = max(abs(value - last), abs(value - state.objective))
-            if change < _SETTLED * abs(value) or plan.should_stop(state):
+            is_settled = abs(value - last) < _SETTLED * abs(value)
+            is_close = abs(value - state.objective) < _CLOSE * abs(value)
+            if (is_settled and is_close) or plan.should_stop(state):
                 return True
             last = value
     return False

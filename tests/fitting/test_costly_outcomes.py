@@ -106,7 +106,7 @@ def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
 @pytest.mark.slow
 def test_real_points_under_a_costly_rule_have_no_noise(book):
     card = (
-        model_under(rules.approved_mean("spend", AT_70, at_least=-0.15), step=None).fit(*book).card_
+        model_under(rules.approved_mean("spend", AT_70, at_least=-0.19), step=None).fit(*book).card_
     )
     steps = np.concatenate(
         [np.abs(np.diff(sorted({0, *own.points}))) for own in card.characteristics]

@@ -84,7 +84,8 @@ def _narrow(start: Candidate, band: float, state: State, plan: Plan) -> bool:
     with suppress(SolverError, DegenerateCardError):
         for x in narrowing(part, program.terms, program.padded(start.optimum.x), band):
             note_pressed(part, state, x)
-            _round(part, state, x if part.space.is_integer else _exact_near(x, part, plan))
+            # Real-valued points that are to be equal, or 0, must not differ by the steps' error.
+            _round(part, state, x.round(4))
             value = part.objective(x)
             is_settled = abs(value - last) < _SETTLED * abs(value)
             is_close = abs(value - state.objective) < _CLOSE * abs(value)
@@ -92,13 +93,6 @@ def _narrow(start: Candidate, band: float, state: State, plan: Plan) -> bool:
                 return True
             last = value
     return False
-
-
-def _exact_near(x: Floats, problem: Problem, plan: Plan) -> Floats:
-    """The exact optimum close to x, in which points that are to be equal, or 0, are exactly so."""
-    reach = problem.loss.curves.unit / 1000
-    near = problem.with_cuts(LinearConstraint(np.eye(len(x)), x - reach, x + reach))
-    return solve(plan.program(near)).x[: len(x)] if is_feasible(near) else x
 
 
 def repair(problem: Problem, state: State, plan: Plan) -> None:

@@ -6,7 +6,7 @@ import pytest
 import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.formulate import formulate
-from lpscore.search import improvement
+from lpscore.search import improvement, rounding
 from lpscore.search.blurring import surpluses
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
@@ -103,15 +103,18 @@ def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
     assert not model.result_.rules.binds.iloc[:2].any()
 
 
-@pytest.mark.slow
-def test_real_points_under_a_costly_rule_have_no_noise(book):
-    card = (
-        model_under(rules.approved_mean("spend", AT_70, at_least=-0.19), step=None).fit(*book).card_
-    )
-    steps = np.concatenate(
-        [np.abs(np.diff(sorted({0, *own.points}))) for own in card.characteristics]
-    )
-    assert steps.min() > 1e-5
+def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
+    narrowing = rounding.narrowing
+
+    def with_error(*given):
+        return (x + 1e-8 * np.sin(np.arange(len(x))) for x in narrowing(*given))
+
+    monkeypatch.setattr(rounding, "narrowing", with_error)
+    X, y = book[0].copy(), book[1]
+    X.loc[:3, ["age", "utilisation", "enquiries"]] = np.nan
+    rule = rules.approval_ratio("group", "a", "b", 0.75, AT_70)
+    card = model_under(rule, step=None).fit(X, y).card_
+    assert min(np.diff(sorted({0, *own.points})).min() for own in card.characteristics) > 1e-5
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Keep rules at a fixed score from being met by approving hardly anyone, or nearly everyone."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,8 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     """Add rules that keep half the usual approvals, or declines, wherever the user set no floor.
 
     No one share suits both a fraud card and a mailing. So the usual share is that of the card
-    without the rules on rates. A floor gives way to a `start` that obeys them with less.
+    without the rules on rates. A floor gives way to a `start` that obeys them with less, which also
+    stands in for that card if the cutoff is beyond its scores.
     """
     constraints, space = problem.constraints, problem.space
     if not (floors := open_to_extremes(constraints.rules)):
@@ -38,12 +40,12 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     given = None if start is None else variables_near(start, space)
     known = None if given is None or constraints.broken(given) else given * space.step
     for floor in floors:
-        limits = [float(f"{_share(floor, space, points) / 2:.3g}")]
-        if known is not None:
-            limits.append(np.floor(1e6 * _share(floor, space, known)).item() / 1e6)
-        if not any(limits):
+        share = _share(floor, space, points)
+        started = 0 if known is None else _share(floor, space, known)
+        if not (share or started):
             raise _beyond_the_scores(floor, problem.constraints, points)
-        half = floor.with_limit(min(filter(None, limits)))
+        limit = float(f"{(share or started) / 2:.3g}")
+        half = floor.with_limit(min(limit, math.floor(1e6 * started) / 1e6) if started else limit)
         constraints = constraints.with_rule(len(constraints.rules), half)
     return replace(problem, constraints=constraints)
 

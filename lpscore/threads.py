@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-from lpscore.progress import heed_stop
+from lpscore.progress import SHOULD_STOP, heed_stop
 
 # A block's temporaries stay in the processor's cache.
 BLOCK_ROWS = 1 << 16
@@ -25,9 +25,17 @@ def in_threads[Item, Result](
     """Map `work` over `items` in order, in threads where `rows` is enough to repay them."""
     if rows <= BLOCK_ROWS:
         return _gathered(map(work, items))
+    # A new thread has a context of its own, so it is told of the caller's wish to wait or stop.
+    should_stop = SHOULD_STOP.get()
+
+    def heeding(item: Item) -> Result:
+        if should_stop():
+            raise KeyboardInterrupt
+        return work(item)
+
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:
-        return _gathered(pool.map(work, items))
+        return _gathered(pool.map(heeding, items))
     finally:
         pool.shutdown(cancel_futures=True)
 

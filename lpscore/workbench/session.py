@@ -52,8 +52,7 @@ class Session:
     def __init__(self, source: Source, model: LPScorecard, folder: Path | None) -> None:
         self.source, self.folder = source, folder
         self.listeners: list[Listener] = []
-        self.lock = threading.RLock()
-        self.worker = Worker(self.lock)
+        self.lock, self.worker = threading.RLock(), Worker()
         self.settled = threading.Event()
         draft = Draft.of(model, list(source.train.columns))
         solved = Solved.of_draft(draft, source, silent)
@@ -103,7 +102,7 @@ class Session:
             reply({"answer": {"id": gesture.get("id"), "refusal": refusal}})
 
     def do(self, do: str, **arguments: Any) -> None:
-        with self.lock:
+        with self.lock, self.worker.held():
             self._send(notice=None)
             if find_name(do, [*GESTURES, *_COMMANDS], "There is no gesture") in GESTURES:
                 self.journal.add(self.work.guarded(getattr(self.work, do)(**arguments)))

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -16,19 +16,20 @@ _GATHERED: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
 
 
 class Worker:
-    """A job waits while another thread holds `lock`, so that a gesture has the cores to itself."""
+    """A job looks up between its passes, to see whether it should wait or stop."""
 
-    def __init__(self, lock: AbstractContextManager[Any]) -> None:
-        self._pool, self._lock = ThreadPoolExecutor(1, "lpscore workbench"), lock
-        self._stop, self._held_until = threading.Event(), 0.0
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1, "lpscore workbench")
+        self._stop, self._is_free, self._held_until = threading.Event(), threading.Event(), 0.0
+        self._is_free.set()
 
     def start(self, job: Callable[[], None]) -> None:
         self.stop()
         self._stop = stop = threading.Event()
 
         def should_stop() -> bool:
-            with self._lock:
-                held = self._held_until - time.monotonic()
+            self._is_free.wait()
+            held = self._held_until - time.monotonic()
             return stop.wait(held) if held > 0 else stop.is_set()
 
         def run() -> None:
@@ -41,15 +42,23 @@ class Worker:
     def stop(self) -> None:
         self._stop.set()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Have any job wait, so that the caller has the cores to itself."""
+        self._is_free.clear()
+        try:
+            yield
+        finally:
+            self._is_free.set()
+
     def hold(self, seconds: float) -> None:
         """Have any job wait this long."""
         self._held_until = time.monotonic() + seconds
 
     def pause(self, seconds: float) -> None:
         """Within a job, wait in a way that a newer job cuts short."""
-        with self._lock:
-            heed_stop()
-            stop = self._stop
+        stop = self._stop
+        heed_stop()
         stop.wait(seconds)
         heed_stop()
 

@@ -374,15 +374,15 @@ def test_without_the_extra_it_says_what_to_install(book, monkeypatch):
 
 
 def test_a_job_waits_while_a_gesture_is_answered():
-    lock, started, done = threading.RLock(), threading.Event(), threading.Event()
+    worker, started, done = Worker(), threading.Event(), threading.Event()
 
     def job():
         started.set()
         heed_stop()
         done.set()
 
-    with lock:
-        Worker(lock).start(job)
+    with worker.held():
+        worker.start(job)
         assert started.wait(10)
         assert not done.wait(0.05)
     assert done.wait(10)

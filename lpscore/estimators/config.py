@@ -18,12 +18,12 @@ from lpscore import rules
 from lpscore.binning.optimal import OptimalBinner
 from lpscore.card.bins import Bins
 from lpscore.card.bins_format import load_bins
+from lpscore.card.codes import as_marker
 from lpscore.card.scale import Scale
 from lpscore.card.scorecard import Scorecard
 from lpscore.checks import check_choice
 from lpscore.data.documents import TOO_DEEP, check_nesting, read_at_most
 from lpscore.data.schemas import Schema, validated
-from lpscore.data.values import MISSING, OTHER
 from lpscore.errors import DataError, unknown_name
 from lpscore.estimators.lp_scorecard import LPScorecard
 from lpscore.estimators.share_scorecard import ShareScorecard
@@ -140,8 +140,9 @@ def with_markers(value: Any) -> Any:
     if isinstance(value, dict):
         if value.keys() == {"at_approval"}:
             return rules.at_approval(value["at_approval"])
-        markers = [own for own in (MISSING, OTHER) if value == {own.name.lower(): True}]
-        return markers[0] if markers else {k: with_markers(v) for k, v in value.items()}
+        if (marker := as_marker(value)) is not value:
+            return marker
+        return {key: with_markers(own) for key, own in value.items()}
     return value
 
 

@@ -12,6 +12,7 @@ from lpscore.card.scorecard import Scorecard
 from lpscore.data.values import Marker
 from lpscore.errors import DataError
 from lpscore.estimators.config import OBJECTIVES
+from lpscore.estimators.record import changed_settings, fields_of
 from lpscore.model.outcome_forms import AtApproval
 from lpscore.model.rules import outcomes, ranges, relations, selection, shapes
 from lpscore.model.rules.base import Rule
@@ -87,28 +88,19 @@ def rule_table(rule: Rule, name_card: Callable[[Scorecard], str]) -> Table:
 
 def model_tables(model: Any, name_card: Callable[[Scorecard], str]) -> Table:
     """What differs from the defaults. The binner's `given` and the bad label are left out."""
-    table = _changed(model) | {"bad_label": None}
+    table = changed_settings(model) | {"bad_label": None}
     if model.binner is not None:
-        table["binner"] = _changed(model.binner) | {"given": None, "bad_label": None}
+        table["binner"] = changed_settings(model.binner) | {"given": None, "bad_label": None}
     if isinstance(model.scale, Scale):
-        table["scale"] = _fields_of(model.scale)
+        table["scale"] = fields_of(model.scale)
     if model.objective is not None:
         kinds = {kind: name for name, kind in OBJECTIVES.items()}
         if type(model.objective) not in kinds:
             raise DataError("The objective is of a class of your own, which no file can hold.")
-        table["objective"] = {"type": kinds[type(model.objective)], **_fields_of(model.objective)}
+        table["objective"] = {"type": kinds[type(model.objective)], **fields_of(model.objective)}
     table["start"] = model.start and name_card(model.start)
     table["rules"] = [rule_table(rule, name_card) for rule in model.rules or ()] or None
     return dict(plain(table | ({"step": "none"} if model.step is None else {})))
-
-
-def _changed(estimator: Any) -> Table:
-    defaults, own = type(estimator)().get_params(deep=False), estimator.get_params(deep=False)
-    return {name: value for name, value in own.items() if repr(value) != repr(defaults[name])}
-
-
-def _fields_of(item: Any) -> Table:
-    return {own.name: getattr(item, own.name) for own in fields(item) if own.init}
 
 
 def plain(value: Any) -> Any:

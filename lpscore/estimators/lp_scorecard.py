@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -24,6 +24,7 @@ from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.classifier import CardClassifier
 from lpscore.estimators.formulate import formulate, stated_scale
 from lpscore.estimators.handover import Handover, cvxpy_handover, full_program, pulp_handover
+from lpscore.estimators.record import fields_of
 from lpscore.estimators.solving import solve
 from lpscore.model.objectives import Ladder, Objective
 from lpscore.model.rules.base import Rule
@@ -36,10 +37,6 @@ from lpscore.solvers.highs_backend import write_program
 from lpscore.threads import one_blas_thread
 
 _OF_OBJECTIVE = "objective__"
-
-
-def _settings_of(objective: Objective) -> dict[str, Any]:
-    return {own.name: getattr(objective, own.name) for own in fields(objective) if own.init}
 
 
 class LPScorecard(CardClassifier):
@@ -215,7 +212,7 @@ class LPScorecard(CardClassifier):
         """
         params: dict[str, Any] = super().get_params(deep)
         if deep and isinstance(self._objective, Objective):
-            params |= {_OF_OBJECTIVE + k: v for k, v in _settings_of(self._objective).items()}
+            params |= {_OF_OBJECTIVE + k: v for k, v in fields_of(self._objective).items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
@@ -223,7 +220,7 @@ class LPScorecard(CardClassifier):
         keys = [key for key in params if key.startswith(_OF_OBJECTIVE)]
         if changes := {key.removeprefix(_OF_OBJECTIVE): params.pop(key) for key in keys}:
             objective = params.get("objective", self.objective) or Ladder()
-            for name in sorted(changes.keys() - (known := _settings_of(objective)).keys()):
+            for name in sorted(changes.keys() - (known := fields_of(objective)).keys()):
                 raise unknown_name(f"{type(objective).__name__} has no setting", name, known)
             params["objective"] = replace(objective, **changes)
         return super().set_params(**params)

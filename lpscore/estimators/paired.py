@@ -67,12 +67,12 @@ def what_steers(model: Any) -> Any:
         model.interactions,
         model.ratios,
         model.pairs,
-        sorted(_barred(rules)),
+        sorted(barred_keys(rules)),
         sorted(_isolated(rules)),
     )
 
 
-def _barred(rules: Sequence[Any]) -> set[str]:
+def barred_keys(rules: Sequence[Any]) -> set[str]:
     every = (*rules, *implied_bars(rules, name_key))
     return {name_key(name) for own in every if isinstance(own, Forbid) for name in own.columns}
 
@@ -137,7 +137,7 @@ def _columns(
 ) -> list[Column]:
     """Those that may be paired, and the others that the card may score."""
     rules, binner = checked_rules(model.rules), binned.binner
-    barred, isolated = _barred(rules), _isolated(rules)
+    barred, isolated = barred_keys(rules), _isolated(rules)
     own = {column.name: column for column in binned.binning.columns}
     jobs = binner.jobs(binned.sample, steering_of(rules))
     names = [

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -52,16 +53,24 @@ def settings_of(model: Any) -> dict[str, str]:
     return {name: _text(value) for name, value in listed if name not in ("rules", "verbose")}
 
 
+def changed_settings(estimator: Any) -> dict[str, Any]:
+    """Those that differ from the defaults."""
+    defaults, own = type(estimator)().get_params(deep=False), estimator.get_params(deep=False)
+    return {name: value for name, value in own.items() if repr(value) != repr(defaults[name])}
+
+
+def fields_of(item: Any) -> dict[str, Any]:
+    """What a dataclass, such as an objective, was made from."""
+    return {own.name: getattr(item, own.name) for own in fields(item) if own.init}
+
+
 def _text(value: Any) -> str:
     """A setting in words that do not change from run to run."""
     if isinstance(value, Scorecard):
         return f"a card of {value.n_attributes} attributes"
     if not hasattr(value, "get_params"):
         return type(value).__name__ if hasattr(value, "actualSolve") else str(value)
-    defaults = type(value)().get_params()
-    changed = {
-        name: own for name, own in value.get_params().items() if repr(own) != repr(defaults[name])
-    }
+    changed = changed_settings(value)
     arguments = ", ".join(f"{name}={own!r}" for name, own in changed.items())
     return f"{type(value).__name__}({arguments})"
 

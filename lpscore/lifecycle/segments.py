@@ -38,14 +38,14 @@ from lpscore.data.sample import read_sample
 from lpscore.data.weights import each_weight, meaning_of
 from lpscore.errors import DataError, DegenerateCardError, InfeasibleError
 from lpscore.estimators.classifier import FREQUENCY_HINT, TOO_FEW_OF_A_CLASS
+from lpscore.estimators.paired import barred_keys
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.interactions import fitted_probabilities
 from lpscore.evaluation.metrics import Z_95
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen
 from lpscore.evaluation.validation import refitted
-from lpscore.model.constraints import checked_rules, implied_bars
-from lpscore.model.rules.selection import Forbid
+from lpscore.model.constraints import checked_rules
 from lpscore.progress import reporting
 from lpscore.threads import in_threads
 
@@ -69,13 +69,6 @@ class Split:
 def _valid_range(plan: ColumnPlan) -> tuple[float, float]:
     """A split has no special codes, so it cannot have limits that those lie outside."""
     return (-np.inf, np.inf) if plan.special else plan.valid
-
-
-def _barred_keys(model: Any) -> set[str]:
-    """The columns that the model's rules allow no points, as the segments' bases would be."""
-    listed = checked_rules(model.rules)
-    bars = (own for own in (*listed, *implied_bars(listed, name_key)) if isinstance(own, Forbid))
-    return {name_key(name) for own in bars for name in own.columns}
 
 
 def _segment_bins(model: Any, rows: Rowset, by: Any) -> Bins:
@@ -217,7 +210,7 @@ def _from_the_data(model: Any, rows: Rowset, count: int) -> list[Bins]:
     binned = fitted._bin(rows.frame, rows.y, rows.weights)
     sample, p = in_memory(binned.sample), fitted_probabilities(fitted, binned)
     weights = each_weight(sample.frame, sample.weights)
-    parts, barred = [], _barred_keys(model)
+    parts, barred = [], barred_keys(checked_rules(model.rules))
     for plan in binned.binner.plans(sample, {}):
         if not plan.crossed and plan.name in sample.frame and name_key(plan.name) not in barred:
             plain = replace(

@@ -180,6 +180,7 @@ def test_the_mean_of_a_column_among_the_approved(book):
         fit(X, y, rules.approved_mean("housing", 500, at_most=1))
 
 
+@pytest.mark.slow
 def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
     X, y = book[0].drop(columns="spend"), book[1]
     usual = (fit(X, y, rules.forbid("group")).card_.score(X) >= 520).mean()
@@ -380,6 +381,7 @@ def test_ties_cannot_carry_a_rule_to_an_easier_approval_rate():
 
 
 @pytest.mark.parametrize("ratio", [0.85, 0.95])
+@pytest.mark.slow
 def test_a_costly_rule_still_gets_a_card_that_beats_a_constant(ratio):
     """The groups differ by the score itself, so the tangents ask for a very different card."""
     X, y = lp.datasets.make_loans(5000, seed=5)
@@ -420,6 +422,7 @@ def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
     assert limit <= y[approved].mean() + 0.001
 
 
+@pytest.mark.slow
 def test_real_points_are_not_refused_where_whole_ones_fit():
     columns = {"u": "pqrprrrpqpqp", "v": "stttstttstss", "g": "aabbabbbbbbb"}
     X = pd.DataFrame({name: list(values) for name, values in columns.items()})

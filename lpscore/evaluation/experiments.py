@@ -29,9 +29,10 @@ from lpscore.estimators.paired import what_steers
 from lpscore.evaluation.folds import Rowset, bad_label_of, split
 from lpscore.evaluation.paired import Placed, gini_interval, overlap_of
 from lpscore.evaluation.scores import quietly_unseen
-from lpscore.evaluation.sharing import ROUND_OFF, Outcome, shared
+from lpscore.evaluation.sharing import Outcome, shared
 from lpscore.model.constraints import checked_rules, implied_bars, steering_of
 from lpscore.progress import Progress, reporting, silent
+from lpscore.search.state import ROUND_OFF
 
 _FROM_BEST = ("from_best", "from_best_low", "from_best_high")
 

@@ -17,9 +17,7 @@ from lpscore.errors import DegenerateCardError, InfeasibleError
 from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.start import variables_near
 from lpscore.model.constraints import Constraints, checked_rules
-
-# As a share of the objective: a smaller difference is round-off.
-ROUND_OFF = 1e-6
+from lpscore.search.state import ROUND_OFF
 
 
 class Outcome(NamedTuple):

@@ -6,10 +6,8 @@ import numpy as np
 
 from lpscore.search.plan import Plan, without_outcomes
 from lpscore.search.rounding import roundings
-from lpscore.search.state import State
+from lpscore.search.state import ROUND_OFF, State
 
-# As a share of the objective: a smaller gain is round-off.
-_GAIN = 1e-6
 # As a share of the rows: a rule with less slack than this may stand in the way unnoticed.
 _NEAR = 0.03
 
@@ -30,7 +28,7 @@ def _holds_back(place: int, state: State) -> bool:
     problem, root = state.problem, state.root
     others = problem.under([at for at in range(len(problem.constraints.forms)) if at != place])
     freed = State(replace(state.scope, problem=others, seed=state.best))
-    to_beat = state.objective - _GAIN * abs(state.objective)
+    to_beat = state.objective - ROUND_OFF * abs(state.objective)
     # The relaxation's optimum often settles it at once.
     for card in () if root is None else roundings(problem.space, root.x):
         freed.offer(others, card)
@@ -45,7 +43,7 @@ def _hold_back_together(state: State) -> set[int]:
     """One rule may stand in for another, or their cost may lie in the choice of attributes."""
     whole = state.scope.whole
     usual = Plan().solve(without_outcomes(whole))
-    if usual.best is None or usual.total >= state.total - _GAIN * abs(state.total):
+    if usual.best is None or usual.total >= state.total - ROUND_OFF * abs(state.total):
         return set()
     broken = whole.constraints.broken(usual.scope.in_whole(usual.best))
     forms = enumerate(whole.constraints.forms)

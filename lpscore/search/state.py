@@ -13,6 +13,8 @@ from lpscore.search.scope import Scope
 
 # A gap this small is the solvers' own tolerance.
 PROVEN = 1e-7
+# As a share of the objective: a smaller difference between two cards is round-off.
+ROUND_OFF = 1e-6
 # Rules on outcomes that may cost this share of the objective are worth a wider search, and at the
 # second share the widest.
 COSTLY, VERY_COSTLY = 0.01, 0.02

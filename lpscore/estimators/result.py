@@ -106,7 +106,7 @@ def result_of(state: State, plan: Plan) -> Result:
         covers=_covered(state.scope),
         loss=state.objective - problem.penalty.value(problem.on_scale(x)),
         size_price=charge,
-        rules=_rules_table(state),
+        rules=_rules_table(state, plan),
         seconds=state.seconds,
         trace=trace.where(~trace.isin([np.inf, -np.inf])),
     )
@@ -126,7 +126,7 @@ def _status(state: State, plan: Plan) -> str:
     return "time_limit" if plan.should_stop(state) else "work_limit"
 
 
-def _rules_table(state: State) -> pd.DataFrame:
+def _rules_table(state: State, plan: Plan) -> pd.DataFrame:
     """Shadow prices are those of the relaxation that the card was rounded from."""
     constraints, rounded = state.scope.whole.constraints, state.rounded
     prices = np.full(len(constraints.rules), np.nan)
@@ -139,7 +139,7 @@ def _rules_table(state: State) -> pd.DataFrame:
     binds = np.where(np.isnan(prices), slack <= TOLERANCE, prices > TOLERANCE)
     binds[np.array(are_idle(state), bool)] = False
     # A rule with slack still costs if it shaped the bins, kept a column out or moved the points.
-    binding = binding_outcomes(state)
+    binding = binding_outcomes(state, plan)
     for at, (rule, crowded) in enumerate(zip(constraints.rules, kept_out(state), strict=True)):
         binds[at] |= steers(rule, space) or crowded.any() or at in binding
     columns = {"slack": slack, "shadow_price": prices.round(9), "binds": binds}

@@ -8,6 +8,7 @@ from lpscore.arrays import Floats
 from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
+from lpscore.search.binding import search_without_each
 from lpscore.search.conflicts import Oracle, conflict_error
 from lpscore.search.feasibility import outcomes_are_possible
 from lpscore.search.plan import Plan
@@ -26,7 +27,7 @@ def solve(
     design, constraints = problem.space.design, problem.constraints
     progress(f"Solving: {design.n_variables:,} variables, {len(design):,} distinct rows")
     if outcomes_are_possible(problem):
-        state = plan.solve(problem, progress, start)
+        state = _searched(problem, plan, progress, start)
     else:
         state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
     if state.has_points or (
@@ -48,10 +49,18 @@ def solve(
     if error and start is None and (error.is_proven or state.best is not None):
         raise error
     start = oracle.nearest(constraints) if start is None else start
-    found = replace(plan, only_from_start=True).solve(problem, progress, start)
+    found = _searched(problem, replace(plan, only_from_start=True), progress, start)
     if error and not found.has_points and oracle.known(constraints) is None:
         raise error
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
+
+
+def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | None) -> State:
+    state = plan.find(problem, progress, start)
+    if plan.time_limit is not None and state.best is not None:
+        # The proof may leave no time to tell which rules bind.
+        search_without_each(state, plan)
+    return plan.run(state, plan.proving)
 
 
 def _has_points(problem: Problem) -> bool:

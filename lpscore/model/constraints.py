@@ -120,6 +120,10 @@ class Constraints:
         """The constraints that a card breaks."""
         return [self.forms[at] for at in np.flatnonzero(self.slacks(x) < -TOLERANCE).tolist()]
 
+    def places_of(self, forms: Sequence[Constraint]) -> set[int]:
+        """Where some of the constraints are."""
+        return {at for at, form in enumerate(self.forms) if any(form is own for own in forms)}
+
     def obeyed_cheaply(self, cards: Floats) -> Flags:
         """Which cards, one on each line, obey all the rules that need no pass over the rows."""
         obeyed, points = np.ones(len(cards), bool), cards * self.space.step

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.memo import Remembers
 from lpscore.model.constraints import Block, Constraints, convex_blocks
 from lpscore.model.forms import Constraint
 from lpscore.model.layout import Layout
@@ -25,7 +26,7 @@ WIDEST_POINTS = 15
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Remembers):
     """Minimise `loss` plus `penalty`, subject to the default order, the anchors and `constraints`.
 
     Variables count points in steps. The order is in `penalty`, as infinite slopes. `guess` is the
@@ -86,6 +87,11 @@ class Problem:
     def under(self, places: Sequence[int]) -> Self:
         """With only some of the rules."""
         return replace(self, constraints=self.constraints.only(places))
+
+    def without_outcomes(self) -> Self:
+        """With only the rules that need no pass over the rows."""
+        forms = enumerate(self.constraints.forms)
+        return self.under([at for at, form in forms if not form.reads_rows])
 
     def restricted(self, layout: Layout) -> Self:
         """The subproblem of the cards in a layout, before any cuts.

@@ -5,7 +5,7 @@ sum of its variables.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -35,6 +35,8 @@ class Rows:
     packs: Ints
     weights: Floats
     first_bad: int
+    # Each class's latest block, with its matrix.
+    _matrices: dict[int, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, packing: Packing, packs: Ints, bad: Flags, weights: Floats | None) -> Rows:
@@ -68,6 +70,9 @@ class Rows:
     def __sizeof__(self) -> int:
         # Dask decides from this what to move, and what to spill to disk.
         return self.packs.nbytes + self.weights.nbytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.packing, self.packs, self.weights, self.first_bad)
 
     @property
     def n_variables(self) -> int:
@@ -137,14 +142,21 @@ class Rows:
         table = None if x is None else tables.unpack @ x[: self.n_variables]
 
         def visit(kind: int, block: slice) -> tuple[float, Any]:
-            matrix = self.packing.matrix(self.packs[block])
+            matrix, transposed = self._block_matrix(kind, block)
             amount, numbers = work(kind, block, None if table is None else matrix @ table)
-            return amount, 0 if numbers is None else matrix.T @ numbers
+            return amount, 0 if numbers is None else transposed @ numbers
 
         amounts, sums = zip(*self.each_block(visit), strict=True)
         by_code = sum(sums)
         totals = tables.transposed @ by_code if np.ndim(by_code) else np.zeros(self.n_variables)
         return sum(amounts), totals
+
+    def _block_matrix(self, kind: int, block: slice) -> tuple[sparse.csr_array, sparse.csc_array]:
+        """With its transpose. On few rows, building these takes longer than using them."""
+        if (own := self._matrices.get(kind)) is None or own[0] != block:
+            matrix = self.packing.matrix(self.packs[block])
+            own = self._matrices[kind] = block, matrix, matrix.T
+        return own[1:]
 
     def scores(self, x: Floats) -> Floats:
         """Each row's score."""

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lpscore.search.plan import Plan, without_outcomes
+from lpscore.arrays import Floats
+from lpscore.search.plan import Plan, usual
 from lpscore.search.rounding import roundings
 from lpscore.search.state import ROUND_OFF, State
 
@@ -12,39 +13,54 @@ from lpscore.search.state import ROUND_OFF, State
 _NEAR = 0.03
 
 
-def binding_outcomes(state: State) -> set[int]:
-    """The places of those that a better card breaks. The search only met the others on its way."""
-    pressed, constraints = state.pressed | state.scope.pressed, state.problem.constraints
-    if not pressed or state.is_interrupted:
-        return pressed
+def binding_outcomes(state: State, plan: Plan) -> set[int]:
+    """The places of those that a better card breaks. The search only met the others on its way.
+
+    A rule that there was no time to test is taken to bind.
+    """
+    search_without_each(state, plan)
+    freed = state.freed
+    binding = {at for at in state.pressed if at not in freed}
+    binding |= {at for at, (card, total) in freed.items() if _tells(at, card, total, state)}
+    if binding or not state.pressed:
+        return binding
+    # One rule may stand in for another.
+    plain, forms = usual(state.scope.whole), state.scope.whole.constraints.forms
+    places = (at for at, form in enumerate(forms) if form.reads_rows and plain.best is not None)
+    return {at for at in places if _tells(at, plain.card, plain.total, state)}
+
+
+def _tells(place: int, card: Floats, total: float, state: State) -> bool:
+    """Whether a card is better than the incumbent, and breaks this rule."""
+    is_better = total < state.total - ROUND_OFF * abs(state.total)
+    return is_better and bool(state.scope.whole.constraints.only([place]).broken(card))
+
+
+def search_without_each(state: State, plan: Plan) -> None:
+    """Note the best card that is soon found without each rule that may bind."""
+    if not state.pressed or plan.should_stop(state):
+        return
+    constraints = state.problem.constraints
     reads_rows = np.array([form.reads_rows for form in constraints.forms])
     near = np.flatnonzero(reads_rows & (constraints.slacks(state.reference) < _NEAR)).tolist()
-    binding = {at for at in {*pressed, *near} if _holds_back(at, state)}
-    return binding or _hold_back_together(state)
+    for at in sorted({*state.pressed, *near} - state.freed.keys()):
+        if not plan.should_stop(state):
+            found = _without(at, state, plan)
+            state.freed[at] = found.card, found.total
 
 
-def _holds_back(place: int, state: State) -> bool:
-    """Whether a search without the rule finds a better card on these attributes, that breaks it."""
-    problem, root = state.problem, state.root
-    others = problem.under([at for at in range(len(problem.constraints.forms)) if at != place])
-    freed = State(replace(state.scope, problem=others, seed=state.best))
-    to_beat = state.objective - ROUND_OFF * abs(state.objective)
+def _without(place: int, state: State, plan: Plan) -> State:
+    whole, root = state.scope.whole, state.root
+    others = [at for at in range(len(whole.constraints.forms)) if at != place]
+    nearby = State(replace(state.scope, problem=state.problem.under(others)))
     # The relaxation's optimum often settles it at once.
-    for card in () if root is None else roundings(problem.space, root.x):
-        freed.offer(others, card)
-    if freed.objective >= to_beat:
-        Plan(to_beat=to_beat).search(freed)
-    if freed.best is None or freed.objective >= to_beat:
-        return False
-    return bool(problem.constraints.only([place]).broken(freed.best))
-
-
-def _hold_back_together(state: State) -> set[int]:
-    """One rule may stand in for another, or their cost may lie in the choice of attributes."""
-    whole = state.scope.whole
-    usual = Plan().solve(without_outcomes(whole))
-    if usual.best is None or usual.total >= state.total - ROUND_OFF * abs(state.total):
-        return set()
-    broken = whole.constraints.broken(usual.scope.in_whole(usual.best))
-    forms = enumerate(whole.constraints.forms)
-    return {at for at, form in forms if form.reads_rows and any(form is own for own in broken)}
+    for card in () if root is None else roundings(state.problem.space, root.x):
+        nearby.offer(nearby.problem, card)
+    if nearby.best is not None and _tells(place, nearby.card, nearby.total, state):
+        return nearby
+    if any(whole.constraints.forms[at].reads_rows for at in others):
+        brief = Plan(explores=False, seconds=plan.seconds_left(state))
+        found = brief.find(whole.under(others), start=state.card)
+    else:
+        found = usual(whole)
+    return state if found.best is None else found

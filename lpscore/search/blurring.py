@@ -1,6 +1,7 @@
 """Rules on outcomes with the cutoff blurred, so that their sums have a slope."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from lpscore.arrays import Floats
-from lpscore.model.forms import Constraint
+from lpscore.model.design import DesignMatrix
 from lpscore.model.outcome_forms import (
     AtApproval,
     OutcomeConstraint,
@@ -18,9 +19,13 @@ from lpscore.model.outcome_forms import (
     deviation,
     shares,
 )
+from lpscore.model.problem import Problem
 from lpscore.model.rows import Rows
 from lpscore.model.space import Selection, Space
 from lpscore.parts import added
+
+# In blurs. A row that is farther from the cutoff adds next to no curvature.
+_FELT = 6
 
 
 class Blurred(NamedTuple):
@@ -80,51 +85,88 @@ def _by_class(
     return Blurred(*space.rows_of(selection).parts.total(sums))
 
 
-def surpluses(
-    forms: Sequence[Constraint], space: Space, x: Floats, share: float, band: float
-) -> tuple[Floats, Floats]:
-    """How far each sum is above its floor, and the slopes of that.
+class _Sum(NamedTuple):
+    """One sum of a rule at two cutoffs. `rates` is what it gains with each further approval."""
 
-    The blur is a `share` of the scores' deviation, so that stretching them about the cutoff changes
-    nothing. Each sum is taken `band` blurs to either side. Otherwise a block of tied rows would
-    settle on the cutoff and count as half approved, which no card can bring about.
+    summands: Sequence[Summand]
+    cutoffs: tuple[float, float]
+    rates: Floats | None = None
+
+
+class BlurredRules:
+    """How far each rule on outcomes is above its floor at x, and the slopes of that.
+
+    Each sum is taken at two cutoffs, `band` blurs to either side. Otherwise a block of tied rows
+    would settle on the cutoff and count as half approved, which no card can bring about.
     """
-    spread, widening = deviation(space, x)
-    spread = max(spread, 1e-6)
-    card, values, slopes = BlurredCard(space, x, share * spread), [], []
-    for form in forms:
-        if isinstance(form, SpreadConstraint):
-            gap, ways = form.row @ x / spread, np.array([1, -1])
-            values.append(form.limit + ways * gap)
-            slopes.append(np.outer(ways, form.row - gap * widening) / spread)
-            continue
-        assert isinstance(form, OutcomeConstraint)
-        cutoff, sums = _above_floors(form, card, band * card.blur)
-        for value, slope in sums:
-            values.append(value)
-            slopes.append(slope - np.outer(slope @ (x - space.flat(cutoff)), widening / spread))
-    return np.concatenate(values), np.vstack(slopes)
 
+    def __init__(self, problem: Problem, x: Floats, blur: float, band: float) -> None:
+        self.space, self.x, self.reach = problem.space, x, band * blur
+        self.card, self.sums = BlurredCard(self.space, x, blur), list[_Sum]()
+        self._cutoff_approving = cache(self.card.cutoff_approving)
+        of = problem.constraints.of
+        each = [pair for form in of(OutcomeConstraint) for pair in self._of_sums(form)]
+        values, slopes = zip(*each, *map(self._of_gap, of(SpreadConstraint)), strict=True)
+        self.surpluses, self.slopes = np.concatenate(values), np.vstack(slopes)
 
-def _above_floors(
-    form: OutcomeConstraint, card: BlurredCard, reach: float
-) -> tuple[float, list[tuple[Floats, Floats]]]:
-    """The cutoff, and each sum's surplus and slope at a fixed blur."""
-    space = card.space
-    if not isinstance(form.cutoff, AtApproval):
-        cutoff = form.cutoff / space.step
-        cutoff = np.ceil(cutoff - 1e-9) - 0.5 if space.is_integer else cutoff
-        totals = (
-            (card.total(own, cutoff - reach, cutoff + reach), floor) for own, floor in form.sums
-        )
-        return cutoff, [(total.values - floor, total.slopes) for total, floor in totals]
-    # Such a rule holds at the share exactly, and with all the rows that tie there.
-    cutoff, sums = card.cutoff_approving(form.cutoff.share), []
-    approvals = card.approvals(cutoff - reach, cutoff)
-    for summands, floor in form.sums:
-        # The cutoff moves so as to keep the approvals at the share.
-        values, slopes, _ = card.total(summands, cutoff - reach, cutoff)
-        rates = slopes[:, 0] / max(approvals.slopes[1, 0], 1e-9 / card.blur)
-        values = values - rates * (approvals.values[1] - form.cutoff.share)
-        sums.append((values - floor, slopes - np.outer(rates, approvals.slopes[1])))
-    return cutoff, sums
+    def _of_gap(self, form: SpreadConstraint) -> tuple[Floats, Floats]:
+        spread, widening = deviation(self.space, self.x)
+        spread = max(spread, 1e-6)
+        gap, ways = form.row @ self.x / spread, np.array([1, -1])
+        return form.limit + ways * gap, np.outer(ways, form.row - gap * widening) / spread
+
+    def _of_sums(self, form: OutcomeConstraint) -> Iterator[tuple[Floats, Floats]]:
+        space, card = self.space, self.card
+        for summands, floor in form.sums:
+            if isinstance(form.cutoff, AtApproval):
+                # Such a rule holds at the share exactly, and with all the rows that tie there.
+                cutoff = self._cutoff_approving(form.cutoff.share)
+                cutoffs = cutoff - self.reach, cutoff
+                values, slopes, _ = card.total(summands, *cutoffs)
+                # The cutoff moves so as to keep the approvals at the share.
+                approved, rise = (own[1] for own in card.approvals(*cutoffs)[:2])
+                rates = slopes[:, 0] / max(rise[0], 1e-9 / card.blur)
+                values = values - rates * (approved - form.cutoff.share)
+                slopes = slopes - np.outer(rates, rise)
+            else:
+                cutoff, rates = form.cutoff / space.step, None
+                cutoff = np.ceil(cutoff - 1e-9) - 0.5 if space.is_integer else cutoff
+                cutoffs = cutoff - self.reach, cutoff + self.reach
+                values, slopes, _ = card.total(summands, *cutoffs)
+            self.sums.append(_Sum(summands, cutoffs, rates))
+            yield values - floor, slopes
+
+    def curvature(self, pulls: Floats) -> Floats:
+        """The Hessian of ``pulls @ surpluses``, from the first rows. Gaps are taken as linear."""
+        space, size = self.space, len(self.x)
+        # For each pair of cutoffs and selection: the amount for each class at each cutoff.
+        amounts = defaultdict[Any, Any](lambda: defaultdict(float))
+        for (summands, cutoffs, rates), own in zip(self.sums, pulls.reshape(-1, 2), strict=False):
+            by_rows = amounts[cutoffs, rates is not None]
+            for rows, gains in summands:
+                by_rows[rows] += np.outer(gains, own)
+            if rates is not None:
+                by_rows[None] -= np.outer(shares(space), [0, own @ rates])
+        hessian = np.zeros((size, size))
+        for (cutoffs, moves), by_rows in amounts.items():
+            part = np.zeros((size, size))
+            for rows, each in by_rows.items():
+                if each.any():
+                    part += self._bends(space.rows_of(rows), cutoffs, each)
+            if moves:
+                rise = self.card.approvals(*cutoffs).slopes[1]
+                following = np.eye(size)
+                following[0] -= rise / max(rise[0], 1e-9 / self.card.blur)
+                part = following.T @ part @ following
+            hessian += part
+        return hessian
+
+    def _bends(self, design: DesignMatrix, cutoffs: tuple[float, float], amounts: Floats) -> Floats:
+        rows, blur = design.first_weighted, self.card.blur
+        matrix = design.remember("dense", lambda: rows.matrix().astype(np.float32).toarray())
+        distances = ((matrix @ self.x.astype(np.float32))[:, None] - cutoffs) / blur
+        near = np.flatnonzero(np.abs(distances[:, 0]) < _FELT + 2 * self.reach / blur)
+        passes, matrix = expit(distances[near]), matrix[near]
+        bends = passes * (1 - passes) * (1 - 2 * passes) * amounts[1 * (near >= rows.first_bad)]
+        each = (bends.sum(axis=1) * rows.weights[near] / blur**2).astype(np.float32)
+        return np.asarray((matrix.T * each) @ matrix, float)

@@ -6,19 +6,26 @@ differences between each attribute and the one before, so a move sets some of th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
 
 from lpscore.arrays import Flags, Floats, Ints
+from lpscore.model.curves import Curves
 from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.layout import Layout
+from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE, Space
 
 # As a share of the base's curvature. It makes that of twin columns invertible.
 _RIDGE = 1e-7
+# The penalty's ridge is piecewise linear. The model has this much information in its place.
+_PRIOR = 5
+# In units of the loss: the model is good until the scores change by this, in root mean square.
+_REACH = 0.25
 
 
 class Move(NamedTuple):
@@ -35,6 +42,20 @@ def after(layout: Layout, moves: Sequence[Move]) -> Layout:
     return replace(layout, kept=kept, tied=tied)
 
 
+def prior(curves: Curves) -> float:
+    """The curvature that the penalty gives each difference."""
+    return _PRIOR * curves.spread / curves.unit
+
+
+def first_order_costs(problem: Problem, x: Floats, gradient: Floats) -> Floats:
+    """Of dropping each characteristic. They are large where a rule holds its points back."""
+    penalty, space = problem.penalty, problem.space
+    saved = penalty.finite_terms(x) - penalty.finite_terms(0 * x)
+    first = penalty.matrix.indices.take(penalty.matrix.indptr[:-1], mode="clip")
+    slopes = gradient * x + np.bincount(first, saved, space.n_variables)
+    return np.maximum(-space.by_owner(slopes), 0)
+
+
 @dataclass(frozen=True)
 class Goal:
     """What to shorten a card for. `needed` characteristics stay, and so do `locked` variables."""
@@ -44,6 +65,21 @@ class Goal:
     caps: Sequence[AttributeConstraint]
     needed: Flags
     locked: Flags
+    # Whether any of the limits and caps is the user's.
+    is_limited: bool = False
+
+    @classmethod
+    def of(cls, problem: Problem, size: Size, needed: Flags, loosely: bool = False) -> Goal:
+        """`loosely` leaves the user's limits on characteristics to a later stage."""
+        space, of = problem.space, problem.constraints.of
+        limits, caps = of(CardinalityConstraint), of(AttributeConstraint)
+        most = size.limit(limits)
+        if loosely:
+            limits = [own for own in limits if (own.costs < 0).any()]
+            most = max(most, size.most_characteristics)
+        every = [*limits, CardinalityConstraint(space.named(None), most)]
+        locked = np.zeros(space.n_variables, bool)
+        return cls(size, every, caps, needed, locked, bool(limits or caps))
 
     def forbidding(self, move: Move) -> Goal:
         needed, locked = self.needed.copy(), self.locked.copy()
@@ -157,6 +193,15 @@ class Merger:
             among, rises = self.covariance[own[..., None], own[:, None]], self.differences[own]
             costs[alike] = (rises * np.linalg.solve(among, rises[..., None])[..., 0]).sum(1) / 2
         return np.asarray(np.where(can_drop, costs + self.extra, np.inf))
+
+    def moves(self, information: float) -> list[Move]:
+        """The next ones, as far as the model is good for a loss that has this information."""
+        moves = []
+        for move in chain(self.within_limits(), self.shorter()):
+            moves.append(move)
+            if self.spent > information * _REACH**2 / 2:
+                break
+        return moves
 
     def within_limits(self) -> Iterator[Move]:
         """Drop the characteristics that are worth least, until the limits on them are met."""

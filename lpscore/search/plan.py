@@ -17,8 +17,9 @@ from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
 from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
 from lpscore.search.feasibility import barred, is_feasible
-from lpscore.search.scope import Scope, around, scopes, shortened
-from lpscore.search.state import COSTLY, PROVEN, VERY_COSTLY, State, relative_gap
+from lpscore.search.rivals import Rivals
+from lpscore.search.scope import Scope, around, scopes
+from lpscore.search.state import COSTLY, PROVEN, SLIGHT, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -69,19 +70,18 @@ def _is_listable(problem: Problem) -> bool:
     return bool((~barred(problem))[space.owner].sum() <= LISTABLE_ATTRIBUTES)
 
 
-def without_outcomes(problem: Problem) -> Problem:
-    """Under only the other rules."""
-    forms = enumerate(problem.constraints.forms)
-    return problem.under([at for at, form in forms if not form.reads_rows])
-
-
 def plain_cards(problem: Problem) -> Iterator[Floats]:
     """If there are rules on outcomes: the card under no rule, and the one under only the others."""
-    others = without_outcomes(problem)
-    if len(others.constraints.forms) < len(problem.constraints.forms):
-        for own in [problem.under(()), others] if others.constraints.forms else [others]:
-            if (found := Plan().solve(own)).best is not None:
-                yield found.scope.in_whole(found.best)
+    reads_rows = [form.reads_rows for form in problem.constraints.forms]
+    states = [] if all(reads_rows) or not any(reads_rows) else [Plan().solve(problem.under(()))]
+    for state in [*states, usual(problem)] if any(reads_rows) else ():
+        if state.best is not None:
+            yield state.card
+
+
+def usual(problem: Problem) -> State:
+    """The search without the rules on outcomes, which several stages compare with."""
+    return problem.remember("usual", lambda: Plan().solve(problem.without_outcomes()))
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,16 @@ class Plan:
     most_variables: int = SHORTLIST
     # Unless a proof is asked for, round an estimate and find no bound, whatever the width.
     is_quick: bool = False
-    # Stop once a card's objective is under this.
-    to_beat: float = -np.inf
+    # Whether to go on to other attributes and local optima where rules on outcomes cost much.
+    explores: bool = True
+    # What is left of another plan's time limit. It asks for no proof.
+    seconds: float = np.inf
 
-    def stages(self, problem: Problem, state: State) -> Iterator[Stage]:
-        """The stages in order. Each is chosen after the one before has run."""
+    def finding(self, problem: Problem, state: State) -> Iterator[Stage]:
+        """The stages that look for a card. Each is chosen after the one before has run."""
         fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
         if state.scope.seed is not None:
-            yield rounding.resume
+            yield from (rounding.resume, tabu.walk)
         if fits_scale:
             yield fitted_scale.try_scales
         else:
@@ -116,32 +118,45 @@ class Plan:
                 yield selection.select
             yield rounding.round_candidates
         yield tabu.walk
-        if self._is_costly(state):
-            yield rounding.narrow
-            if not self.first_card_only:
-                yield tabu.walk
         if state.best is None:
             yield from (rounding.repair, tabu.walk)
-        if self._is_costly(state) and not self.first_card_only:
+        if self._may_stride(state, fits_scale):
             yield tabu.stride
-        if state.best is None and state.scope.is_last and not self.first_card_only:
-            if state.shortfall < np.inf:
-                yield tabu.restart
-            if state.best is None and self.wants_proof and not fits_scale:
-                yield mip.certify
-        if state.best is None or self.first_card_only or state.objective < self.to_beat:
+        if state.best is not None and not (fits_scale or self.first_card_only):
+            yield improvement.improve
+
+    def _may_stride(self, state: State, fits_scale: bool) -> bool:
+        """Long moves are slow, so they are for where a descent has failed or cannot be made."""
+        if not state.pressed or self.first_card_only:
+            return False
+        if state.scope.hoped is not None:
+            return relative_gap(state.total, state.scope.hoped) > 2 * SLIGHT
+        return state.gap > COSTLY and (fits_scale or (state.scope.is_last and state.best is None))
+
+    def last_resorts(self, problem: Problem, state: State) -> Iterator[Stage]:
+        """The stages for the widest scope, when none has given a card."""
+        fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
+        if state.shortfall < np.inf:
+            yield tabu.restart
+        if state.best is None and self.wants_proof and not fits_scale:
+            yield mip.certify
+        if state.best is not None and not fits_scale:
+            yield improvement.improve
+
+    def proving(self, problem: Problem, state: State) -> Iterator[Stage]:
+        """The stages that bound a card, and may better it."""
+        if state.best is None or self.first_card_only or state.is_interrupted:
             return
-        if fits_scale:
+        if isinstance(problem, fitted_scale.FittedScaleProblem):
             if not self.is_quick or self.wants_proof:
                 yield fitted_scale.bound
             if self.gap is not None or self.time_limit is not None or _is_listable(problem):
                 yield branching.branch
             return
-        yield improvement.improve
         size = problem.space.n_variables * len(problem.space.design)
-        # Under costly rules on outcomes, the time is better spent on other attributes.
-        has_rivals = self._is_costly(state) and not state.scope.layout.is_everything
-        is_small = size <= (SMALL if state.gap > WIDE_GAP and not has_rivals else TINY)
+        # Under rules on outcomes, the rivals have done more than a few nodes could.
+        had_rivals = bool(state.pressed) and not state.scope.layout.is_everything
+        is_small = size <= (SMALL if state.gap > WIDE_GAP and not had_rivals else TINY)
         if not is_default(self.solver):
             yield mip.certify
         elif (self.wants_proof or is_small) and state.gap > self.wanted_gap:
@@ -149,36 +164,44 @@ class Plan:
                 yield branching.branch
             yield mip.certify
 
-    def _is_costly(self, state: State) -> bool:
-        """Whether rules on outcomes press, and may cost much."""
-        return bool(state.pressed) and state.gap > COSTLY and not self.should_stop(state)
-
     def solve(
         self, problem: Problem, progress: Progress = silent, start: Floats | None = None
     ) -> State:
-        """The best of the scopes that are searched. If that has no card, none was found."""
+        """The best card that is found, with its bound. If the state has no card, none was found."""
+        return self.run(self.find(problem, progress, start), self.proving)
+
+    def find(
+        self, problem: Problem, progress: Progress = silent, start: Floats | None = None
+    ) -> State:
+        """The best of the scopes that are searched. A proof waits, as it may take all the time."""
         started, states = time.monotonic(), list[State]()
 
         def search(scope: Scope) -> State:
             states.append(State(scope, progress, started=started))
-            self.search(states[-1])
-            return states[-1]
+            return self.run(states[-1], self.finding)
 
         for card in (start, self._by_approval_rate(problem)):
             if card is not None:
                 search(around(problem, card, self))
+        has_explored = not self.explores
         for scope in () if self.only_from_start else self._scopes(problem):
             state = search(scope)
-            if state.has_points and (scope.pressed or state.pressed):
-                for other in self._rivals(problem, states):
+            if (scope.pressed or state.pressed) and not (has_explored or self.should_stop(state)):
+                has_explored = True
+                for other in Rivals(usual(problem), states, self):
                     search(other)
+            has_points = any(own.has_points for own in states)
+            if state.best is None and scope.is_last and not (has_points or self.first_card_only):
+                self.run(state, self.last_resorts)
             # Rules that leave nothing of these characteristics may yet allow others.
             is_emptied = bool(scope.problem.space.columns and problem.constraints.rules)
             if state.has_points or (state.best is not None and not is_emptied):
                 break
-            if any(own.has_points for own in states) and scope.seed is None:
+            if has_points and scope.seed is None:
                 break
-        return min(reversed(states), key=_total)
+        best = min(reversed(states), key=_total)
+        best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in states))
+        return best
 
     def _by_approval_rate(self, problem: Problem) -> Floats | None:
         """A fitted scale gives a fixed score no slope to follow, but an approval rate has one."""
@@ -193,7 +216,7 @@ class Plan:
         found = Plan(first_card_only=self.first_card_only).solve(
             replace(problem, constraints=constraints)
         )
-        return None if found.best is None else found.scope.in_whole(found.best)
+        return None if found.best is None else found.card
 
     def _scopes(self, problem: Problem) -> Iterator[Scope]:
         """Rules are often read off a card that was fitted without them, so that is tried early."""
@@ -206,46 +229,15 @@ class Plan:
                 yield around(problem, card, self)
         yield from each
 
-    def _rivals(self, whole: Problem, states: list[State]) -> Iterator[Scope]:
-        """Other attributes to try, for as long as rules on outcomes cost much.
-
-        Their tangents are then a poor guide, and may have pruned away what the best card needs.
-        """
-        if (size := whole.size) is None or self._is_over(states[-1]):
-            return
-        plain = without_outcomes(whole)
-        if (usual := Plan().solve(plain)).best is None:
-            return
-
-        def still_cost(share: float) -> bool:
-            cost = relative_gap(min(map(_total, states)), usual.total)
-            return cost >= share and not self._is_over(states[-1])
-
-        def if_new(card: Floats) -> list[Scope]:
-            scope, searched = around(whole, card, self), (own.scope.layout for own in states)
-            is_old = any(np.array_equal(own.variables, scope.layout.variables) for own in searched)
-            return [] if is_old else [scope]
-
-        if still_cost(COSTLY):
-            yield from if_new(usual.scope.in_whole(usual.best))
-        if size.is_compact and still_cost(VERY_COSTLY):
-            longer = Plan().solve(replace(plain, size=size.without_prices()))
-            if longer.best is not None:
-                yield from if_new(longer.scope.in_whole(longer.best))
-        # The attributes of such a scope were not chosen for this card, so some may be spare.
-        best = min(states, key=_total)
-        if size.is_compact and best.scope.start is None and still_cost(VERY_COSTLY):
-            yield from if_new(shortened(best.scope, best.best_in(best.problem)))
-
-    def _is_over(self, state: State) -> bool:
-        return self.should_stop(state) or state.is_interrupted
-
-    def search(self, state: State) -> None:
-        """Run the stages in one scope."""
+    def run(self, state: State, stages: Callable[[Problem, State], Iterator[Stage]]) -> State:
+        """Run some stages in one scope."""
         problem = state.problem
-        state.box = problem.box(problem.space.flat(0))
+        if state.box == np.inf:
+            state.box = problem.box(problem.space.flat(0))
         try:
-            for stage in self.stages(problem, state) if is_feasible(problem) else ():
+            for stage in (
+                stages(problem, state) if state.best is not None or is_feasible(problem) else ()
+            ):
                 state.stage = stage.__name__
                 stage(problem, state, self)
         except KeyboardInterrupt:
@@ -253,6 +245,7 @@ class Plan:
             if state.best is None or not self.wants_proof:
                 raise
             state.is_interrupted = True
+        return state
 
     @property
     def wants_proof(self) -> bool:
@@ -276,11 +269,11 @@ class Plan:
         return state.objective - self.wanted_gap * abs(state.objective) * (1 - 1e-6)
 
     def seconds_left(self, state: State) -> float:
-        return np.inf if self.time_limit is None else self.time_limit - state.seconds
+        return (self.seconds if self.time_limit is None else self.time_limit) - state.seconds
 
     def should_stop(self, state: State) -> bool:
         """The search goes on past its time until it has a card."""
-        is_enough = self.first_card_only or state.objective < self.to_beat
+        is_enough = self.first_card_only or state.is_interrupted
         return state.best is not None and (is_enough or self.seconds_left(state) < 0)
 
     def program(

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import joblib
@@ -18,8 +17,6 @@ import numpy as np
 from lpscore.arrays import Flags, Floats
 from lpscore.errors import SolverError
 from lpscore.model.forms import (
-    AttributeConstraint,
-    CardinalityConstraint,
     Constraint,
 )
 from lpscore.model.layout import Layout
@@ -29,7 +26,7 @@ from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.smoothing import SmoothedLoss
 from lpscore.search.feasibility import is_feasible, needed
-from lpscore.search.merging import Goal, Merger, Move, after
+from lpscore.search.merging import Goal, Merger, Move, after, first_order_costs, prior
 from lpscore.search.outcomes import is_trusted, shares_after, tangents
 from lpscore.solvers.interior import QuadraticSolver
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -39,10 +36,6 @@ if TYPE_CHECKING:
 
 # In units of the loss: how closely a round finds its optimum, and how far that may be.
 _ACCURACY, _RADIUS = 2e-3, 2.0
-# A round's moves may change the scores by this much, in root mean square.
-_REACH = 0.25
-# The penalty's ridge is piecewise linear. The model has this much information in its place.
-_PRIOR = 5
 # Rules on outcomes are linearised this often at most, or until the points move by under this.
 _TANGENT_ROUNDS, _SETTLED = 6, 0.1
 # Where the rules leave every characteristic small, a span is tiny beside the widest.
@@ -89,12 +82,6 @@ class Pruner:
     def is_pressed(self) -> bool:
         """Whether any rule on points or outcomes has had to be acted on."""
         return bool(self.active) or self.has_cut
-
-    @property
-    def pressed_places(self) -> list[int]:
-        """Those of the rules on outcomes that the first optimum broke."""
-        forms = enumerate(self.stated.constraints.forms)
-        return [at for at, form in forms if any(form is own for own in self.pressed)]
 
     def _first_estimate(self, plan: Plan) -> Estimate:
         """Roughly the optimum under the convex rules, by way of the one without any."""
@@ -145,26 +132,19 @@ class Pruner:
 
         `loosely` leaves the user's limits on characteristics to a later stage.
         """
-        space, constraints, layout = self.space, self.problem.constraints, self.space.layout(kept)
+        space, layout = self.space, self.space.layout(kept)
         if not is_feasible(self.stated, layout):
             return None
-        limits, caps = constraints.of(CardinalityConstraint), constraints.of(AttributeConstraint)
-        most = size.limit(limits)
-        if loosely:
-            limits = [own for own in limits if (own.costs < 0).any()]
-            most = max(most, size.most_characteristics)
-        is_limited, is_forced = bool(limits or caps), False
-        limits.append(CardinalityConstraint(space.named(None), most))
-        goal = Goal(size, limits, caps, self.needed | held, np.zeros(space.n_variables, bool))
-        x, prior = self.start, _PRIOR * self.curves.spread / self.curves.unit
+        goal = Goal.of(self.problem, size, self.needed | held, loosely)
+        x, is_forced = self.start, False
         while True:
             problem = self._linearised(x, layout)
             x, gradient, value = self._optimum(problem, layout, x)
             # What a rule holds too small to print is worth nothing, however hard it presses.
-            extra = self.first_order_costs(x, gradient) * ~self.tiny(size, x)
+            extra = first_order_costs(self.problem, x, gradient) * ~self.tiny(size, x)
             stated = problem if problem.cuts else self.stated
             while True:
-                merger = Merger(space, layout, goal, x, self.hessian, prior, extra)
+                merger = Merger(space, layout, goal, x, self.hessian, prior(self.curves), extra)
                 moves = self._moves(merger, x)
                 if not moves or (fatal := _first_fatal(stated, layout, moves)) is None:
                     break
@@ -172,7 +152,7 @@ class Pruner:
             if not moves:
                 value += size.price(space, merger.printed)
                 return Pruned(layout, x, gradient, value, is_forced, merger.is_within_limits)
-            is_forced |= is_limited and merger.is_forced
+            is_forced |= goal.is_limited and merger.is_forced
             base = space.centred(x, integer=False)[0]
             layout, x = after(layout, moves), merger.x + space.flat(base)
 
@@ -183,11 +163,7 @@ class Pruner:
 
     def _moves(self, merger: Merger, x: Floats) -> list[Move]:
         """As far as the model is good. If there are none, tiny characteristics go."""
-        moves, reach = [], self.hessian[0, 0] * (_REACH * self.curves.unit) ** 2 / 2
-        for move in chain(merger.within_limits(), merger.shorter()):
-            moves.append(move)
-            if merger.spent > reach:
-                break
+        moves = merger.moves(self.hessian[0, 0] * self.curves.unit**2)
         tiny = np.flatnonzero(self.tiny(merger.goal.size, x) & ~self.space.fixed).tolist()
         return moves or [merger.drop(at) for at in tiny if merger.can_drop[at]]
 
@@ -237,14 +213,6 @@ class Pruner:
             return self._optimum(problem, layout, x)
         x, reached = x + move, gradient + self.hessian @ move
         return x, reached, value + (gradient + reached) @ move / 2 + problem.penalty.value(x)
-
-    def first_order_costs(self, x: Floats, gradient: Floats) -> Floats:
-        """Of dropping each characteristic. They are large where a rule holds its points back."""
-        penalty, space = self.problem.penalty, self.space
-        saved = penalty.finite_terms(x) - penalty.finite_terms(0 * x)
-        first = penalty.matrix.indices.take(penalty.matrix.indptr[:-1], mode="clip")
-        slopes = gradient * x + np.bincount(first, saved, space.n_variables)
-        return np.maximum(-space.by_owner(slopes), 0)
 
 
 def _under(problem: Problem, places: list[int]) -> Problem:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,10 +23,9 @@ from lpscore.model.space import TOLERANCE, Space
 from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.solve import solve
 from lpscore.search.feasibility import is_feasible, needed
-from lpscore.search.lagrangian import narrowing
 from lpscore.search.merging import Goal, Merger, after
 from lpscore.search.outcomes import is_trusted, offer_shifted, shares_after, tangents
-from lpscore.search.state import VERY_COSTLY, Candidate, State
+from lpscore.search.state import Candidate, State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -35,11 +34,6 @@ if TYPE_CHECKING:
 
 # Work is counted in rounds and nodes, and not in seconds, so that a fit is repeatable.
 _TANGENT_ROUNDS, _NODES_TO_ROUND, _NODES_TO_REPAIR = 14, 20, 2000
-# In blurs. A wide band breaks up tied scores more surely, and a narrow one asks less of the card.
-_WIDE_BAND, _NARROW_BAND = 1.5, 0.6
-# As shares of the objective: the narrowing may end once a blur gains under the first, with a card
-# that is within the second.
-_SETTLED, _CLOSE = 2e-4, 2e-3
 
 
 def resume(problem: Problem, state: State, plan: Plan) -> None:
@@ -56,7 +50,7 @@ def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
     for candidate in state.candidates:
         if (tight := _tightened(candidate, plan)) is None:
             continue
-        state.rounded = state.without_outcomes = tight
+        state.rounded = tight
         part, optimum = tight.problem, tight.optimum
         assert optimum is not None
         _round(part, state, optimum.x)
@@ -65,34 +59,6 @@ def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
             _follow_tangents(part, state, plan, replace(optimum.estimate, x=optimum.x))
         if state.best is not None:
             return
-
-
-def narrow(problem: Problem, state: State, plan: Plan) -> None:
-    """Round the optimum under the rules on outcomes at each blur of their cutoff."""
-    if (start := state.without_outcomes) is None:
-        return
-    is_settled = _narrow(start, _WIDE_BAND, state, plan)
-    if not (is_settled or plan.first_card_only) and state.gap > VERY_COSTLY:
-        _narrow(start, _NARROW_BAND, state, plan)
-
-
-def _narrow(start: Candidate, band: float, state: State, plan: Plan) -> bool:
-    """Whether the search may stop. On many rows, a sharper cutoff soon gains nothing."""
-    assert start.optimum is not None
-    part, program, last = start.problem, plan.program(start.problem), np.inf
-    # The rules may lead to where the loss has no curvature.
-    with suppress(SolverError, DegenerateCardError):
-        for x in narrowing(part, program.terms, program.padded(start.optimum.x), band):
-            note_pressed(part, state, x)
-            # Real-valued points that are to be equal, or 0, must not differ by the steps' error.
-            _round(part, state, x.round(4))
-            value = part.objective(x)
-            is_settled = abs(value - last) < _SETTLED * abs(value)
-            is_close = abs(value - state.objective) < _CLOSE * abs(value)
-            if (is_settled and is_close) or plan.should_stop(state):
-                return True
-            last = value
-    return False
 
 
 def repair(problem: Problem, state: State, plan: Plan) -> None:
@@ -264,8 +230,11 @@ def along_tangents(
 
 
 def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate) -> None:
-    last = None
-    for last in along_tangents(problem, state, plan, start):
+    last, rounds = None, None
+    if state.scope.hoped is not None and state.best is not None:
+        # Only the shadow prices are still wanted.
+        start, rounds = replace(start, x=state.best_in(problem)), 1
+    for last in islice(along_tangents(problem, state, plan, start), rounds):
         part, estimate = last
         # The estimate is only near its constraints, so real-valued points need the exact optimum.
         x = estimate.x if part.space.is_integer else solve(plan.program(part), estimate).x

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lpscore.arrays import Flags, Floats
-from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
+from lpscore.model.forms import AttributeConstraint
 from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.relaxation.program import Estimate
-from lpscore.relaxation.smoothing import SmoothedLoss
 from lpscore.search.choosing import choose
 from lpscore.search.feasibility import is_feasible, needed
-from lpscore.search.merging import Goal, Merger, after
 from lpscore.search.shortlist import shortlist
 
 if TYPE_CHECKING:
@@ -38,6 +36,8 @@ class Scope:
     wanted: Flags | None = None
     # A card to try first, in this scope's variables.
     seed: Floats | None = None
+    # If it was rounded from a local optimum under the rules on outcomes, the objective there.
+    hoped: float | None = None
     # Whether there is no wider scope to fall back on.
     is_last: bool = False
     # The places of the rules on outcomes that pressed while its attributes were chosen, and
@@ -89,22 +89,6 @@ def around(whole: Problem, card: Floats, plan: Plan) -> Scope:
     return replace(Scope.of(whole, layout, whole.restricted(layout)), seed=card[layout.variables])
 
 
-def shortened(scope: Scope, x: Floats) -> Floats:
-    """A card without the differences that seem not to pay, in the whole problem's variables.
-
-    It may break the rules.
-    """
-    problem, size = scope.problem, scope.whole.size
-    assert size is not None
-    space, of, on_scale = problem.space, problem.constraints.of, problem.on_scale(x)
-    limits, caps = of(CardinalityConstraint), of(AttributeConstraint)
-    goal = Goal(size, limits, caps, needed(problem), np.zeros(len(x), bool))
-    hessian = SmoothedLoss(space.design, problem.loss.curves).hessian(on_scale)
-    layout = space.layout(space.named(None))
-    layout = after(layout, list(Merger(space, layout, goal, on_scale, hessian).shorter()))
-    return scope.in_whole(layout.basis @ x[layout.variables])
-
-
 def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
     """Each is tried only if no card that obeys the rules was found in the one before."""
     space, size = whole.space, whole.size
@@ -131,7 +115,7 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
             scope,
             start=start,
             wanted=wanted,
-            pressed=frozenset(pruner.pressed_places),
+            pressed=frozenset(part.constraints.places_of(pruner.pressed)),
             is_forced=is_forced,
         )
     if is_wide:

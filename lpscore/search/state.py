@@ -15,9 +15,9 @@ from lpscore.search.scope import Scope
 PROVEN = 1e-7
 # As a share of the objective: a smaller difference between two cards is round-off.
 ROUND_OFF = 1e-6
-# Rules on outcomes that may cost this share of the objective are worth a wider search, and at the
-# second share the widest.
-COSTLY, VERY_COSTLY = 0.01, 0.02
+# Rules on outcomes that may cost the first share of the objective are worth a wider search, and at
+# the second share even a slow one.
+SLIGHT, COSTLY = 0.001, 0.01
 
 
 def relative_gap(objective: float, bound: float) -> float:
@@ -66,8 +66,6 @@ class State:
     # Subproblems still to round, best first, and the one that the first card came from.
     candidates: list[Candidate] = field(default_factory=list)
     rounded: Candidate | None = None
-    # That one as it was before any rule on outcomes was linearised.
-    without_outcomes: Candidate | None = None
     # After branching, these between them hold every card that could be the best.
     nodes: list[Node] = field(default_factory=list)
     # Cards that obey all rules but perhaps those on outcomes, each with its subproblem.
@@ -78,6 +76,8 @@ class State:
     shortfall: float = np.inf
     # The places of the rules that are not convex, and that the search had to act on.
     pressed: set[int] = field(default_factory=set)
+    # For some of those places, the best card that is known without that rule, and its objective.
+    freed: dict[int, tuple[Floats, float]] = field(default_factory=dict)
     is_interrupted: bool = False
     # Whether the MIP proved that there is no card.
     is_infeasible: bool = False
@@ -106,6 +106,12 @@ class State:
     @property
     def has_points(self) -> bool:
         return self.best is not None and bool(self.problem.space.used(self.best).any())
+
+    @property
+    def card(self) -> Floats:
+        """The incumbent, in the whole problem's variables."""
+        assert self.best is not None
+        return self.scope.in_whole(self.best)
 
     @property
     def reference(self) -> Floats:

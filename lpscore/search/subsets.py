@@ -60,7 +60,8 @@ class Subsets:
             layout = self.part.space.layout(layout.kept)
         scope = Scope.of(self.whole, self.pool.narrowed(layout), self.part.restricted(layout))
         state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x)))
-        self.plan.search(state)
+        self.plan.run(state, self.plan.finding)
+        self.plan.run(state, self.plan.proving)
         if state.is_interrupted:
             raise KeyboardInterrupt
         return None if state.best is None else state

@@ -12,6 +12,7 @@ from lpscore.arrays import Floats
 from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
+from lpscore.search.merging import first_order_costs
 from lpscore.search.pruning import Pruned, Pruner
 
 # As a share of each curvature. It makes that of twin columns invertible.
@@ -49,7 +50,9 @@ def swaps(pruner: Pruner, size: Size, card: Pruned) -> Swaps:
 
     printed = np.maximum(space.printed_attributes(x[None].round(1))[0] * on, 2)
     prices = size.entry(space) + size.per_attribute * printed
-    costs = 1 / (2 * variances[:, 0]) + (pruner.first_order_costs(x, gradient) - prices)[on]
+    costs = (
+        1 / (2 * variances[:, 0]) + (first_order_costs(pruner.problem, x, gradient) - prices)[on]
+    )
     # Points may not go against the order of the bins' risk.
     gains = (pull + freed / variances).clip(0) ** 2 / (2 * (information + freed**2 / variances))
     # WoE flatters a column. One that had room and stayed off was worth no more than its price.

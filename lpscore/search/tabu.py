@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # Moves from each start. Once there is a card, they are also limited in the rows that they visit.
 _MOST_MOVES, _ROW_VISITS = 400, 300_000
 # So many moves in a row may then fail to gain this share of the objective.
-_IDLE_MOVES, _WORTHWHILE = 12, 1e-4
+_IDLE_MOVES, _WORTHWHILE = 30, 1e-4
 # While the gap is wide, it also makes moves as long as these shares of the loss's unit.
 _STRIDES = (0.7, 0.35, 0.14)
 # In steps. The memory that a move takes to judge grows with its length.
@@ -37,8 +37,11 @@ _PATIENCE, _NEAR = 25, 0.01
 _MOST_RESTARTS, _FIRST_RESTARTS, _NODES = 40, 4, 100
 # Moves that are checked against the other rules at a time, and in all.
 _BATCH, _MOST_CHECKED = 24, 2000
-# A move may not be undone for this many more, and the rules' weight changes by this factor.
-_TENURE, _GROWTH = 7, 1.5
+# A move may not be undone for this many more. While rules are broken their weight grows by the
+# first factor, and otherwise it shrinks by the second.
+_TENURE, _GROWTH, _DECAY = 7, 2, 1.2
+# In log-likelihood. While rules are broken, a move that changes no shortfall must gain this.
+_IDLE_GAIN = 0.01
 
 
 def walk(problem: Problem, state: State, plan: Plan) -> None:
@@ -70,7 +73,7 @@ def _walk(problem: Problem, card: Floats, stride: int, state: State, plan: Plan)
     least, since, idle = np.inf, 0, 0
     for x, shortfall in _cards(problem, card, stride):
         before = state.objective
-        if not shortfall:
+        if not shortfall and problem.objective(problem.on_scale(x)) < before:
             state.offer(problem, x)
         least, since = min(least, shortfall), (since + 1) * (shortfall > 0.9 * least)
         state.shortfall = min(state.shortfall, least)
@@ -119,14 +122,18 @@ def _cards(problem: Problem, x: Floats, stride: int) -> Iterator[tuple[Floats, f
     # Moves in another quarter undo those in the one before.
     undoing = np.arange(4 * lattice.runs).reshape(4, -1)[[1, 0, 3, 2]].ravel()
     free_from, seen, weight = np.zeros(len(undoing)), {x.tobytes()}, None
+    idle_gain = _IDLE_GAIN * problem.loss.curves.spread * problem.loss.curves.unit
     for turn in range(_MOST_MOVES):
         now, after = shortfalls(problem, lattice, x)
         yield x, now
         costs = lattice.changes(x, gradient)
+        rises = np.where(np.abs(after - now) > 1e-12, after - now, 0)
         if weight is None:
-            weight = float(np.median(lattice.curvature)) / max(np.abs(after - now).mean(), 1e-12)
-        weight = min(weight * _GROWTH, 1e100) if now else weight / _GROWTH
-        merit = np.where(free_from > turn, np.inf, costs + weight * (after - now))
+            weight = _first_weight(lattice, costs, rises)
+        weight = min(weight * _GROWTH, 1e100) if now else weight / _DECAY
+        # Moves of all but empty attributes cost nothing, and the search could idle among them.
+        is_idle = (rises == 0) & (costs > -idle_gain) & bool(now)
+        merit = np.where((free_from > turn) | is_idle, np.inf, costs + weight * rises)
         best = np.argsort(merit, kind="stable")[: min(np.isfinite(merit).sum(), _MOST_CHECKED)]
         options = (
             pair
@@ -139,6 +146,12 @@ def _cards(problem: Problem, x: Floats, stride: int) -> Iterator[tuple[Floats, f
         gradient, x = gradient + lattice.hessian @ (card - x), card
         free_from[undoing[move]] = turn + _TENURE
         seen.add(x.tobytes())
+
+
+def _first_weight(lattice: LatticeSearch, costs: Floats, rises: Floats) -> float:
+    """Enough that no move away from the rules pays, as the way back may be hard to find."""
+    typical = np.median(lattice.curvature) / max(np.abs(rises).mean(), 1e-12)
+    return float((-costs[rises > 0] / rises[rises > 0]).max(initial=typical))
 
 
 def _model(problem: Problem, x: Floats, stride: int) -> tuple[LatticeSearch, Floats]:

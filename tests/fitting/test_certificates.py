@@ -17,8 +17,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.fixture
 def states(monkeypatch):
     """The state of each search."""
-    seen, search = [], Plan.search
-    monkeypatch.setattr(Plan, "search", lambda plan, s: (seen.append(s), search(plan, s)))
+    seen, run = [], Plan.run
+
+    def noted(plan, state, stages):
+        if stages == plan.finding:
+            seen.append(state)
+        return run(plan, state, stages)
+
+    monkeypatch.setattr(Plan, "run", noted)
     return seen
 
 

@@ -6,8 +6,10 @@ import pytest
 import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.formulate import formulate
-from lpscore.search import improvement, rounding
-from lpscore.search.blurring import surpluses
+from lpscore.model.outcome_forms import OutcomeConstraint
+from lpscore.search import improvement
+from lpscore.search.blurring import BlurredRules
+from lpscore.search.lagrangian import Lagrangian
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
 AT_70 = rules.at_approval(0.7)
@@ -43,11 +45,15 @@ def test_a_blurred_rule_has_the_slope_of_its_values_and_nears_the_exact_rule(boo
     problem = formulate(model, model._bin(*book))
     space, form, rng = problem.space, problem.constraints.forms[0], np.random.default_rng(0)
     x, way = problem.guess + rng.normal(size=space.n_variables), rng.normal(size=space.n_variables)
-    up, down = (surpluses([form], space, x + h * way, 0.1, 1)[0] for h in (1e-4, -1e-4))
-    slopes = surpluses([form], space, x, 0.1, 1)[1]
-    assert slopes @ way == pytest.approx((up - down) / 2e-4, rel=1e-4, abs=1e-8)
-    sharp = surpluses([form], space, x, 1e-4, 1)[0]
+    up, here, down = (BlurredRules(problem, x + h * way, 4, 1) for h in (1e-3, 0, -1e-3))
+    rises = (up.surpluses - down.surpluses) / 2e-3
+    assert here.slopes @ way == pytest.approx(rises, rel=1e-4, abs=1e-8)
+    sharp = BlurredRules(problem, x, 0.004, 1).surpluses
     assert sharp.min() == pytest.approx(form.slack(space, x[None])[0], abs=0.004)
+    if isinstance(form, OutcomeConstraint):
+        pulls = rng.random(len(rises))
+        bends = pulls @ (up.slopes - down.slopes) / 2e-3
+        assert here.curvature(pulls) @ way == pytest.approx(bends, abs=0.02 * np.abs(bends).max())
 
 
 @pytest.mark.slow
@@ -104,12 +110,13 @@ def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
 
 
 def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
-    narrowing = rounding.narrowing
+    descend = Lagrangian.descend
 
-    def with_error(*given):
-        return (x + 1e-8 * np.sin(np.arange(len(x))) for x in narrowing(*given))
+    def with_error(model):
+        descend(model)
+        model.x = model.x + 1e-8 * np.sin(np.arange(len(model.x)))
 
-    monkeypatch.setattr(rounding, "narrowing", with_error)
+    monkeypatch.setattr(Lagrangian, "descend", with_error)
     X, y = book[0].copy(), book[1]
     X.loc[:3, ["age", "utilisation", "enquiries"]] = np.nan
     rule = rules.approval_ratio("group", "a", "b", 0.75, AT_70)

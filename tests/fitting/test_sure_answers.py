@@ -147,8 +147,9 @@ def test_fairness_at_an_approval_rate(book, settings):
     approved = approved_at(model.card_.score(X), 0.7)
     parts = approved, pd.Series(approved_exactly(model.card_.score(X), 0.7))
     assert 0.9 <= min(ratio_of(own, X.group) for own in parts) < 0.93
-    # Ties take the approvals over 70%, by about a hundredth for each point of the step.
-    assert approved.mean() < 0.73 + 0.01 * (model.step or 0)
+    # Ties take the approvals over 70%, by about a hundredth for each point of the step. A fitted
+    # scale has no such measure, and only the rule's own limit holds.
+    assert approved.mean() < (0.85 if model.scale == "fit" else 0.73 + 0.01 * (model.step or 0))
     assert model.result_.rules.binds.iloc[0]
 
 
@@ -277,13 +278,18 @@ def test_a_rule_that_costs_binds(book):
         assert model.fit(X, y).result_.rules.binds.tolist() == refitted.tolist()
 
 
+@pytest.mark.slow
 def test_a_shadow_price_allows_for_a_rule_on_outcomes(book):
     X, y = book[0][["age", "income", "utilisation", "group"]], book[1]
     fair = rules.approval_ratio("group", "a", "b", 0.8, rules.at_approval(0.7))
-    span, settings = rules.span(30, "utilisation"), {"step": None, "size": "full"}
-    alone, beside = (fit(X, y, span, *more, **settings).result_.rules for more in ([], [fair]))
-    # Fairness holds utilisation's points in too, so loosening their span then buys much less.
-    assert beside.shadow_price.iloc[0] < alone.shadow_price.iloc[0] / 3
+    alone, strict, middle, loose = (
+        fit(X, y, rules.span(span, "utilisation"), *more, step=None, size="full").result_
+        for span, more in [(30, []), (25, [fair]), (30, [fair]), (35, [fair])]
+    )
+    # Fairness holds utilisation's points in too, so loosening their span then buys less.
+    saving = (strict.objective - loose.objective) / 10
+    errors = [abs(own.rules.shadow_price.iloc[0] - saving) for own in (middle, alone)]
+    assert errors[0] < errors[1] / 2
 
 
 def test_sweep_rows_have_their_gap_and_their_distance_from_the_best(book):

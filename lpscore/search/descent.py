@@ -1,0 +1,160 @@
+"""Find one local optimum under rules on outcomes, and shorten the card on the way.
+
+The cutoff's blur narrows in stages, so the card takes its broad shape before single rows count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lpscore.arrays import Flags, Floats
+from lpscore.model.layout import Layout
+from lpscore.model.outcome_forms import deviation
+from lpscore.model.problem import Problem
+from lpscore.model.size import Size
+from lpscore.search.feasibility import is_feasible, needed
+from lpscore.search.lagrangian import Lagrangian
+from lpscore.search.merging import Goal, Merger, after, first_order_costs, prior
+from lpscore.search.rounding import next_cut
+
+# The last blur: in standard deviations of the score and, for whole points, at least in steps.
+_SHARPEST, _SHARPEST_STEPS = 0.003, 0.35
+# In blurs: the band within which a card is rounded.
+_LAST_BAND = 0.8
+# Each blur is about this much narrower than the one before, and offset to one this much narrower.
+_NARROWING, _OFFSET = 1.7, 3
+# Shortening pauses after this many moves did not pay. One may lose this share of the objective.
+_REFUSALS, _SLIGHT = 3, 1e-4
+# A lagging rule's stiffness grows by the first factor at each blur, and by the second at the last.
+_GROWTH, _LAST_GROWTH = 1.5, 2
+# The last blur is repeated at most so often, until the debt is under this share of the objective.
+_REPEATS, _PAID = 5, 1e-4
+
+
+class Route(NamedTuple):
+    """Each leads to another optimum. Blurs are in standard deviations of the score."""
+
+    first_blur: float
+    # From these blurs on, characteristics are dropped, and neighbours joined.
+    dropping_blur: float
+    joining_blur: float
+    # The last two are the Lagrangian's.
+    band: float
+    stiffness: float
+
+
+class Descent:
+    """Its `value` is about the objective of a card there, with the price of its size."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        x: Floats,
+        route: Route,
+        multipliers: Floats | None = None,
+        kept: Flags | None = None,
+    ) -> None:
+        self.problem, self.space, curves = problem, problem.space, problem.loss.curves
+        self.goal = Goal.of(problem, problem.size or Size(), needed(problem))
+        spread = max(deviation(self.space, x)[0], curves.unit / 10)
+        first = route.first_blur * spread
+        last = min(max(_SHARPEST * spread, _SHARPEST_STEPS * self.space.is_integer), first)
+        self.model = Lagrangian(problem, x, first, route.band, route.stiffness, kept)
+        if multipliers is not None:
+            self.model.multipliers = multipliers
+        stages = 1 + round(np.log(first / last) / np.log(_NARROWING))
+        for blur in map(float, np.geomspace(first, last, stages)):
+            self.model.refocus(blur, max(blur / _OFFSET, last))
+            self.model.descend()
+            if blur <= max(route.dropping_blur * spread, last):
+                self._shorten(joins=blur <= max(route.joining_blur * spread, last))
+            self.model.update(_GROWTH)
+        self._pay()
+        self.multipliers = self.model.multipliers
+
+    def _pay(self) -> None:
+        model = self.model
+        for _ in range(_REPEATS):
+            if model.debt < _PAID * abs(self.problem.objective(self.x)):
+                break
+            model.descend()
+            model.update(_LAST_GROWTH)
+        objective = self.problem.objective(self.x)
+        is_stuck = model.debt > abs(objective)
+        self.value = np.inf if is_stuck else objective + self._price(model.layout) + 2 * model.debt
+
+    @property
+    def x(self) -> Floats:
+        return self.model.x[: self.space.n_variables]
+
+    def _price(self, layout: Layout) -> float:
+        attributes = self.space.by_owner(layout.is_live & ~layout.tied)
+        return self.goal.size.price(self.space, attributes)
+
+    def _shorten(self, joins: bool) -> None:
+        """The model misjudges a move that turns many decisions, so each batch is tried out."""
+        problem, curves, most, refusals = self.problem, self.problem.loss.curves, None, 0
+        while refusals < _REFUSALS:
+            model = self.model
+            extra = first_order_costs(problem, self.x, model.gradient)
+            merger = Merger(
+                self.space, model.layout, self.goal, self.x, model.hessian, prior(curves), extra
+            )
+            is_forced = not merger.is_within_limits
+            planned = merger.moves(model.metric[0, 0] * curves.unit**2)
+            if not (moves := [own for own in planned if joins or own.variable is None][:most]):
+                break
+            layout = after(model.layout, moves)
+            saved = self._price(model.layout) - self._price(layout)
+            if is_feasible(model.problem, layout):
+                trial = model.confined(model.problem, layout)
+                trial.descend()
+                if is_forced or trial.reached < model.reached + saved + _SLIGHT * abs(
+                    model.reached
+                ):
+                    self.model, most = trial, most and 2 * most
+                    continue
+            if not (most := len(moves) // 2):
+                self.goal, most = self.goal.forbidding(moves[0]), 1
+                refusals += not is_forced
+        if joins:
+            self._cut()
+
+    def _cut(self) -> None:
+        """Meet the other rules that are not convex."""
+        for _ in self.space.columns:
+            model = self.model
+            if (cut := next_cut(model.problem, self.x, model.metric)) is None:
+                return
+            if not is_feasible(narrower := model.problem.with_cuts(cut), model.layout):
+                return
+            self.model = model.confined(narrower, model.layout)
+            self.model.descend()
+
+    def _sharpen(self, blur: float) -> None:
+        self.model.refocus(blur, blur)
+        self.model.descend()
+        self.model.update(_GROWTH)
+        self._pay()
+
+    def card(self) -> Floats:
+        """One that obeys the rules on outcomes, or nearly."""
+        model, space = self.model, self.space
+        model.band = max(model.band, _LAST_BAND)
+        self._sharpen(model.blur)
+        if space.is_integer:
+            # While each characteristic is rounded, the others make up for the decisions that turn.
+            widest = np.argsort(-space.ranges(self.x), kind="stable")[: model.layout.kept.sum()]
+            for variables in (slice(1), *(space.spans[at] for at in widest.tolist())):
+                model.hold(variables)
+                model.descend()
+                model.update(_GROWTH)
+            return space.card(self.x)
+        # Points that are to be equal, or 0, must not differ by the steps' error.
+        for _ in range(_REPEATS):
+            if not any(
+                form.reads_rows for form in self.problem.constraints.broken(self.x.round(4))
+            ):
+                break
+            self._sharpen(model.blur / 2)
+        return self.x.round(4)

@@ -1,0 +1,153 @@
+"""Other scopes to search, for as long as rules on outcomes cost something.
+
+Their tangents are then a poor guide. They may have pruned away what the best card needs, and they
+lead to one local optimum of many.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpscore.errors import DegenerateCardError, SolverError
+from lpscore.search.descent import Descent, Route
+from lpscore.search.fitted_scale import FittedScaleProblem
+from lpscore.search.scope import Scope, around, everything
+from lpscore.search.shortlist import shortlist
+from lpscore.search.state import COSTLY, SLIGHT, State, relative_gap
+
+if TYPE_CHECKING:
+    from lpscore.search.plan import Plan
+
+# Where each sets out from, and how. No one route finds the best card of most problems.
+_ROUTES = [
+    ("free", Route(0.15, 1, 0, 0.3, 40)),
+    ("free", Route(0.08, 1, 0, 0.3, 100)),
+    ("usual", Route(0.15, 0, 0, 1.5, 40)),
+    ("best", Route(0.05, 1, 0, 0.3, 200)),
+    ("free", Route(0.25, 0.1, 0, 0.3, 100)),
+    ("free", Route(0.12, 0.06, 0, 0.3, 30)),
+    ("best", Route(0.03, 1, 0, 0.3, 200)),
+    ("free", Route(0.11, 0.03, 0, 0.3, 100)),
+    ("usual", Route(0.1, 0, 0, 0.6, 100)),
+    ("free", Route(0.19, 0.1, 0.03, 0.3, 70)),
+    ("best", Route(0.065, 1, 0, 0.1, 200)),
+    ("best", Route(0.02, 1, 0, 0.6, 200)),
+]
+# The routes may visit this many rows, counting each route once. Many rows have few local optima.
+_ROWS = 60_000
+# The variables that the routes choose among.
+_WIDEST = 300
+# The search ends once this many routes agree, and rounds the same optimum only so often.
+_AGREEING, _ROUNDINGS = 5, 2
+
+
+class Rivals:
+    """`usual` is the search without those rules. The caller adds each scope's state to `states`."""
+
+    def __init__(self, usual: State, states: list[State], plan: Plan) -> None:
+        self.usual, self.states, self.plan = usual, states, plan
+        self.whole = states[-1].scope.whole
+
+    @property
+    def best(self) -> State:
+        return min(self.states, key=attrgetter("total"))
+
+    def cost_over(self, share: float) -> bool:
+        """Whether the rules may still cost this share of the objective, and there is time."""
+        is_over = self.plan.should_stop(self.best) or self.states[-1].is_interrupted
+        return not is_over and relative_gap(self.best.total, self.usual.total) > share
+
+    def __iter__(self) -> Iterator[Scope]:
+        whole, usual = self.whole, self.usual
+        if usual.best is None:
+            return
+        if not whole.constraints.broken(usual.card):
+            if self.cost_over(0):
+                yield around(whole, usual.card, self.plan)
+        elif isinstance(whole, FittedScaleProblem):
+            yield from self._other_attributes()
+        elif self._has_time(0):
+            yield from self._descents()
+
+    def _other_attributes(self) -> Iterator[Scope]:
+        """A fitted scale leaves the loss no slope to descend."""
+        size = self.whole.size
+        if size is not None and self.cost_over(COSTLY):
+            yield around(self.whole, self.usual.card, self.plan)
+        if size is not None and size.is_compact and self.cost_over(COSTLY):
+            unpriced = replace(self.usual.scope.whole, size=size.without_prices())
+            if (longer := type(self.plan)().solve(unpriced)).best is not None:
+                yield around(self.whole, longer.card, self.plan)
+
+    def _has_time(self, done: int) -> bool:
+        """Whether another route is worth its time. Each slight part of the cost is worth one."""
+        plan, last = self.plan, self.states[-1]
+        if plan.first_card_only:
+            most = 1
+        elif plan.time_limit is not None and last.seconds < plan.time_limit / 2:
+            most = done + 1
+        else:
+            affordable = _ROWS // len(self.whole.space.design)
+            most = min(max(affordable, self.cost_over(COSTLY)), len(_ROUTES))
+        return done < most and self.cost_over((done + 1) * SLIGHT)
+
+    def _descents(self) -> Iterator[Scope]:
+        wide, values, multipliers = self._wide(), list[float](), None
+        problem, variables = wide.problem, wide.layout.variables
+        free = self.plan.estimate(problem).x[: len(variables)]
+        usual = self.usual.card[variables]
+        for done, (origin, route) in enumerate(_routes()):
+            has_agreed = any(_alike(values, own, SLIGHT) >= _AGREEING for own in values)
+            if has_agreed or not self._has_time(done):
+                return
+            # The rules may lead to where the loss has no curvature.
+            with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError):
+                if origin == "usual":
+                    optimum = Descent(problem, usual, route, kept=problem.space.used(usual))
+                elif origin == "best" and self.best.best is not None:
+                    optimum = Descent(problem, self.best.card[variables], route, multipliers)
+                else:
+                    optimum = Descent(problem, free, route)
+                values.append(value := optimum.value)
+                if value < self.best.total and _alike(values, value, SLIGHT / 10) <= _ROUNDINGS:
+                    yield self._rounded(optimum, wide)
+                    if self.best is self.states[-1]:
+                        multipliers = optimum.multipliers
+
+    def _rounded(self, optimum: Descent, wide: Scope) -> Scope:
+        hoped, card = optimum.value, wide.in_whole(optimum.card())
+        scope = replace(around(self.whole, card, self.plan), hoped=hoped)
+        if self.whole.space.is_integer:
+            return scope
+        # Centring real-valued points afresh would turn a 0 into round-off.
+        return replace(scope, seed=card[scope.layout.variables])
+
+    def _wide(self) -> Scope:
+        """The usual card's characteristics and the next best, with nothing joined."""
+        whole = self.whole
+        if whole.size is None:
+            return everything(whole)
+        worths = np.where(whole.space.used(self.usual.card), 0, np.inf)
+        layout = whole.space.layout(shortlist(whole, whole.size, _WIDEST, worths).listed)
+        return Scope.of(whole, layout, whole.restricted(layout))
+
+
+def _alike(values: list[float], value: float, share: float) -> int:
+    """How many of the values are within a share of this one."""
+    return int(np.isclose(values, value, rtol=share).sum())
+
+
+def _routes() -> Iterator[tuple[str, Route]]:
+    """The listed ones, and then without end others like them."""
+    yield from _ROUTES
+    rng = np.random.default_rng(0)
+    for turn in count():
+        origin, route = _ROUTES[turn % len(_ROUTES)]
+        yield origin, Route(*(np.array(route) * rng.lognormal(0, 0.3, len(route))))

@@ -82,7 +82,8 @@ class LPScorecard(CardClassifier):
     solver : str or PuLP solver, default "highs"
         What solves the MIP: "highs", the name of one of CVXPY's solvers, or a PuLP solver.
     time_limit : float, optional
-        Improve and bound the card by the MIP, until the search has taken this many seconds.
+        Improve and bound the card until the search has taken this many seconds. A search that has
+        no card by then goes on until it has one.
     gap : float, optional
         Go on until the card is proven within this share of the best.
     unseen : {"average", "worst", "error"}, default "average"

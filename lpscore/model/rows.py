@@ -35,8 +35,10 @@ class Rows:
     packs: Ints
     weights: Floats
     first_bad: int
-    # Each class's latest block, with its matrix.
-    _matrices: dict[int, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    # Each class's matrix, if the rows are no more than one block.
+    _matrices: dict[int, tuple[Any, Any]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def of(cls, packing: Packing, packs: Ints, bad: Flags, weights: Floats | None) -> Rows:
@@ -153,10 +155,12 @@ class Rows:
 
     def _block_matrix(self, kind: int, block: slice) -> tuple[sparse.csr_array, sparse.csc_array]:
         """With its transpose. On few rows, building these takes longer than using them."""
-        if (own := self._matrices.get(kind)) is None or own[0] != block:
+        if (own := self._matrices.get(kind)) is None:
             matrix = self.packing.matrix(self.packs[block])
-            own = self._matrices[kind] = block, matrix, matrix.T
-        return own[1:]
+            own = matrix, matrix.T
+            if len(self) <= self.packing.block_rows:
+                self._matrices[kind] = own
+        return own
 
     def scores(self, x: Floats) -> Floats:
         """Each row's score."""

@@ -26,6 +26,8 @@ from lpscore.parts import added
 
 # In blurs. A row that is farther from the cutoff adds next to no curvature.
 _FELT = 6
+# Passes over all the rows to find the cutoff for a share.
+_REFINEMENTS = 6
 
 
 class Blurred(NamedTuple):
@@ -103,11 +105,22 @@ class BlurredRules:
     def __init__(self, problem: Problem, x: Floats, blur: float, band: float) -> None:
         self.space, self.x, self.reach = problem.space, x, band * blur
         self.card, self.sums = BlurredCard(self.space, x, blur), list[_Sum]()
-        self._cutoff_approving = cache(self.card.cutoff_approving)
+        self._cutoff_approving = cache(self._approving)
         of = problem.constraints.of
         each = [pair for form in of(OutcomeConstraint) for pair in self._of_sums(form)]
         values, slopes = zip(*each, *map(self._of_gap, of(SpreadConstraint)), strict=True)
         self.surpluses, self.slopes = np.concatenate(values), np.vstack(slopes)
+
+    def _approving(self, share: float) -> float:
+        """The cutoff for a share, by Newton's method from that of the first rows."""
+        cutoff, blur = self.card.cutoff_approving(share), self.card.blur
+        for _ in range(_REFINEMENTS):
+            approved, rises, _ = self.card.approvals(cutoff - self.reach, cutoff)
+            move = (approved[1] - share) / max(rises[1, 0], 1e-9 / blur)
+            if abs(move) < blur / 20:
+                break
+            cutoff += float(np.clip(move, -3 * blur, 3 * blur))
+        return cutoff
 
     def _of_gap(self, form: SpreadConstraint) -> tuple[Floats, Floats]:
         spread, widening = deviation(self.space, self.x)

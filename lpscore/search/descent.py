@@ -62,12 +62,14 @@ class Descent:
         self.model = Lagrangian(problem, x, first, route.band, route.stiffness, kept)
         if multipliers is not None:
             self.model.multipliers = multipliers
+        has_cause = bool(self.goal.size.per_attribute or self.goal.caps)
+        joining = max(route.joining_blur * spread * has_cause, last)
         stages = 1 + round(np.log(first / last) / np.log(_NARROWING))
         for blur in map(float, np.geomspace(first, last, stages)):
             self.model.refocus(blur, max(blur / _OFFSET, last))
             self.model.descend()
             if blur <= max(route.dropping_blur * spread, last):
-                self._shorten(joins=blur <= max(route.joining_blur * spread, last))
+                self._shorten(joins=blur <= joining)
             self.model.update(_GROWTH)
         self._pay()
         self.multipliers = self.model.multipliers

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from lpscore.search.plan import Plan
 
 # Where each sets out from, and how. No one route finds the best card of most problems.
+# Many rows get only the first, and there it pays to join neighbours early.
 _ROUTES = [
-    ("free", Route(0.15, 1, 0, 0.3, 40)),
+    ("free", Route(0.15, 1, 0.1, 0.3, 40)),
     ("free", Route(0.08, 1, 0, 0.3, 100)),
     ("usual", Route(0.15, 0, 0, 1.5, 40)),
     ("best", Route(0.05, 1, 0, 0.3, 200)),
@@ -36,12 +37,13 @@ _ROUTES = [
     ("best", Route(0.03, 1, 0, 0.3, 200)),
     ("free", Route(0.11, 0.03, 0, 0.3, 100)),
     ("usual", Route(0.1, 0, 0, 0.6, 100)),
-    ("free", Route(0.19, 0.1, 0.03, 0.3, 70)),
+    ("free", Route(0.19, 1, 0, 0.3, 50)),
     ("best", Route(0.065, 1, 0, 0.1, 200)),
     ("best", Route(0.02, 1, 0, 0.6, 200)),
 ]
 # The routes may visit this many rows, counting each route once. Many rows have few local optima.
-_ROWS = 60_000
+# Rules that cost this share of the objective get one route on any number.
+_ROWS, _WORTH_WAITING = 60_000, 0.003
 # The variables that the routes choose among.
 _WIDEST = 300
 # The search ends once this many routes agree, and rounds the same optimum only so often.
@@ -95,7 +97,7 @@ class Rivals:
             most = done + 1
         else:
             affordable = _ROWS // len(self.whole.space.design)
-            most = min(max(affordable, self.cost_over(COSTLY)), len(_ROUTES))
+            most = min(max(affordable, self.cost_over(_WORTH_WAITING)), len(_ROUTES))
         return done < most and self.cost_over((done + 1) * SLIGHT)
 
     def _descents(self) -> Iterator[Scope]:

@@ -16,7 +16,7 @@ PROVEN = 1e-7
 # As a share of the objective: a smaller difference between two cards is round-off.
 ROUND_OFF = 1e-6
 # Rules on outcomes that may cost the first share of the objective are worth a wider search, and at
-# the second share even a slow one.
+# the second share the slowest moves.
 SLIGHT, COSTLY = 0.001, 0.01
 
 

@@ -59,8 +59,9 @@ def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | 
     state = plan.find(problem, progress, start)
     if plan.time_limit is not None and state.best is not None:
         # The proof may leave no time to tell which rules bind.
-        search_without_each(state, plan)
-    return plan.run(state, plan.proving)
+        with plan.interruptible([state]):
+            search_without_each(state, plan)
+    return plan.prove(state)
 
 
 def _has_points(problem: Problem) -> bool:

@@ -3,6 +3,7 @@
 The cutoff's blur narrows in stages, so the card takes its broad shape before single rows count.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ _LAST_BAND = 0.8
 # Each blur is about this much narrower than the one before, and offset to one this much narrower.
 _NARROWING, _OFFSET = 1.7, 3
 # Shortening pauses after this many moves did not pay. One may lose this share of the objective.
-_REFUSALS, _SLIGHT = 3, 1e-4
+_REFUSALS, _TOLERATED = 3, 1e-4
 # A lagging rule's stiffness grows by the first factor at each blur, and by the second at the last.
 _GROWTH, _LAST_GROWTH = 1.5, 2
 # The last blur is repeated at most so often, until the debt is under this share of the objective.
@@ -44,7 +45,11 @@ class Route(NamedTuple):
 
 
 class Descent:
-    """Its `value` is about the objective of a card there, with the price of its size."""
+    """Its `value` is about the objective of a card there, with the price of its size.
+
+    It sets out from x, with the `multipliers` of an earlier descent if there was one, and with only
+    the `kept` characteristics. `heed_time` raises an error to end it.
+    """
 
     def __init__(
         self,
@@ -53,15 +58,18 @@ class Descent:
         route: Route,
         multipliers: Floats | None = None,
         kept: Flags | None = None,
+        *,
+        heed_time: Callable[[], None],
     ) -> None:
         self.problem, self.space, curves = problem, problem.space, problem.loss.curves
         self.goal = Goal.of(problem, problem.size or Size(), needed(problem))
         spread = max(deviation(self.space, x)[0], curves.unit / 10)
         first = route.first_blur * spread
         last = min(max(_SHARPEST * spread, _SHARPEST_STEPS * self.space.is_integer), first)
-        self.model = Lagrangian(problem, x, first, route.band, route.stiffness, kept)
+        self.model = Lagrangian(problem, x, first, route.band, route.stiffness, kept, heed_time)
         if multipliers is not None:
             self.model.multipliers = multipliers
+        # Joining early takes away freedom, and is of use only if attributes cost something.
         has_cause = bool(self.goal.size.per_attribute or self.goal.caps)
         joining = max(route.joining_blur * spread * has_cause, last)
         stages = 1 + round(np.log(first / last) / np.log(_NARROWING))
@@ -95,6 +103,7 @@ class Descent:
 
     def _shorten(self, joins: bool) -> None:
         """The model misjudges a move that turns many decisions, so each batch is tried out."""
+        # `most` limits a batch. It halves when one fails, until the move at fault is found.
         problem, curves, most, refusals = self.problem, self.problem.loss.curves, None, 0
         while refusals < _REFUSALS:
             model = self.model
@@ -111,9 +120,8 @@ class Descent:
             if is_feasible(model.problem, layout):
                 trial = model.confined(model.problem, layout)
                 trial.descend()
-                if is_forced or trial.reached < model.reached + saved + _SLIGHT * abs(
-                    model.reached
-                ):
+                allowed = saved + _TOLERATED * abs(model.reached)
+                if is_forced or trial.reached < model.reached + allowed:
                     self.model, most = trial, most and 2 * most
                     continue
             if not (most := len(moves) // 2):
@@ -152,11 +160,10 @@ class Descent:
                 model.descend()
                 model.update(_GROWTH)
             return space.card(self.x)
-        # Points that are to be equal, or 0, must not differ by the steps' error.
         for _ in range(_REPEATS):
-            if not any(
-                form.reads_rows for form in self.problem.constraints.broken(self.x.round(4))
-            ):
+            broken = self.problem.constraints.broken(self.x.round(4))
+            if not any(form.reads_rows for form in broken):
                 break
             self._sharpen(model.blur / 2)
+        # Points that are to be equal, or 0, must not differ by the steps' error.
         return self.x.round(4)

@@ -4,6 +4,7 @@ Far from the best card without those rules, each tangent undoes the one before. 
 must lower one function, which weighs the loss against the rules.
 """
 
+from collections.abc import Callable
 from copy import copy
 from typing import Self
 
@@ -41,10 +42,11 @@ class Lagrangian(NewtonModel):
         band: float,
         stiffness: float,
         kept: Flags | None,
+        heed_time: Callable[[], None],
     ) -> None:
         self.problem, self.space, self.curves = problem, problem.space, problem.loss.curves
         self.loss, self.size = SmoothedLoss(self.space.design, self.curves), len(x)
-        self.x, self.blur, self.band = x, blur, band
+        self.x, self.blur, self.band, self.heed_time = x, blur, band, heed_time
         self.hessian = self.metric = self.loss.hessian(x)
         slopes = BlurredRules(problem, x, blur, band).slopes
         # How far the loss lets each sum move for a unit of its multiplier.
@@ -119,6 +121,7 @@ class Lagrangian(NewtonModel):
         return loss + self.terms.value(x) + float(strain) / 2
 
     def step(self, x: Floats) -> tuple[Floats, bool]:
+        self.heed_time()
         basis, curves = self.layout.basis, self.curves
         metric = _within(basis, self.metric)
         curved = metric - _within(basis, self.rules.curvature(self.pulls))

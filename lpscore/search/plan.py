@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
@@ -58,7 +59,9 @@ TINY, SMALL, WIDE_GAP = 400, 3000, 1e-3
 LISTABLE_ATTRIBUTES, LISTABLE_ROWS = 10, 2000
 
 
-_total = attrgetter("total")
+def _best(states: list[State]) -> State:
+    """The latest, of several that are as good."""
+    return min(reversed(states), key=attrgetter("total"))
 
 
 def _is_listable(problem: Problem) -> bool:
@@ -168,7 +171,13 @@ class Plan:
         self, problem: Problem, progress: Progress = silent, start: Floats | None = None
     ) -> State:
         """The best card that is found, with its bound. If the state has no card, none was found."""
-        return self.run(self.find(problem, progress, start), self.proving)
+        return self.prove(self.find(problem, progress, start))
+
+    def prove(self, state: State) -> State:
+        """Bound the card that was found."""
+        with self.interruptible([state]):
+            self.run(state, self.proving)
+        return state
 
     def find(
         self, problem: Problem, progress: Progress = silent, start: Floats | None = None
@@ -180,11 +189,22 @@ class Plan:
             states.append(State(scope, progress, started=started))
             return self.run(states[-1], self.finding)
 
-        for card in (start, self._by_approval_rate(problem)):
-            if card is not None:
-                search(around(problem, card, self))
+        with self.interruptible(states):
+            for card in (start, self._by_approval_rate(problem)):
+                if card is not None:
+                    search(around(problem, card, self))
+            if not self.only_from_start:
+                self._search_scopes(problem, search, states)
+        best = _best(states)
+        best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in states))
+        return best
+
+    def _search_scopes(
+        self, problem: Problem, search: Callable[[Scope], State], states: list[State]
+    ) -> None:
+        """Until one has a card. `search` adds each scope's state to `states`."""
         has_explored = not self.explores
-        for scope in () if self.only_from_start else self._scopes(problem):
+        for scope in self._scopes(problem):
             state = search(scope)
             if (scope.pressed or state.pressed) and not (has_explored or self.should_stop(state)):
                 has_explored = True
@@ -199,9 +219,6 @@ class Plan:
                 break
             if has_points and scope.seed is None:
                 break
-        best = min(reversed(states), key=_total)
-        best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in states))
-        return best
 
     def _by_approval_rate(self, problem: Problem) -> Floats | None:
         """A fitted scale gives a fixed score no slope to follow, but an approval rate has one."""
@@ -234,18 +251,21 @@ class Plan:
         problem = state.problem
         if state.box == np.inf:
             state.box = problem.box(problem.space.flat(0))
-        try:
-            for stage in (
-                stages(problem, state) if state.best is not None or is_feasible(problem) else ()
-            ):
+        if state.best is not None or is_feasible(problem):
+            for stage in stages(problem, state):
                 state.stage = stage.__name__
                 stage(problem, state, self)
-        except KeyboardInterrupt:
-            # Only a long search that the user asked for has a card worth keeping.
-            if state.best is None or not self.wants_proof:
-                raise
-            state.is_interrupted = True
         return state
+
+    @contextmanager
+    def interruptible(self, states: list[State]) -> Iterator[None]:
+        """Only a long search that the user asked for has a card worth keeping after Ctrl-C."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if not states or _best(states).best is None or not self.wants_proof:
+                raise
+            _best(states).is_interrupted = True
 
     @property
     def wants_proof(self) -> bool:

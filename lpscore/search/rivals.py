@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import count
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -63,8 +64,12 @@ class Rivals:
 
     def cost_over(self, share: float) -> bool:
         """Whether the rules may still cost this share of the objective, and there is time."""
-        is_over = self.plan.should_stop(self.best) or self.states[-1].is_interrupted
+        is_over = self.plan.should_stop(self.best)
         return not is_over and relative_gap(self.best.total, self.usual.total) > share
+
+    def _heed_time(self) -> None:
+        if self.plan.should_stop(self.best):
+            raise TimeoutError
 
     def __iter__(self) -> Iterator[Scope]:
         whole, usual = self.whole, self.usual
@@ -103,20 +108,21 @@ class Rivals:
     def _descents(self) -> Iterator[Scope]:
         wide, values, multipliers = self._wide(), list[float](), None
         problem, variables = wide.problem, wide.layout.variables
-        free = self.plan.estimate(problem).x[: len(variables)]
+        free = cache(lambda: self.plan.estimate(problem).x[: len(variables)])
+        descend = partial(Descent, problem, heed_time=self._heed_time)
         usual = self.usual.card[variables]
         for done, (origin, route) in enumerate(_routes()):
             has_agreed = any(_alike(values, own, SLIGHT) >= _AGREEING for own in values)
             if has_agreed or not self._has_time(done):
                 return
-            # The rules may lead to where the loss has no curvature.
-            with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError):
+            # The rules may lead to where the loss has no curvature, or time may run out.
+            with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError, TimeoutError):
                 if origin == "usual":
-                    optimum = Descent(problem, usual, route, kept=problem.space.used(usual))
+                    optimum = descend(usual, route, kept=problem.space.used(usual))
                 elif origin == "best" and self.best.best is not None:
-                    optimum = Descent(problem, self.best.card[variables], route, multipliers)
+                    optimum = descend(self.best.card[variables], route, multipliers)
                 else:
-                    optimum = Descent(problem, free, route)
+                    optimum = descend(free(), route)
                 values.append(value := optimum.value)
                 if value < self.best.total and _alike(values, value, SLIGHT / 10) <= _ROUNDINGS:
                     yield self._rounded(optimum, wide)

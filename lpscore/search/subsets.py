@@ -60,8 +60,7 @@ class Subsets:
             layout = self.part.space.layout(layout.kept)
         scope = Scope.of(self.whole, self.pool.narrowed(layout), self.part.restricted(layout))
         state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x)))
-        self.plan.run(state, self.plan.finding)
-        self.plan.run(state, self.plan.proving)
+        self.plan.prove(self.plan.run(state, self.plan.finding))
         if state.is_interrupted:
             raise KeyboardInterrupt
         return None if state.best is None else state

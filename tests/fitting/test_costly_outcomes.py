@@ -1,5 +1,9 @@
 """Rules on outcomes that take the card far from the best one without them."""
 
+import signal
+from itertools import islice
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -7,9 +11,10 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.formulate import formulate
 from lpscore.model.outcome_forms import OutcomeConstraint
-from lpscore.search import improvement
+from lpscore.search import improvement, mip, tabu
 from lpscore.search.blurring import BlurredRules
 from lpscore.search.lagrangian import Lagrangian
+from lpscore.search.plan import Plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
 AT_70 = rules.at_approval(0.7)
@@ -153,3 +158,54 @@ def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     first = model_under(rule).fit(*book)
     again = model_under(rule, start=first.card_).fit(*book)
     assert list(again.result_.rules.index) == list(first.result_.rules.index)
+
+
+FAIR = rules.approval_ratio("group", "a", "b", 0.75, AT_70)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The descents' steps, and a hook that is called after each."""
+    step, seen = Lagrangian.step, SimpleNamespace(count=0, hook=lambda: None)
+
+    def counted(model, x):
+        found = step(model, x)
+        seen.count += 1
+        seen.hook()
+        return found
+
+    monkeypatch.setattr(Lagrangian, "step", counted)
+    return seen
+
+
+def test_a_time_limit_ends_a_descent_and_the_work_behind_binds(book, steps, monkeypatch):
+    finds, find = [], Plan.find
+    monkeypatch.setattr(Plan, "find", lambda *a, **k: finds.append(steps.count) or find(*a, **k))
+    monkeypatch.setattr(Plan, "seconds_left", lambda *_: -1 if steps.count >= 3 else 1000)
+    result = model_under(FAIR, rules.approve(0.7, 530), time_limit=1000).fit(*book).result_
+    assert (result.status, steps.count, max(finds)) == ("time_limit", 3, 0)
+    assert result.rules.binds.iloc[0]
+
+
+def test_ctrl_c_in_a_descent_keeps_the_best_card(book, steps):
+    steps.hook = lambda: signal.raise_signal(signal.SIGINT)
+    model = model_under(FAIR, time_limit=1000).fit(*book)
+    assert (model.result_.status, steps.count) == ("interrupted", 1)
+    assert lp.check_rules(model.card_, [FAIR], *book).holds.all()
+
+
+def test_the_proof_waits_for_the_descents(book, steps, monkeypatch):
+    proofs = []
+    monkeypatch.setattr(mip, "certify", lambda *_: proofs.append(steps.count))
+    monkeypatch.setattr(Plan, "seconds_left", lambda *_: 1000)
+    model_under(FAIR, gap=1e-6).fit(*book)
+    assert proofs == [steps.count] != [0]
+
+
+def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
+    """Empty attributes give moves that change nothing, among which it must not idle."""
+    model = model_under(rules.approved_mean("spend", 540, at_least=-0.1), size="full")
+    problem = formulate(model, model._bin(*book))
+    start = Plan(explores=False).find(problem)
+    walk = islice(tabu._cards(start.problem, start.best, 1), 150)
+    assert sum(not shortfall for _, shortfall in list(walk)[50:]) >= 10

@@ -142,10 +142,29 @@ def costly_ladders(X, bad, scores):
     }
 
 
+def close_ladders(X, bad, scores):
+    """Limits so close together that each is worth less than the search's luck."""
+    cutoff, steps = float(np.quantile(scores, 0.6).round()), 0.003 * np.arange(5)
+    means = (X.gain[scores >= cutoff].mean() + 0.2 - steps).round(4).tolist()
+    ratios, half = (0.85 - steps).round(4).tolist(), rules.at_approval(0.5)
+    return {
+        "approved_mean": [[rules.approved_mean("gain", cutoff, at_least=k)] for k in means],
+        "ratio at 50%": [[rules.approval_ratio("group", "a", "b", k, half)] for k in ratios],
+    }
+
+
 def costly(arguments):
-    """Separate fits, on 4,000 rows of sets that the search's constants were not chosen on."""
+    separate_fits(arguments, costly_ladders)
+
+
+def close(arguments):
+    separate_fits(arguments, close_ladders)
+
+
+def separate_fits(arguments, ladders_of):
+    """On up to 4,000 rows of sets that the search's constants were not chosen on."""
     rows, seconds, costs, refused = [], [], [], 0
-    for book in public_books(arguments.data, names=["fraud_oracle", "gmsc"]):
+    for book in public_books(arguments.data, names=["australian", "taiwan", "bank_marketing"]):
         rng = np.random.default_rng(1)
         some = rng.permutation(len(book.X))[:4000]
         X, y = book.X.iloc[some], np.asarray(book.y)[some]
@@ -153,7 +172,7 @@ def costly(arguments):
         scores = plain.card_.score(X).to_numpy()
         safety, noise = (scores - scores.mean()) / scores.std(), rng.normal(size=(2, len(y)))
         X = X.assign(group=np.where(safety > 2 * noise[0], "a", "b"), gain=noise[1] - safety / 2)
-        for kind, ladder in costly_ladders(X, y == 1, scores).items():
+        for kind, ladder in ladders_of(X, y == 1, scores).items():
             found = []
             for own in ladder:
                 model = book.model(rules=[*own, rules.forbid("group", "gain")])
@@ -172,4 +191,4 @@ def costly(arguments):
 
 
 if __name__ == "__main__":
-    run(__doc__, planted, brute_force, looser, costly)
+    run(__doc__, planted, brute_force, looser, costly, close)

@@ -121,7 +121,7 @@ class Plan:
                 yield selection.select
             yield rounding.round_candidates
         yield tabu.walk
-        if state.best is None:
+        if state.needs_card:
             yield from (rounding.repair, tabu.walk)
         if self._may_stride(state, fits_scale):
             yield tabu.stride
@@ -134,7 +134,7 @@ class Plan:
             return False
         if state.scope.hoped is not None:
             return relative_gap(state.total, state.scope.hoped) > 2 * SLIGHT
-        return state.gap > COSTLY and (fits_scale or (state.scope.is_last and state.best is None))
+        return state.gap > COSTLY and (fits_scale or (state.scope.is_last and state.needs_card))
 
     def last_resorts(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages for the widest scope, when none has given a card."""
@@ -186,7 +186,8 @@ class Plan:
         started, states = time.monotonic(), list[State]()
 
         def search(scope: Scope) -> State:
-            states.append(State(scope, progress, started=started))
+            has_fallback = any(own.has_points for own in states)
+            states.append(State(scope, progress, started=started, has_fallback=has_fallback))
             return self.run(states[-1], self.finding)
 
         with self.interruptible(states):
@@ -294,7 +295,7 @@ class Plan:
     def should_stop(self, state: State) -> bool:
         """The search goes on past its time until it has a card."""
         is_enough = self.first_card_only or state.is_interrupted
-        return state.best is not None and (is_enough or self.seconds_left(state) < 0)
+        return not state.needs_card and (is_enough or self.seconds_left(state) < 0)
 
     def program(
         self, problem: Problem, constraints: PiecewiseLinear | None = None

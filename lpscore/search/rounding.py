@@ -231,9 +231,10 @@ def along_tangents(
 
 def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate) -> None:
     last, rounds = None, None
-    if state.scope.hoped is not None and state.best is not None:
-        # Only the shadow prices are still wanted.
-        start, rounds = replace(start, x=state.best_in(problem)), 1
+    if state.scope.hoped is not None and not state.needs_card:
+        # Tangents cannot better a descent. One is still wanted, for the shadow prices.
+        rounds = int(state.best is not None)
+        start = replace(start, x=state.reference[problem.variables])
     for last in islice(along_tangents(problem, state, plan, start), rounds):
         part, estimate = last
         # The estimate is only near its constraints, so real-valued points need the exact optimum.

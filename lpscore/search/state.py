@@ -51,6 +51,8 @@ class State:
     progress: Progress = silent
     stage: str = ""
     started: float = field(default_factory=time.monotonic)
+    # Whether an earlier scope gave a card, so that this one need not give one at any price.
+    has_fallback: bool = False
 
     # The incumbent: the best card so far that obeys every rule, and its objective.
     best: Floats | None = None
@@ -102,6 +104,10 @@ class State:
     def total(self) -> float:
         """The objective as it compares between scopes."""
         return self.objective + self.size_price
+
+    @property
+    def needs_card(self) -> bool:
+        return self.best is None and not self.has_fallback
 
     @property
     def has_points(self) -> bool:

@@ -79,10 +79,11 @@ def _walk(problem: Problem, card: Floats, stride: int, state: State, plan: Plan)
         state.shortfall = min(state.shortfall, least)
         if since > _PATIENCE and least > _NEAR:
             return
-        if state.best is not None:
-            is_gain = state.objective < before - _WORTHWHILE * abs(state.objective)
-            spare, idle = spare - 1, 0 if is_gain else idle + 1
-            if spare <= 0 or idle > _IDLE_MOVES or plan.should_stop(state):
+        if not state.needs_card:
+            is_gain = state.objective + _WORTHWHILE * abs(state.objective) < before
+            spare, idle = spare - (state.best is not None), 0 if is_gain else idle + 1
+            is_spent = state.best is not None and spare <= 0
+            if is_spent or idle > _IDLE_MOVES or plan.should_stop(state):
                 return
 
 

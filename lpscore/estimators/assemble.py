@@ -86,8 +86,8 @@ def _warn_if_off_scale(space: Space, points: Floats, scale: Scale) -> None:
     predicted = float(in_sample(scale, sample).probability(found.values) @ found.counts.sum(axis=1))
     if abs(np.log(max(predicted, 1e-300) / sample.bads)) > _OFF_SCALE:
         warnings.warn(
-            f"The rules pull the scores off the scale: it predicts {predicted:,.0f} bads where "
-            f'there are {sample.bads:,.0f}. For true probabilities use scale="fit".',
+            f"The rules pull the scores off the scale: it predicts {predicted / sample.bads:.2g} "
+            'times as many bads as there are. For true probabilities use scale="fit".',
             stacklevel=8,
         )
 

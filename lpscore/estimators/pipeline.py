@@ -6,6 +6,7 @@ which differ only after binning can share the first.
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -86,7 +87,8 @@ def _solved(
         if error.is_proven or problem.space.is_integer:
             raise
         whole = formulate(clone(model).set_params(step=1), binned)
-        if (found := Plan().solve(whole, progress)).best is None:
+        plan = Plan(seconds=model.time_limit or math.inf)
+        if (found := plan.solve(whole, progress)).best is None:
             raise
     plan = replace(plan_of(model), only_from_start=True)
     return solve(problem, plan, progress, found.scope.in_whole(found.best))

@@ -9,7 +9,7 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.binding import search_without_each
-from lpscore.search.conflicts import Oracle, conflict_error
+from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
 from lpscore.search.feasibility import outcomes_are_possible
 from lpscore.search.plan import Plan
 from lpscore.search.scope import everything
@@ -43,6 +43,8 @@ def solve(
         return state
     if verdict is None and state.best is not None and not _has_points(problem):
         return state
+    if verdict is None and state.best is None and plan.is_late(state):
+        raise out_of_time_error(constraints)
     # The tests of looser rules may come upon a card that obeys them all, or nearly.
     error = None if verdict else conflict_error(oracle, constraints, verdict is False)
     start = oracle.known(constraints)

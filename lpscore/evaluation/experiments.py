@@ -193,7 +193,7 @@ def rule_costs(
     for own in without:
         row: dict[str, Any] = {"status": _status(_failure(own))}
         if row["status"] == "ok":
-            cost = objective - own[0].objective
+            cost = round(objective - own[0].objective, 9) + 0.0
             row |= {"binds": bool(cost > ROUND_OFF * abs(objective)), "loss_cost": cost}
             row["loss_share"] = cost / max(abs(objective), 1e-300)
             if cv is not None:

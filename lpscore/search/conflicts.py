@@ -92,6 +92,18 @@ class Oracle:
         return self.known(problem.constraints) is not None or None
 
 
+def out_of_time_error(constraints: Constraints) -> InfeasibleError:
+    """To narrow the rules down would take many more searches."""
+    lines = [
+        "The search found no card within the time_limit that obeys these rules together:",
+        *(f"  - {rule.in_full}" for rule in constraints.rules),
+        "That is no proof that none exists. Give it longer, or pass a card that obeys them as "
+        "start=. A fit without a time_limit names the rules that conflict, and limits that can be "
+        "reached.",
+    ]
+    return InfeasibleError("\n".join(lines), map(str, constraints.rules), False)
+
+
 def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> InfeasibleError:
     """The error for rules under which no card was found."""
     if not is_feasible(replace(oracle.whole, constraints=conflict)):

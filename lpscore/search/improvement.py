@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from scipy.optimize import minimize_scalar
+
 from lpscore.model.losses import CountLoss
 from lpscore.model.problem import Problem
 from lpscore.relaxation.solve import derivatives
@@ -16,12 +18,16 @@ if TYPE_CHECKING:
 
 # Each trial is a pass, so trials are limited in number and in the rows that they visit in all.
 _COUNT_TRIALS, _COUNT_ROW_VISITS = 1500, 20_000_000
+# In units of the loss: how far the base is moved at once.
+_FARTHEST = 5
 
 
 def improve(problem: Problem, state: State, plan: Plan) -> None:
     """Move attributes' points a step at a time."""
     # A problem too wide to be relaxed as a whole is searched only where its card was found.
     part = state.rounded.problem if state.rounded and state.root is None else problem
+    if state.pressed:
+        _best_base(part, state)
     if isinstance(part.loss, CountLoss):
         _improve_count(part, state, plan)
     elif part.space.is_integer:
@@ -39,6 +45,19 @@ def improve(problem: Problem, state: State, plan: Plan) -> None:
             state.offer(part, card, value)
             if plan.should_stop(state):
                 return
+
+
+def _best_base(problem: Problem, state: State) -> None:
+    """A card that was made to meet rules on outcomes may be far off, and single steps are slow."""
+    if not all(form.is_scale_free for form in problem.constraints.forms if form.reads_rows):
+        return
+    x, flat, unit = state.best_in(problem), problem.space.flat, problem.loss.curves.unit
+    found = minimize_scalar(
+        lambda shift: problem.loss.value(x + flat(shift)),
+        bounds=(-_FARTHEST * unit, _FARTHEST * unit),
+        options={"xatol": unit / 100},
+    )
+    state.offer(problem, x + flat(found.x))
 
 
 def _improve_count(problem: Problem, state: State, plan: Plan) -> None:

@@ -103,7 +103,7 @@ class Plan:
     is_quick: bool = False
     # Whether to go on to other attributes and local optima where rules on outcomes cost much.
     explores: bool = True
-    # What is left of another plan's time limit. It asks for no proof.
+    # A time limit that asks for no proof.
     seconds: float = np.inf
 
     def finding(self, problem: Problem, state: State) -> Iterator[Stage]:
@@ -130,7 +130,7 @@ class Plan:
 
     def _may_stride(self, state: State, fits_scale: bool) -> bool:
         """Long moves are slow, so they are for where a descent has failed or cannot be made."""
-        if not state.pressed or self.first_card_only:
+        if not state.pressed or self.first_card_only or self.is_late(state):
             return False
         if state.scope.hoped is not None:
             return relative_gap(state.total, state.scope.hoped) > 2 * SLIGHT
@@ -139,7 +139,7 @@ class Plan:
     def last_resorts(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages for the widest scope, when none has given a card."""
         fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
-        if state.shortfall < np.inf:
+        if state.shortfall < np.inf and not self.is_late(state):
             yield tabu.restart
         if state.best is None and self.wants_proof and not fits_scale:
             yield mip.certify
@@ -292,10 +292,13 @@ class Plan:
     def seconds_left(self, state: State) -> float:
         return (self.seconds if self.time_limit is None else self.time_limit) - state.seconds
 
+    def is_late(self, state: State) -> bool:
+        return self.seconds_left(state) < 0
+
     def should_stop(self, state: State) -> bool:
-        """The search goes on past its time until it has a card."""
+        """Without a card the search goes on past its time, but leaves out its longest stages."""
         is_enough = self.first_card_only or state.is_interrupted
-        return not state.needs_card and (is_enough or self.seconds_left(state) < 0)
+        return not state.needs_card and (is_enough or self.is_late(state))
 
     def program(
         self, problem: Problem, constraints: PiecewiseLinear | None = None

@@ -96,7 +96,7 @@ class Rivals:
     def _has_time(self, done: int) -> bool:
         """Whether another route is worth its time. Each slight part of the cost is worth one."""
         plan, last = self.plan, self.states[-1]
-        if plan.first_card_only:
+        if plan.first_card_only or plan.is_late(last):
             most = 1
         elif plan.time_limit is not None and last.seconds < plan.time_limit / 2:
             most = done + 1

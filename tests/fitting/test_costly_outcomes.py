@@ -9,6 +9,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.estimators import solving
 from lpscore.estimators.formulate import formulate
 from lpscore.model.outcome_forms import OutcomeConstraint
 from lpscore.search import improvement, mip, tabu
@@ -209,3 +210,21 @@ def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
     start = Plan(explores=False).find(problem)
     walk = islice(tabu._cards(start.problem, start.best, 1), 150)
     assert sum(not shortfall for _, shortfall in list(walk)[50:]) >= 10
+
+
+def test_a_card_that_time_cut_short_has_the_best_base(book):
+    model = model_under(FAIR)
+    problem = formulate(model, model._bin(*book))
+    good = Plan(explores=False).find(problem)
+    late = Plan(only_from_start=True, seconds=0)
+    found = late.find(problem, start=good.card + problem.space.flat(40))
+    assert found.card[0] == pytest.approx(good.card[0], abs=1)
+
+
+def test_a_search_that_is_out_of_time_does_not_go_on_to_explain(book, monkeypatch):
+    monkeypatch.setattr(solving, "conflict_error", None)
+    listed = rules.approve(0.7, 540), rules.accepted_bad_rate(0.02, 540)
+    with pytest.raises(lp.InfeasibleError, match="within the time_limit") as caught:
+        model_under(*listed, time_limit=1e-9).fit(*book)
+    assert not caught.value.is_proven
+    assert set(map(str, listed)) < set(caught.value.rules)

@@ -193,8 +193,9 @@ def rule_costs(
     for own in without:
         row: dict[str, Any] = {"status": _status(_failure(own))}
         if row["status"] == "ok":
-            cost = round(objective - own[0].objective, 9) + 0.0
-            row |= {"binds": bool(cost > ROUND_OFF * abs(objective)), "loss_cost": cost}
+            cost = objective - own[0].objective
+            cost = cost if abs(cost) > ROUND_OFF * abs(objective) else 0.0
+            row |= {"binds": bool(cost > 0), "loss_cost": cost}
             row["loss_share"] = cost / max(abs(objective), 1e-300)
             if cv is not None:
                 interval = gini_interval(_placed(own), _placed(with_all), overlap)

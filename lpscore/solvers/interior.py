@@ -7,6 +7,8 @@ only steers: exact answers come from HiGHS. A step that it cannot finish goes to
 Later steps mostly end with the same terms on their knots, so an active-set method tries that first.
 """
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
@@ -99,7 +101,12 @@ class QuadraticSolver:
         from lpscore.solvers.cvxpy_backend import minimise_quadratic
 
         unit, size = float(radius.min()), float(hessian.diagonal().max())
-        found, _ = minimise_quadratic(hessian * unit**2, gradient * unit, self.own, x, unit, size)
+        with warnings.catch_warnings():
+            # The step only steers, so a rough one is nothing that the user need hear of.
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            found, _ = minimise_quadratic(
+                hessian * unit**2, gradient * unit, self.own, x, unit, size
+            )
         return found - x
 
     def interior_step(

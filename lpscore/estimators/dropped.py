@@ -52,16 +52,12 @@ def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> 
     return reasons
 
 
-def _card(state: State) -> Floats:
-    return state.scope.in_whole(state.best_in(state.problem))
-
-
 def _would_pay(state: State, without: Flags | bool = False) -> Flags:
     """The characteristics that seem worth their price beside the card's, or some of those."""
     whole = state.scope.whole
     size, space = whole.size, whole.space
     assert size is not None
-    others = space.printed(_card(state) * space.step) & ~np.asarray(without)
+    others = space.printed(state.card * space.step) & ~np.asarray(without)
     return space.remember((size, others.tobytes()), partial(would_pay, whole, size, others))
 
 
@@ -82,12 +78,12 @@ def _waiting(state: State) -> Flags:
     else:
         # Points under half a step would have been rounded away, whatever the rules.
         wanted = space.ranges(scope.in_whole(state.root.x)) >= space.least / 2
-    return np.asarray(wanted & ~space.printed(_card(state) * space.step))
+    return np.asarray(wanted & ~space.printed(state.card * space.step))
 
 
 def kept_out(state: State) -> list[Flags]:
     """For each rule, the characteristics that it left no room for, or held too small to keep."""
-    whole, x = state.scope.whole, _card(state)
+    whole, x = state.scope.whole, state.card
     space, each = whole.space, []
     for rule, form in whole.constraints:
         marked = _has_no_room(form, space, x)
@@ -108,7 +104,7 @@ def are_idle(state: State) -> list[bool]:
         elif isinstance(form, CardinalityConstraint) and (form.costs >= 0).all():
             idle.append(not state.scope.is_forced)
         elif isinstance(form, CardinalityConstraint) and form.allowance < 0:
-            demanded = (form.costs < 0) & space.used(_card(state))
+            demanded = (form.costs < 0) & space.used(state.card)
             idle.append(bool(_would_pay(state, demanded)[demanded].all()))
         else:
             idle.append(False)
@@ -119,7 +115,7 @@ def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
     """The columns that a rule bars, and those that would have had points if there were room."""
     whole = state.scope.whole
     constraints, space, size = whole.constraints, whole.space, whole.size
-    is_off = ~space.printed(_card(state) * space.step)
+    is_off = ~space.printed(state.card * space.step)
     reasons: dict[str, str] = {}
     for rule, form in constraints:
         for column in compress(space.columns, is_off & form.bars(space)):

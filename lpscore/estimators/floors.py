@@ -36,7 +36,7 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
     ]
     if (usual := Plan().solve(problem.under(others))).best is None:
         return problem
-    points = usual.scope.in_whole(usual.best) * space.step
+    points = usual.card * space.step
     given = None if start is None else variables_near(start, space)
     known = None if given is None or constraints.broken(given) else given * space.step
     for floor in floors:

@@ -91,7 +91,7 @@ def _solved(
         if (found := plan.solve(whole, progress)).best is None:
             raise
     plan = replace(plan_of(model), only_from_start=True)
-    return solve(problem, plan, progress, found.scope.in_whole(found.best))
+    return solve(problem, plan, progress, found.card)
 
 
 def finish(model: LPScorecard, state: State) -> tuple[Scorecard, Result, dict[str, str]]:

@@ -61,7 +61,7 @@ class Oracle:
         found = Plan(first_card_only=True).solve(replace(problem, size=problem.size and Size()))
         if found.best is None:
             return None
-        self.cards.append(found.scope.in_whole(found.best))
+        self.cards.append(found.card)
         return True
 
     def _by_mip(self, problem: Problem, without: str) -> bool | None:

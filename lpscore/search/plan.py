@@ -76,8 +76,11 @@ def _is_listable(problem: Problem) -> bool:
 def plain_cards(problem: Problem) -> Iterator[Floats]:
     """If there are rules on outcomes: the card under no rule, and the one under only the others."""
     reads_rows = [form.reads_rows for form in problem.constraints.forms]
-    states = [] if all(reads_rows) or not any(reads_rows) else [Plan().solve(problem.under(()))]
-    for state in [*states, usual(problem)] if any(reads_rows) else ():
+    if not any(reads_rows):
+        return
+    # With no other rules, the two are the same.
+    unruled = [] if all(reads_rows) else [Plan().solve(problem.under(()))]
+    for state in (*unruled, usual(problem)):
         if state.best is not None:
             yield state.card
 

@@ -16,9 +16,7 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats
 from lpscore.errors import SolverError
-from lpscore.model.forms import (
-    Constraint,
-)
+from lpscore.model.forms import Constraint
 from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size

@@ -20,7 +20,7 @@ from lpscore.search.state import State
 def printed(state: State) -> Flags:
     """Marks the whole problem's characteristics that the best card prints."""
     space = state.scope.whole.space
-    return space.printed(state.scope.in_whole(state.best_in(state.problem)) * space.step)
+    return space.printed(state.card * space.step)
 
 
 class Subsets:

@@ -16,7 +16,7 @@ from lpscore.model.outcome_forms import shares
 from lpscore.model.problem import Problem
 from lpscore.model.rules.outcomes import Approve, CatchBads, DefaultFloor, open_to_extremes
 from lpscore.model.space import Space
-from lpscore.search.plan import Plan
+from lpscore.search.driver import search
 
 
 def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
@@ -34,7 +34,7 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
         for at, (rule, form) in enumerate(constraints)
         if not form.reads_rows or (isinstance(rule, Approve | CatchBads) and not form.is_scale_free)
     ]
-    if (usual := Plan().solve(problem.under(others))).best is None:
+    if (usual := search(problem.under(others))).best is None:
         return problem
     points = usual.card * space.step
     given = None if start is None else variables_near(start, space)

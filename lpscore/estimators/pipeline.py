@@ -6,7 +6,7 @@ which differ only after binning can share the first.
 
 from __future__ import annotations
 
-import math
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ from lpscore.limits import MOST_ATTRIBUTES, MOST_CANDIDATE_ATTRIBUTES
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.progress import Progress
+from lpscore.search.driver import search
 from lpscore.search.plan import Plan
 from lpscore.search.state import State
 
@@ -64,7 +65,7 @@ def best_state(model: LPScorecard, binned: BinnedSample, progress: Progress) -> 
     plan = plan_of(model)
     problem = formulate(model, binned)
     start = None if model.start is None else variables_near(model.start, problem.space)
-    state = _solved(model, binned, problem, progress, start)
+    state = _solved(model, binned, problem, plan, progress, start)
     if constant_error(model._objective, state) and state.scope.start is not None:
         # Attributes are chosen on a smoothed loss, which may have missed what beats a constant.
         state = solve(replace(problem, size=Size()), plan, progress, start)
@@ -77,25 +78,30 @@ def _solved(
     model: LPScorecard,
     binned: BinnedSample,
     problem: Problem,
+    plan: Plan,
     progress: Progress,
     start: Floats | None,
 ) -> State:
     """Rules on outcomes may need scores to tie, which whole points find more surely."""
     try:
-        return solve(problem, plan_of(model), progress, start)
+        return solve(problem, plan, progress, start)
     except InfeasibleError as error:
-        if error.is_proven or problem.space.is_integer:
+        if error.is_proven or problem.space.is_integer or plan.is_late():
             raise
         whole = formulate(clone(model).set_params(step=1), binned)
-        plan = Plan(seconds=model.time_limit or math.inf)
-        if (found := plan.solve(whole, progress)).best is None:
+        if (found := search(whole, plan.aside(), progress)).best is None:
             raise
-    plan = replace(plan_of(model), only_from_start=True)
-    return solve(problem, plan, progress, found.card)
+    return solve(problem, replace(plan, only_from_start=True), progress, found.card)
 
 
 def finish(model: LPScorecard, state: State) -> tuple[Scorecard, Result, dict[str, str]]:
-    result = result_of(state, plan_of(model))
+    if state.is_hurried:
+        warnings.warn(
+            "The time_limit ran out before the usual search under the rules on outcomes was done. "
+            "This card obeys them, but a longer limit may give a much better one.",
+            stacklevel=6,
+        )
+    result = result_of(state, replace(plan_of(model), started=state.started))
     return (
         assemble(model, state.scope, state.best_in(state.problem)),
         result,

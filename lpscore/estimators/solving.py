@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from lpscore.arrays import Floats
+from lpscore.errors import InfeasibleError
+from lpscore.model.constraints import Constraints
 from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.binding import search_without_each
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
+from lpscore.search.driver import find, interruptible, prove, search
 from lpscore.search.feasibility import outcomes_are_possible
 from lpscore.search.plan import Plan
 from lpscore.search.scope import everything
@@ -43,12 +46,10 @@ def solve(
         return state
     if verdict is None and state.best is not None and not _has_points(problem):
         return state
-    if verdict is None and state.best is None and plan.is_late(state):
-        raise out_of_time_error(constraints)
     # The tests of looser rules may come upon a card that obeys them all, or nearly.
-    error = None if verdict else conflict_error(oracle, constraints, verdict is False)
-    start = oracle.known(constraints)
-    if error and start is None and (error.is_proven or state.best is not None):
+    error = None if verdict else _error(oracle, constraints, verdict is False)
+    start, is_over = oracle.known(constraints), state.best is not None or plan.is_late()
+    if error and start is None and (error.is_proven or is_over):
         raise error
     start = oracle.nearest(constraints) if start is None else start
     found = _searched(problem, replace(plan, only_from_start=True), progress, start)
@@ -57,15 +58,24 @@ def solve(
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
 
 
+def _error(oracle: Oracle, constraints: Constraints, is_proven: bool) -> InfeasibleError:
+    """A search that had no time to finish says nothing of which rules conflict."""
+    if is_proven or not oracle.plan.is_late():
+        error = conflict_error(oracle, constraints, is_proven)
+        if error.is_proven or not oracle.plan.is_late():
+            return error
+    return out_of_time_error(constraints)
+
+
 def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | None) -> State:
-    state = plan.find(problem, progress, start)
+    state = find(problem, plan, progress, start)
     if plan.time_limit is not None and state.best is not None:
         # The proof may leave no time to tell which rules bind.
-        with plan.interruptible([state]):
+        with interruptible([state], plan):
             search_without_each(state, plan)
-    return plan.prove(state)
+    return prove(state, plan)
 
 
 def _has_points(problem: Problem) -> bool:
     """Whether the data would give a card under no rule."""
-    return Plan().solve(problem.under(())).has_points
+    return search(problem.under(())).has_points

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.search.plan import Plan, usual
+from lpscore.search.driver import find, usual
+from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
 from lpscore.search.state import ROUND_OFF, State
 
@@ -25,8 +26,9 @@ def binding_outcomes(state: State, plan: Plan) -> set[int]:
     if binding or not state.pressed:
         return binding
     # One rule may stand in for another.
-    plain, forms = usual(state.scope.whole), state.scope.whole.constraints.forms
-    places = (at for at, form in enumerate(forms) if form.reads_rows and plain.best is not None)
+    forms = state.problem.constraints.forms
+    places = {at for at, form in enumerate(forms) if form.reads_rows}
+    plain = _under([at for at in range(len(forms)) if at not in places], state, plan)
     return {at for at in places if _tells(at, plain.card, plain.total, state)}
 
 
@@ -58,9 +60,17 @@ def _without(place: int, state: State, plan: Plan) -> State:
         nearby.offer(nearby.problem, card)
     if nearby.best is not None and _tells(place, nearby.card, nearby.total, state):
         return nearby
-    if any(whole.constraints.forms[at].reads_rows for at in others):
-        brief = Plan(explores=False, seconds=plan.seconds_left(state))
-        found = brief.find(whole.under(others), start=state.card)
+    return _under(others, state, plan)
+
+
+def _under(places: list[int], state: State, plan: Plan) -> State:
+    """A brief search under only some of the rules."""
+    scope, whole, brief = state.scope, state.scope.whole, plan.aside(explores=False)
+    if scope.is_given:
+        freed = replace(scope, problem=state.problem.under(places), seed=state.best)
+        found = brief.run(State(freed), brief.finding)
+    elif any(whole.constraints.forms[at].reads_rows for at in places):
+        found = find(whole.under(places), brief, start=state.card)
     else:
         found = usual(whole)
     return state if found.best is None else found

@@ -55,7 +55,7 @@ def branch(problem: Problem, state: State, plan: Plan) -> None:
     if not (tree.fits_scale or len(tree.choices.costs)):
         return
     heap, leaves, floor = [tree.root()], list[Node](), np.inf
-    deadline = state.seconds + _SHARE_OF_TIME * plan.seconds_left(state)
+    deadline = state.seconds + _SHARE_OF_TIME * plan.seconds_left()
     while heap and heap[0].bound < plan.enough(state) and not plan.should_stop(state):
         # Under a fitted scale no MIP follows, so the bound cannot pass a leaf that stayed open.
         if floor < plan.enough(state) and (tree.fits_scale or state.seconds > deadline):

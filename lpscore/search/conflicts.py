@@ -11,8 +11,9 @@ from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import WIDEST_POINTS, Problem
 from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.model.size import Size
+from lpscore.search.driver import plain_cards, search
 from lpscore.search.feasibility import is_feasible, outcomes_are_possible
-from lpscore.search.plan import Plan, plain_cards
+from lpscore.search.plan import Plan
 from lpscore.search.state import State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -56,9 +57,10 @@ class Oracle:
         if not outcomes_are_possible(problem):
             return False
         verdict = self._by_mip(problem, without)
-        if verdict is not None or without or self.undecided:
+        if verdict is not None or without or self.undecided or self.plan.is_late():
             return verdict
-        found = Plan(first_card_only=True).solve(replace(problem, size=problem.size and Size()))
+        brief = self.plan.aside(first_card_only=True)
+        found = search(replace(problem, size=problem.size and Size()), brief)
         if found.best is None:
             return None
         self.cards.append(found.card)
@@ -76,7 +78,7 @@ class Oracle:
         program = problem.program(box, curves.centre, is_complete, real=without == "step")
         kept = [terms for name, terms in defaults.items() if name != without]
         program.add_terms("default", PiecewiseLinear.join(kept))
-        effort = Effort(max(self.plan.seconds_left(self.state), 0.2), _NODES)
+        effort = Effort(self.plan.seconds_to_decide(), _NODES)
         solution = solve_with_highs(program.build(), effort)
         if solution.status == "infeasible":
             return False

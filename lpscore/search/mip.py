@@ -71,7 +71,7 @@ def _close(problem: Problem, node: Node, nodes: list[Node], state: State, plan: 
         program = without_loss(problem, state, plan)
         problem.loss.add_to(program, [best, *seen])
         effort = Effort(
-            seconds=plan.seconds_left(state),
+            seconds=plan.seconds_left(),
             nodes=None if plan.wants_proof else _DEFAULT_NODES,
             gap=wanted / 2,
             enough=value - wanted * abs(value) * (1 - 1e-6)

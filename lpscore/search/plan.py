@@ -2,24 +2,18 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from operator import attrgetter
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from lpscore.arrays import Floats
 from lpscore.model.problem import Problem
-from lpscore.model.rules.outcomes import Approve, at_approval_rates
-from lpscore.progress import Progress, silent
+from lpscore.progress import heed_stop
 from lpscore.relaxation import solve as relaxation
 from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
 from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
 from lpscore.search.feasibility import barred, is_feasible
-from lpscore.search.rivals import Rivals
-from lpscore.search.scope import Scope, around, scopes
 from lpscore.search.state import COSTLY, PROVEN, SLIGHT, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -59,11 +53,6 @@ TINY, SMALL, WIDE_GAP = 400, 3000, 1e-3
 LISTABLE_ATTRIBUTES, LISTABLE_ROWS = 10, 2000
 
 
-def _best(states: list[State]) -> State:
-    """The latest, of several that are as good."""
-    return min(reversed(states), key=attrgetter("total"))
-
-
 def _is_listable(problem: Problem) -> bool:
     space = problem.space
     if len(space.design) > LISTABLE_ROWS or not any(
@@ -71,23 +60,6 @@ def _is_listable(problem: Problem) -> bool:
     ):
         return False
     return bool((~barred(problem))[space.owner].sum() <= LISTABLE_ATTRIBUTES)
-
-
-def plain_cards(problem: Problem) -> Iterator[Floats]:
-    """If there are rules on outcomes: the card under no rule, and the one under only the others."""
-    reads_rows = [form.reads_rows for form in problem.constraints.forms]
-    if not any(reads_rows):
-        return
-    # With no other rules, the two are the same.
-    unruled = [] if all(reads_rows) else [Plan().solve(problem.under(()))]
-    for state in (*unruled, usual(problem)):
-        if state.best is not None:
-            yield state.card
-
-
-def usual(problem: Problem) -> State:
-    """The search without the rules on outcomes, which several stages compare with."""
-    return problem.remember("usual", lambda: Plan().solve(problem.without_outcomes()))
 
 
 @dataclass(frozen=True)
@@ -108,6 +80,17 @@ class Plan:
     explores: bool = True
     # A time limit that asks for no proof.
     seconds: float = np.inf
+    # When the clock began. All the searches of one fit share it.
+    started: float = field(default_factory=time.monotonic)
+
+    def aside(self, first_card_only: bool = False, explores: bool = True) -> Plan:
+        """The plan for a further search, which proves nothing and ends when this one must."""
+        return Plan(
+            first_card_only=first_card_only,
+            explores=explores,
+            seconds=self._allowed,
+            started=self.started,
+        )
 
     def finding(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages that look for a card. Each is chosen after the one before has run."""
@@ -133,7 +116,7 @@ class Plan:
 
     def _may_stride(self, state: State, fits_scale: bool) -> bool:
         """Long moves are slow, so they are for where a descent has failed or cannot be made."""
-        if not state.pressed or self.first_card_only or self.is_late(state):
+        if not state.pressed or self.first_card_only or self.is_late():
             return False
         if state.scope.hoped is not None:
             return relative_gap(state.total, state.scope.hoped) > 2 * SLIGHT
@@ -142,7 +125,7 @@ class Plan:
     def last_resorts(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages for the widest scope, when none has given a card."""
         fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
-        if state.shortfall < np.inf and not self.is_late(state):
+        if state.shortfall < np.inf:
             yield tabu.restart
         if state.best is None and self.wants_proof and not fits_scale:
             yield mip.certify
@@ -170,86 +153,6 @@ class Plan:
                 yield branching.branch
             yield mip.certify
 
-    def solve(
-        self, problem: Problem, progress: Progress = silent, start: Floats | None = None
-    ) -> State:
-        """The best card that is found, with its bound. If the state has no card, none was found."""
-        return self.prove(self.find(problem, progress, start))
-
-    def prove(self, state: State) -> State:
-        """Bound the card that was found."""
-        with self.interruptible([state]):
-            self.run(state, self.proving)
-        return state
-
-    def find(
-        self, problem: Problem, progress: Progress = silent, start: Floats | None = None
-    ) -> State:
-        """The best of the scopes that are searched. A proof waits, as it may take all the time."""
-        started, states = time.monotonic(), list[State]()
-
-        def search(scope: Scope) -> State:
-            has_fallback = any(own.has_points for own in states)
-            states.append(State(scope, progress, started=started, has_fallback=has_fallback))
-            return self.run(states[-1], self.finding)
-
-        with self.interruptible(states):
-            for card in (start, self._by_approval_rate(problem)):
-                if card is not None:
-                    search(around(problem, card, self))
-            if not self.only_from_start:
-                self._search_scopes(problem, search, states)
-        best = _best(states)
-        best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in states))
-        return best
-
-    def _search_scopes(
-        self, problem: Problem, search: Callable[[Scope], State], states: list[State]
-    ) -> None:
-        """Until one has a card. `search` adds each scope's state to `states`."""
-        has_explored = not self.explores
-        for scope in self._scopes(problem):
-            state = search(scope)
-            if (scope.pressed or state.pressed) and not (has_explored or self.should_stop(state)):
-                has_explored = True
-                for other in Rivals(usual(problem), states, self):
-                    search(other)
-            has_points = any(own.has_points for own in states)
-            if state.best is None and scope.is_last and not (has_points or self.first_card_only):
-                self.run(state, self.last_resorts)
-            # Rules that leave nothing of these characteristics may yet allow others.
-            is_emptied = bool(scope.problem.space.columns and problem.constraints.rules)
-            if state.has_points or (state.best is not None and not is_emptied):
-                break
-            if has_points and scope.seed is None:
-                break
-
-    def _by_approval_rate(self, problem: Problem) -> Floats | None:
-        """A fitted scale gives a fixed score no slope to follow, but an approval rate has one."""
-        if self.only_from_start or not isinstance(problem, fitted_scale.FittedScaleProblem):
-            return None
-        constraints = problem.constraints
-        restated = at_approval_rates(constraints.rules)
-        if all(isinstance(own, Approve) for own in restated.values()):
-            return None
-        for at, rule in restated.items():
-            constraints = constraints.with_rule(at, rule)
-        found = Plan(first_card_only=self.first_card_only).solve(
-            replace(problem, constraints=constraints)
-        )
-        return None if found.best is None else found.card
-
-    def _scopes(self, problem: Problem) -> Iterator[Scope]:
-        """Rules are often read off a card that was fitted without them, so that is tried early."""
-        each = scopes(problem, self)
-        yield next(each)
-        if self.first_card_only:
-            return
-        if is_feasible(problem):
-            for card in plain_cards(problem):
-                yield around(problem, card, self)
-        yield from each
-
     def run(self, state: State, stages: Callable[[Problem, State], Iterator[Stage]]) -> State:
         """Run some stages in one scope."""
         problem = state.problem
@@ -260,16 +163,6 @@ class Plan:
                 state.stage = stage.__name__
                 stage(problem, state, self)
         return state
-
-    @contextmanager
-    def interruptible(self, states: list[State]) -> Iterator[None]:
-        """Only a long search that the user asked for has a card worth keeping after Ctrl-C."""
-        try:
-            yield
-        except KeyboardInterrupt:
-            if not states or _best(states).best is None or not self.wants_proof:
-                raise
-            _best(states).is_interrupted = True
 
     @property
     def wants_proof(self) -> bool:
@@ -292,16 +185,25 @@ class Plan:
         """A bound from which the gap is as small as was asked, round-off allowed for."""
         return state.objective - self.wanted_gap * abs(state.objective) * (1 - 1e-6)
 
-    def seconds_left(self, state: State) -> float:
-        return (self.seconds if self.time_limit is None else self.time_limit) - state.seconds
+    @property
+    def _allowed(self) -> float:
+        return self.seconds if self.time_limit is None else self.time_limit
 
-    def is_late(self, state: State) -> bool:
-        return self.seconds_left(state) < 0
+    def seconds_left(self) -> float:
+        # Every long search watches the clock.
+        heed_stop()
+        return self.started + self._allowed - time.monotonic()
+
+    def is_late(self) -> bool:
+        return self.seconds_left() < 0
 
     def should_stop(self, state: State) -> bool:
-        """Without a card the search goes on past its time, but leaves out its longest stages."""
         is_enough = self.first_card_only or state.is_interrupted
-        return not state.needs_card and (is_enough or self.is_late(state))
+        return self.is_late() or (is_enough and not state.needs_card)
+
+    def seconds_to_decide(self) -> float:
+        """For a MIP that reads no loss. Most take a moment, which they get even when it is late."""
+        return max(self.seconds_left(), 0.2)
 
     def program(
         self, problem: Problem, constraints: PiecewiseLinear | None = None

@@ -6,22 +6,22 @@ lead to one local optimum of many.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import count
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lpscore.errors import DegenerateCardError, SolverError
+from lpscore.model.problem import Problem
 from lpscore.search.descent import Descent, Route
 from lpscore.search.fitted_scale import FittedScaleProblem
 from lpscore.search.scope import Scope, around, everything
 from lpscore.search.shortlist import shortlist
-from lpscore.search.state import COSTLY, SLIGHT, State, relative_gap
+from lpscore.search.state import COSTLY, SLIGHT, State, best_of, relative_gap
 
 if TYPE_CHECKING:
     from lpscore.search.plan import Plan
@@ -54,13 +54,15 @@ _AGREEING, _ROUNDINGS = 5, 2
 class Rivals:
     """`usual` is the search without those rules. The caller adds each scope's state to `states`."""
 
-    def __init__(self, usual: State, states: list[State], plan: Plan) -> None:
-        self.usual, self.states, self.plan = usual, states, plan
+    def __init__(
+        self, usual: State, states: list[State], plan: Plan, search: Callable[[Problem], State]
+    ) -> None:
+        self.usual, self.states, self.plan, self.search = usual, states, plan, search
         self.whole = states[-1].scope.whole
 
     @property
     def best(self) -> State:
-        return min(self.states, key=attrgetter("total"))
+        return best_of(self.states)
 
     def cost_over(self, share: float) -> bool:
         """Whether the rules may still cost this share of the objective, and there is time."""
@@ -90,13 +92,13 @@ class Rivals:
             yield around(self.whole, self.usual.card, self.plan)
         if size is not None and size.is_compact and self.cost_over(COSTLY):
             unpriced = replace(self.usual.scope.whole, size=size.without_prices())
-            if (longer := type(self.plan)().solve(unpriced)).best is not None:
+            if (longer := self.search(unpriced)).best is not None:
                 yield around(self.whole, longer.card, self.plan)
 
     def _has_time(self, done: int) -> bool:
         """Whether another route is worth its time. Each slight part of the cost is worth one."""
         plan, last = self.plan, self.states[-1]
-        if plan.first_card_only or plan.is_late(last):
+        if plan.first_card_only:
             most = 1
         elif plan.time_limit is not None and last.seconds < plan.time_limit / 2:
             most = done + 1

@@ -70,7 +70,8 @@ def repair(problem: Problem, state: State, plan: Plan) -> None:
         part, estimate = state.candidates[0].problem, state.candidates[0].estimate
         target[part.variables] = estimate.x[: len(part.variables)]
     with_outcomes = plan.holds_outcomes(problem, quick=True)
-    if (card := nearest(problem, target, state.box, with_outcomes, _NODES_TO_REPAIR)) is not None:
+    effort = Effort(plan.seconds_to_decide(), _NODES_TO_REPAIR)
+    if (card := nearest(problem, target, state.box, with_outcomes, effort)) is not None:
         root = state.root
         state.rounded = None if root is None else Candidate(problem, root.estimate, root)
         try_card(problem, state, card)
@@ -128,8 +129,7 @@ def next_cut(problem: Problem, x: Floats, hessian: Floats) -> Constraint | None:
             riskiest, safest = space.pick(by_risk[[0, -1]])
             return LinearConstraint(safest - riskiest, lower=space.least * space.step)
     if any(isinstance(form, AttributeConstraint) for form in broken):
-        must_stay, locked = needed(replace(problem, cuts=())), np.zeros(space.n_variables, bool)
-        goal = Goal(Size(), limits, constraints.of(AttributeConstraint), must_stay, locked)
+        goal = Goal.of(problem, Size(), needed(replace(problem, cuts=())))
         layout = space.layout(space.named(None))
         layout = after(layout, list(Merger(space, layout, goal, x, hessian).shorter()))
         is_later = np.diff(space.owner, prepend=[-2, -1]) == 0
@@ -173,12 +173,12 @@ def _round(problem: Problem, state: State, x: Floats) -> None:
 def projected(problem: Problem, x: Floats, box: float) -> list[Floats]:
     """A card near x that obeys the convex rules and the cuts, if one is soon found."""
     convex = [at for at, form in enumerate(problem.constraints.forms) if form.is_convex]
-    card = nearest(problem.under(convex), x, box, False, _NODES_TO_ROUND)
+    card = nearest(problem.under(convex), x, box, False, Effort(nodes=_NODES_TO_ROUND))
     return [] if card is None else [card]
 
 
 def nearest(
-    problem: Problem, x: Floats, box: float, with_outcomes: bool, nodes: int
+    problem: Problem, x: Floats, box: float, with_outcomes: bool, effort: Effort
 ) -> Floats | None:
     """By a small MIP that reads no loss."""
     space, counts = problem.space, problem.space.design.counts
@@ -188,7 +188,7 @@ def nearest(
     program.add_terms("default", PiecewiseLinear.join(defaults))
     each = program.rows((1, np.arange(len(target))))
     program.add_terms("distance", PiecewiseLinear(each, target, -weights, weights))
-    found = solve_with_highs(program.build(), Effort(nodes=nodes, gap=0.3)).x
+    found = solve_with_highs(program.build(), replace(effort, gap=0.3)).x
     return None if found is None else space.card(found)
 
 
@@ -207,7 +207,8 @@ def along_tangents(
         for share in shares_after(last_share):
             cuts = (tangents(form, space, anchor, caution, share) for form in outcomes)
             part = problem.with_cuts(*cuts)
-            if plan.should_stop(state) or not is_feasible(part):
+            # These few rounds are the usual way to a first card, so they go on past the time.
+            if (plan.should_stop(state) and not state.needs_card) or not is_feasible(part):
                 return
             try:
                 estimate = plan.estimate(part, start)

@@ -40,6 +40,8 @@ class Scope:
     hoped: float | None = None
     # Whether there is no wider scope to fall back on.
     is_last: bool = False
+    # Whether its characteristics were given, so that cards on others do not compete.
+    is_given: bool = False
     # The places of the rules on outcomes that pressed while its attributes were chosen, and
     # whether a limit on their number may have.
     pressed: frozenset[int] = frozenset()
@@ -51,6 +53,12 @@ class Scope:
         if part is not whole:
             part = replace(part, variables=np.arange(len(part.variables)))
         return cls(whole, layout, part)
+
+    def has_seed_of(self, other: Scope) -> bool:
+        """Whether both set out from the same card, so that one search would repeat the other."""
+        if self.seed is None or other.seed is None:
+            return False
+        return np.array_equal(self.in_whole(self.seed), other.in_whole(other.seed))
 
     def slacks(self, x: Floats) -> Floats:
         """Each rule's slack on a card, by the rules as they were stated for the whole problem."""

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 
@@ -81,6 +82,8 @@ class State:
     # For some of those places, the best card that is known without that rule, and its objective.
     freed: dict[int, tuple[Floats, float]] = field(default_factory=dict)
     is_interrupted: bool = False
+    # Whether the time ran out during the search under such rules, and so before any proof.
+    is_hurried: bool = False
     # Whether the MIP proved that there is no card.
     is_infeasible: bool = False
 
@@ -128,7 +131,6 @@ class State:
 
     @property
     def seconds(self) -> float:
-        # Every long search watches the clock.
         heed_stop()
         return time.monotonic() - self.started
 
@@ -166,3 +168,8 @@ class State:
         if self.best is not None:
             proof = f", bound {self.bound:.8g}, gap {self.gap:.3%}" if self.gap < np.inf else ""
             self.progress(f"Best card {self.objective:.8g}{proof}")
+
+
+def best_of(states: list[State]) -> State:
+    """The latest, of several that are as good."""
+    return min(reversed(states), key=attrgetter("total"))

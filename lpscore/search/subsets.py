@@ -11,6 +11,7 @@ from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
+from lpscore.search.driver import prove
 from lpscore.search.plan import Plan
 from lpscore.search.pruning import Pruned, Pruner
 from lpscore.search.scope import Scope
@@ -59,8 +60,9 @@ class Subsets:
         if not self.size.is_compact:
             layout = self.part.space.layout(layout.kept)
         scope = Scope.of(self.whole, self.pool.narrowed(layout), self.part.restricted(layout))
-        state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x)))
-        self.plan.prove(self.plan.run(state, self.plan.finding))
+        state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x), is_given=True))
+        plan = replace(self.plan, started=state.started)
+        prove(plan.run(state, plan.finding), plan)
         if state.is_interrupted:
             raise KeyboardInterrupt
         return None if state.best is None else state

@@ -19,6 +19,7 @@ from lpscore.search.outcomes import offer_shifted
 from lpscore.search.rounding import nearest
 from lpscore.search.shortfalls import shortfalls
 from lpscore.search.state import State
+from lpscore.solvers.highs_backend import Effort
 
 if TYPE_CHECKING:
     from lpscore.search.plan import Plan
@@ -79,11 +80,13 @@ def _walk(problem: Problem, card: Floats, stride: int, state: State, plan: Plan)
         state.shortfall = min(state.shortfall, least)
         if since > _PATIENCE and least > _NEAR:
             return
+        if plan.should_stop(state):
+            return
         if not state.needs_card:
             is_gain = state.objective + _WORTHWHILE * abs(state.objective) < before
             spare, idle = spare - (state.best is not None), 0 if is_gain else idle + 1
             is_spent = state.best is not None and spare <= 0
-            if is_spent or idle > _IDLE_MOVES or plan.should_stop(state):
+            if is_spent or idle > _IDLE_MOVES:
                 return
 
 
@@ -107,11 +110,12 @@ def restart(problem: Problem, state: State, plan: Plan) -> None:
     """Walk from cards that weigh the characteristics in other ways, while the walks come near."""
     space, rng = problem.space, np.random.default_rng(0)
     for attempt in range(_MOST_RESTARTS):
-        if state.best is not None or (attempt > _FIRST_RESTARTS and state.shortfall > 3 * _NEAR):
+        is_far = attempt > _FIRST_RESTARTS and state.shortfall > 3 * _NEAR
+        if state.best is not None or is_far or plan.is_late():
             return
         factors = rng.uniform(-0.5, 2, len(space.columns)).clip(0)
         target = space.centred(problem.guess * np.append(1, factors[space.owner]), integer=False)
-        if (card := nearest(problem, target, state.box, False, _NODES)) is not None:
+        if (card := nearest(problem, target, state.box, False, Effort(nodes=_NODES))) is not None:
             offer_shifted(problem, state, card)
             if space.is_integer:
                 _walk(problem, card, 1, state, plan)

@@ -116,6 +116,21 @@ def test_every_card_obeys_the_rules(settings):
         assert (lp.check_rules(card, model.rules, X, y).slack > -1e-6).all()
 
 
+def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns():
+    """The best card leans on column a, which the groups differ in. Those without it are fair."""
+    X, y = book(4, columns=4)
+    X = X[["a", "b", "c"]].assign(group=np.where(X["a"] > 0, "high", "low"))
+    fair = rules.approval_ratio("group", "high", "low", 0.7, rules.at_approval(0.7))
+    table = near(lp.LPScorecard(rules=[fair]), X, y, count=7)
+    binds, costs = [], []
+    for names, card in zip(sets_of(table), table.card, strict=True):
+        free = lp.LPScorecard(rules=[rules.forbid(set(X) - names)]).fit(X, y)
+        costs.append(not lp.check_rules(free.card_, [fair], X, y).holds.all())
+        binds.append(json.loads(card.record)["rules"][0]["binds"])
+    assert binds == costs
+    assert set(binds) == {True, False}
+
+
 def test_a_wide_table_offers_a_near_duplicate():
     X, y = book(0)
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(X), 150))).add_prefix("noise")

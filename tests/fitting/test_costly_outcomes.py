@@ -1,6 +1,7 @@
 """Rules on outcomes that take the card far from the best one without them."""
 
 import signal
+from collections import Counter
 from itertools import islice
 from types import SimpleNamespace
 
@@ -12,8 +13,9 @@ from lpscore import rules
 from lpscore.estimators import solving
 from lpscore.estimators.formulate import formulate
 from lpscore.model.outcome_forms import OutcomeConstraint
-from lpscore.search import improvement, mip, tabu
+from lpscore.search import binding, improvement, mip, rounding, tabu
 from lpscore.search.blurring import BlurredRules
+from lpscore.search.driver import find
 from lpscore.search.lagrangian import Lagrangian
 from lpscore.search.plan import Plan
 
@@ -180,11 +182,11 @@ def steps(monkeypatch):
 
 
 def test_a_time_limit_ends_a_descent_and_the_work_behind_binds(book, steps, monkeypatch):
-    finds, find = [], Plan.find
-    monkeypatch.setattr(Plan, "find", lambda *a, **k: finds.append(steps.count) or find(*a, **k))
+    monkeypatch.setattr(binding, "find", None)
     monkeypatch.setattr(Plan, "seconds_left", lambda *_: -1 if steps.count >= 3 else 1000)
-    result = model_under(FAIR, rules.approve(0.7, 530), time_limit=1000).fit(*book).result_
-    assert (result.status, steps.count, max(finds)) == ("time_limit", 3, 0)
+    with pytest.warns(UserWarning, match="time_limit ran out") as caught:
+        result = model_under(FAIR, rules.approve(0.7, 530), time_limit=1000).fit(*book).result_
+    assert (result.status, steps.count, caught[0].filename) == ("time_limit", 3, __file__)
     assert result.rules.binds.iloc[0]
 
 
@@ -207,7 +209,7 @@ def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
     """Empty attributes give moves that change nothing, among which it must not idle."""
     model = model_under(rules.approved_mean("spend", 540, at_least=-0.1), size="full")
     problem = formulate(model, model._bin(*book))
-    start = Plan(explores=False).find(problem)
+    start = find(problem, Plan(explores=False))
     walk = islice(tabu._cards(start.problem, start.best, 1), 150)
     assert sum(not shortfall for _, shortfall in list(walk)[50:]) >= 10
 
@@ -215,9 +217,9 @@ def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
 def test_a_card_that_time_cut_short_has_the_best_base(book):
     model = model_under(FAIR)
     problem = formulate(model, model._bin(*book))
-    good = Plan(explores=False).find(problem)
+    good = find(problem, Plan(explores=False))
     late = Plan(only_from_start=True, seconds=0)
-    found = late.find(problem, start=good.card + problem.space.flat(40))
+    found = find(problem, late, start=good.card + problem.space.flat(40))
     assert found.card[0] == pytest.approx(good.card[0], abs=1)
 
 
@@ -228,3 +230,43 @@ def test_a_search_that_is_out_of_time_does_not_go_on_to_explain(book, monkeypatc
         model_under(*listed, time_limit=1e-9).fit(*book)
     assert not caught.value.is_proven
     assert set(map(str, listed)) < set(caught.value.rules)
+
+
+@pytest.mark.parametrize("settings", [{}, {"step": None}, {"scale": "fit"}])
+@pytest.mark.parametrize("allowed", [0, 2])
+def test_no_stage_of_a_search_without_a_card_outlasts_the_time(
+    book, monkeypatch, settings, allowed
+):
+    """The clock runs out as a given stage of the search begins, and then the work is counted."""
+    begun, late = [], Counter()
+
+    def count(owner, name):
+        own = getattr(owner, name)
+
+        def counted(*args):
+            late[name] += len(begun) > allowed
+            return own(*args)
+
+        monkeypatch.setattr(owner, name, counted)
+
+    def walk(problem, state, plan, own=tabu.walk):
+        begun.extend([plan] * (plan.time_limit is not None))
+        own(problem, state, plan)
+
+    for owner, name in (tabu, "shortfalls"), (Lagrangian, "step"), (rounding, "along_tangents"):
+        count(owner, name)
+    monkeypatch.setattr(tabu, "walk", walk)
+    monkeypatch.setattr(mip, "certify", lambda *_: None)
+    monkeypatch.setattr(Plan, "seconds_left", lambda *_: -1 if len(begun) > allowed else 1000)
+    at_half = rules.at_approval(0.5)
+    listed = rules.accepted_bad_rate(0.01, at_half), rules.max_total_attributes(12)
+    with pytest.raises(lp.InfeasibleError, match="within the time_limit"):
+        model_under(*listed, time_limit=1000, **settings).fit(*book)
+    assert (late["shortfalls"], late["step"]) == (0, 0)
+    assert late["along_tangents"] <= 1
+
+
+def test_the_searches_of_one_fit_share_its_clock():
+    plan = Plan(time_limit=5, started=-100)
+    aside = plan.aside(first_card_only=True)
+    assert (aside.started, aside.seconds, aside.wants_proof) == (-100, 5, False)

@@ -64,8 +64,7 @@ def refits(
         if not pool.any() or not can_drop(whole, ~pool):
             return [None] * len(cards)
         subsets = Subsets(whole, pool, pipeline.plan_of(model))
-        chosen = (subsets.pruned(own[pool], keeps_all=True) for own in marks)
-        states = (None if own is None else subsets.solved(own) for own in chosen)
+        states = (subsets.refitted(own[pool]) for own in marks)
         return [
             None if own is None else assemble(model, own.scope, own.best_in(own.problem))
             for own in states

@@ -2,14 +2,15 @@
 
 A node bars some characteristics, and stands for the best card without them. Each of its children
 bars one more of that card's. While a node may have a place it is judged ever more closely: by the
-model of swaps, then by pruning, and at last by the search that a fit makes.
+model of swaps, then by pruning, and at last by the search that a fit makes. The first two
+misjudge rules on outcomes, so where those press, each node is fitted.
 """
 
 from __future__ import annotations
 
 import heapq
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from lpscore.search.feasibility import barred
 from lpscore.search.plan import Plan
 from lpscore.search.pruning import Pruned
 from lpscore.search.shortlist import profile, shortlist
-from lpscore.search.state import State
+from lpscore.search.state import State, best_of
 from lpscore.search.subsets import Subsets, printed
 from lpscore.search.swaps import swaps
 
@@ -57,10 +58,13 @@ def alternatives(
     """Up to `count` cards, best first, that are `within` a share of the best one's objective."""
     if count == 1 or not printed(first).any():
         return [first]
-    search = _Search(first, plan, count, within, is_card)
+    whole = first.scope.whole
+    subsets = Subsets(whole, _pool(whole, printed(first), plan), plan)
+    ranking = _Ranking(count, within, is_card, {printed(first).tobytes(): first})
+    search = (_ByFits if subsets.pruner.pressed else _ByPruning)(first, subsets, ranking)
     while search.step():
-        progress(f"Near the best: {len(search.best())} of {count} cards")
-    return search.best()
+        progress(f"Near the best: {len(ranking.best())} of {count} cards")
+    return ranking.best()
 
 
 def _likeness(ones: Floats, others: Floats) -> Floats:
@@ -81,25 +85,84 @@ def _pool(whole: Problem, on: Flags, plan: Plan) -> Flags:
     return pool
 
 
-class _Search:
+@dataclass
+class _Ranking:
+    """The best card that is known for each set of characteristics."""
+
+    count: int
+    within: float
+    is_card: Callable[[State], bool]
+    cards: dict[bytes, State]
+
+    def offer(self, state: State) -> bool:
+        """False if it is no card to show."""
+        if not (on := printed(state)).any() or not self.is_card(state):
+            return False
+        self.cards[on.tobytes()] = best_of([state, self.cards.get(on.tobytes(), state)])
+        return True
+
+    def limit(self, hoped: Sequence[float] = ()) -> float:
+        """The most that a card's objective may be, to have a place among the known and these."""
+        ranked = sorted([*(own.total for own in self.cards.values()), *hoped])
+        return min([ranked[0] + self.within * abs(ranked[0]), *ranked[self.count - 1 :]])
+
+    def best(self) -> list[State]:
+        ranked = sorted(self.cards.values(), key=lambda own: own.total)[: self.count]
+        return [own for own in ranked if own.total <= self.limit()]
+
+
+class _ByFits:
+    """A node is judged by its parent's objective, and what barring the same column has cost."""
+
+    def __init__(self, first: State, subsets: Subsets, ranking: _Ranking) -> None:
+        self.subsets, self.ranking, self.pool = subsets, ranking, subsets.pool.kept
+        # A column that has not been barred yet may cost nothing, so each is tried once.
+        self.costs = np.zeros(self.pool.sum())
+        self.fits_left = printed(first).sum() + _MOST_SOLVED * ranking.count
+        # For each set that is allowed: its parent, and the column that it bars.
+        self.open, self.seen = dict[bytes, tuple[State, int]](), set[bytes]()
+        self._branch(np.ones(len(self.costs), bool), first)
+
+    def _branch(self, allowed: Flags, state: State) -> None:
+        for at in np.flatnonzero(printed(state)[self.pool]).tolist():
+            if (left := (allowed & (np.arange(len(allowed)) != at)).tobytes()) not in self.seen:
+                self.seen.add(left)
+                self.open[left] = state, at
+
+    def _guess(self, key: bytes) -> float:
+        parent, at = self.open[key]
+        return parent.total + _OPTIMISM * float(self.costs[at])
+
+    def step(self) -> bool:
+        """Fit one node. False if none is left that could have a place."""
+        key = min(self.open, key=self._guess, default=None)
+        if key is None or not self.fits_left or self._guess(key) > self.ranking.limit():
+            return False
+        (parent, at), allowed = self.open.pop(key), np.frombuffer(key, bool)
+        state, self.fits_left = self.subsets.searched(allowed, parent.card), self.fits_left - 1
+        if state is not None and self.ranking.offer(state):
+            self.costs[at] = max(state.total - parent.total, 0)
+            self._branch(allowed, state)
+        else:
+            self.costs[at] = np.inf
+        return True
+
+
+class _ByPruning:
     """Guesses become finalists by pruning, and those become cards by solving.
 
     `least_error` is the least by which a card's objective has passed its pruned value.
     """
 
-    def __init__(
-        self, first: State, plan: Plan, count: int, within: float, is_card: Callable[[State], bool]
-    ) -> None:
-        whole, on = first.scope.whole, printed(first)
-        self.count, self.within, self.is_card = count, within, is_card
-        self.pool = _pool(whole, on, plan)
-        self.subsets = subsets = Subsets(whole, self.pool, plan)
+    def __init__(self, first: State, subsets: Subsets, ranking: _Ranking) -> None:
+        self.subsets, self.ranking, self.pool = subsets, ranking, subsets.pool.kept
+        on = printed(first)
         space = subsets.part.space
         profiles = np.array([profile(space, at) for at in range(len(space.columns))])
         self.twins = _likeness(profiles, profiles) >= subsets.size.near_duplicate
         self.twins[space.fixed] = False
         self.guesses, self.finalists = list[_Guess](), list[Pruned]()
-        self.cards, self.least_error = {on.tobytes(): first}, 0.0
+        self.least_error = 0.0
         # What has been guessed at, pruned, and made a finalist.
         self.guessed, self.pruned = set[bytes](), dict[bytes, Pruned | None]()
         self.chosen, self.solved = {on[self.pool].tobytes()}, 0
@@ -107,26 +170,16 @@ class _Search:
             self.least_error = first.total - root.value
             self._branch(np.ones(len(space.columns), bool), root)
 
-    def _limit(self, objectives: list[float]) -> float:
-        """The most that a card's objective may be, to have a place among these."""
-        ranked = sorted(objectives)
-        return min([ranked[0] + self.within * abs(ranked[0]), *ranked[self.count - 1 :]])
-
-    def best(self) -> list[State]:
-        limit = self._limit([own.total for own in self.cards.values()])
-        ranked = sorted(self.cards.values(), key=lambda own: own.total)[: self.count]
-        return [own for own in ranked if own.total <= limit]
-
     def step(self) -> bool:
         """Judge one node more closely. False if none is left that could have a place."""
-        known = [own.total for own in self.cards.values()]
+        limit, count = self.ranking.limit, self.ranking.count
         hoped = [own.value + self.least_error for own in self.finalists]
         # A guess that leads to a set that was pruned before is cheap, but not free.
         spent = max(len(self.pruned), (len(self.guessed) - len(self.guesses)) / 10)
-        can_prune = self.guesses and spent < _MOST_PRUNED * self.count
-        if can_prune and self.guesses[0].value + self.least_error < self._limit(known + hoped):
+        can_prune = self.guesses and spent < _MOST_PRUNED * count
+        if can_prune and self.guesses[0].value + self.least_error < limit(hoped):
             self._prune(heapq.heappop(self.guesses))
-        elif hoped and hoped[0] < self._limit(known) and self.solved < _MOST_SOLVED * self.count:
+        elif hoped and hoped[0] < limit() and self.solved < _MOST_SOLVED * count:
             self._solve(self.finalists.pop(0))
         else:
             return False
@@ -147,14 +200,11 @@ class _Search:
 
     def _solve(self, pruned: Pruned) -> None:
         state, self.solved = self.subsets.solved(pruned), self.solved + 1
-        if state is None or not (on := printed(state)).any() or not self.is_card(state):
+        if state is None or not self.ranking.offer(state):
             return
         self.least_error = min(self.least_error, state.total - pruned.value)
-        self.cards[on.tobytes()] = min(
-            self.cards.get(on.tobytes(), state), state, key=lambda own: own.total
-        )
         # If rounding left fewer characteristics, any set between the two would give this card too.
-        fewest, most = on[self.pool], pruned.layout.kept
+        fewest, most = printed(state)[self.pool], pruned.layout.kept
         self.finalists = [
             own
             for own in self.finalists

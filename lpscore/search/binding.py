@@ -65,7 +65,7 @@ def _without(place: int, state: State, plan: Plan) -> State:
 
 def _under(places: list[int], state: State, plan: Plan) -> State:
     """A brief search under only some of the rules."""
-    scope, whole, brief = state.scope, state.scope.whole, plan.aside(explores=False)
+    scope, whole, brief = state.scope, state.scope.whole, plan.aside(most_routes=0)
     if scope.is_given:
         freed = replace(scope, problem=state.problem.under(places), seed=state.best)
         found = brief.run(State(freed), brief.finding)

@@ -109,7 +109,7 @@ class _Driver:
 
     def search_scopes(self) -> None:
         """Until one has a card, or the time is up."""
-        problem, plan, has_explored = self.problem, self.plan, not self.plan.explores
+        problem, plan, has_explored = self.problem, self.plan, not self.plan.most_routes
         for scope in self._scopes():
             state = self.search(scope)
             if (scope.pressed or state.pressed) and not (has_explored or plan.should_stop(state)):

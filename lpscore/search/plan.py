@@ -76,18 +76,18 @@ class Plan:
     most_variables: int = SHORTLIST
     # Unless a proof is asked for, round an estimate and find no bound, whatever the width.
     is_quick: bool = False
-    # Whether to go on to other attributes and local optima where rules on outcomes cost much.
-    explores: bool = True
+    # Where rules on outcomes cost much, how many other local optima to look for at most.
+    most_routes: float = np.inf
     # A time limit that asks for no proof.
     seconds: float = np.inf
     # When the clock began. All the searches of one fit share it.
     started: float = field(default_factory=time.monotonic)
 
-    def aside(self, first_card_only: bool = False, explores: bool = True) -> Plan:
+    def aside(self, first_card_only: bool = False, most_routes: float = np.inf) -> Plan:
         """The plan for a further search, which proves nothing and ends when this one must."""
         return Plan(
             first_card_only=first_card_only,
-            explores=explores,
+            most_routes=most_routes,
             seconds=self._allowed,
             started=self.started,
         )

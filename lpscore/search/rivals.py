@@ -105,7 +105,7 @@ class Rivals:
         else:
             affordable = _ROWS // len(self.whole.space.design)
             most = min(max(affordable, self.cost_over(_WORTH_WAITING)), len(_ROUTES))
-        return done < most and self.cost_over((done + 1) * SLIGHT)
+        return done < min(most, plan.most_routes) and self.cost_over((done + 1) * SLIGHT)
 
     def _descents(self) -> Iterator[Scope]:
         wide, values, multipliers = self._wide(), list[float](), None

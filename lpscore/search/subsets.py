@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 
 import numpy as np
 
-from lpscore.arrays import Flags
+from lpscore.arrays import Flags, Floats
 from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
-from lpscore.search.driver import prove
+from lpscore.search.driver import find, prove
+from lpscore.search.feasibility import is_feasible
 from lpscore.search.plan import Plan
 from lpscore.search.pruning import Pruned, Pruner
 from lpscore.search.scope import Scope
 from lpscore.search.state import State
+
+# Of the descents that a fit makes under costly rules on outcomes, the first few gain most.
+_ROUTES = 4
 
 
 def printed(state: State) -> Flags:
@@ -35,7 +40,7 @@ class Subsets:
         self.part = whole.restricted(self.pool)
         self.limits = self.part.constraints.of(CardinalityConstraint)
         self.pruner = Pruner(self.part, plan)
-        self.plan = replace(plan, is_quick=True)
+        self.plan = replace(plan, is_quick=True, most_routes=_ROUTES)
 
     def meets_demands(self, allowed: Flags) -> bool:
         """Whether these hold the characteristics that the rules ask for."""
@@ -60,9 +65,36 @@ class Subsets:
         if not self.size.is_compact:
             layout = self.part.space.layout(layout.kept)
         scope = Scope.of(self.whole, self.pool.narrowed(layout), self.part.restricted(layout))
-        state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x), is_given=True))
+        state = State(replace(scope, start=self.pruner.estimate(layout, pruned.x)))
         plan = replace(self.plan, started=state.started)
-        prove(plan.run(state, plan.finding), plan)
-        if state.is_interrupted:
-            raise KeyboardInterrupt
-        return None if state.best is None else state
+        return _proven(plan.run(state, plan.finding), plan)
+
+    def searched(self, allowed: Flags, start: Floats | None = None) -> State | None:
+        """A fit of its own among these, for where rules on outcomes press. Pruning misjudges those.
+
+        `start` is a good card of the whole problem, perhaps on other characteristics.
+        """
+        inner = self.part.space.layout(allowed)
+        if not (allowed.any() and self.meets_demands(allowed) and is_feasible(self.part, inner)):
+            return None
+        outer, plan = self.pool.narrowed(inner), replace(self.plan, started=time.monotonic())
+        part = Scope.of(self.whole, outer, self.whole.restricted(outer)).problem
+        state = find(part, plan, start=None if start is None else start[outer.variables])
+        layout = outer.narrowed(state.scope.layout)
+        state.scope = replace(state.scope, whole=self.whole, layout=layout, wanted=None)
+        return _proven(state, plan)
+
+    def refitted(self, kept: Flags) -> State | None:
+        """The card on these characteristics."""
+        if self.pruner.pressed:
+            return self.searched(kept)
+        pruned = self.pruned(kept, keeps_all=True)
+        return None if pruned is None else self.solved(pruned)
+
+
+def _proven(state: State, plan: Plan) -> State | None:
+    state.scope = replace(state.scope, is_given=True)
+    prove(state, plan)
+    if state.is_interrupted:
+        raise KeyboardInterrupt
+    return None if state.best is None else state

@@ -12,6 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.search import subsets
 
 
 def book(seed, rows=1500, columns=5):
@@ -116,8 +117,10 @@ def test_every_card_obeys_the_rules(settings):
         assert (lp.check_rules(card, model.rules, X, y).slack > -1e-6).all()
 
 
-def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns():
+def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch):
     """The best card leans on column a, which the groups differ in. Those without it are fair."""
+    # As if each search had met the rule on its way.
+    monkeypatch.setattr(subsets, "prove", lambda state, _: state.pressed.add(0))
     X, y = book(4, columns=4)
     X = X[["a", "b", "c"]].assign(group=np.where(X["a"] > 0, "high", "low"))
     fair = rules.approval_ratio("group", "high", "low", 0.7, rules.at_approval(0.7))

@@ -156,6 +156,18 @@ def test_of_several_rules_those_bind_that_cost(book, listed):
     assert binds == costs
 
 
+@pytest.mark.slow
+def test_the_cards_near_the_best_are_as_good_as_fits_without_a_column(book):
+    X, y = book[0].drop(columns=["housing", "age"]), book[1]
+    fair = rules.approval_ratio("group", "a", "b", 0.85, AT_70)
+    model = model_under(fair, rules.require("income"))
+    table = lp.near_best(model, X, y, count=2, within=1, cv=None, verbose=False)
+    others = set(table.card[0].names) - {"income"}
+    fits = (model_under(fair, rules.require("income"), rules.forbid(name)) for name in others)
+    best = min(own.fit(X, y).result_.objective for own in fits)
+    assert table.objective[1] <= 1.005 * best
+
+
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     rule = rules.accepted_bad_rate(0.06, 540)
     first = model_under(rule).fit(*book)
@@ -209,7 +221,7 @@ def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
     """Empty attributes give moves that change nothing, among which it must not idle."""
     model = model_under(rules.approved_mean("spend", 540, at_least=-0.1), size="full")
     problem = formulate(model, model._bin(*book))
-    start = find(problem, Plan(explores=False))
+    start = find(problem, Plan(most_routes=0))
     walk = islice(tabu._cards(start.problem, start.best, 1), 150)
     assert sum(not shortfall for _, shortfall in list(walk)[50:]) >= 10
 
@@ -217,7 +229,7 @@ def test_a_walk_that_starts_within_the_rules_comes_back_to_them(book):
 def test_a_card_that_time_cut_short_has_the_best_base(book):
     model = model_under(FAIR)
     problem = formulate(model, model._bin(*book))
-    good = find(problem, Plan(explores=False))
+    good = find(problem, Plan(most_routes=0))
     late = Plan(only_from_start=True, seconds=0)
     found = find(problem, late, start=good.card + problem.space.flat(40))
     assert found.card[0] == pytest.approx(good.card[0], abs=1)

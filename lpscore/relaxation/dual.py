@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from lpscore.arrays import Flags, Floats
+from lpscore.model.curves import Curve
 from lpscore.model.layout import Layout
 from lpscore.model.losses import Loss
 from lpscore.solvers.interior import QuadraticSolver
@@ -27,10 +28,13 @@ _MOST_STEPS, _GRAM_ROWS = 20, 2000
 
 
 class MergedRows:
-    """The distinct rows of a layout, over its variables that are not `pinned` to 0."""
+    """The distinct rows of a layout, over its variables that are not `pinned` to 0.
 
-    def __init__(self, loss: Loss, layout: Layout, pinned: Flags) -> None:
-        self.loss, self.layout, self.pinned = loss, layout, pinned
+    If scores are whole numbers, a tangent need only stay under the loss at those, and lies higher.
+    """
+
+    def __init__(self, loss: Loss, layout: Layout, pinned: Flags, is_whole: bool) -> None:
+        self.loss, self.layout, self.pinned, self.is_whole = loss, layout, pinned, is_whole
         self.rows = loss.design.restricted(layout).fetched
         self.free = pinned @ layout.basis == 0
         self.variables = layout.variables[self.free]
@@ -41,6 +45,7 @@ class MergedRows:
             curve.slopes[[0, -1], None] * self.rows.weights[own] for curve, own in self._classes
         ]
         self.lowest, self.highest = np.hstack(ends)
+        self._corners = [_corners(curve, is_whole) for curve in loss.curves.by_class]
 
     def smoothed(self, x: Floats) -> tuple[float, Floats, Floats]:
         """The smoothed loss of a card, and each row's slope and curvature."""
@@ -57,12 +62,21 @@ class MergedRows:
     def intercepts(self, slopes: Floats) -> Floats:
         """The total of the tangents with these slopes at a score of 0. Takes several lines too."""
         total = np.zeros(slopes.shape[:-1])
-        for curve, own in self._classes:
+        for (knots, heights, between), own in zip(self._corners, self.rows.classes, strict=True):
             weights = self.rows.weights[own]
-            knot = np.searchsorted(curve.slopes[1:-1], slopes[..., own] / weights)
-            total += curve.heights.take(knot) @ weights
-            total -= (curve.knots.take(knot) * slopes[..., own]).sum(axis=-1)
+            knot = np.searchsorted(between, slopes[..., own] / weights)
+            total += heights.take(knot) @ weights
+            total -= (knots.take(knot) * slopes[..., own]).sum(axis=-1)
         return total
+
+
+def _corners(curve: Curve, is_whole: bool) -> tuple[Floats, Floats, Floats]:
+    """The scores at which a tangent may touch, the loss there, and the slopes between them."""
+    if not is_whole:
+        return curve.knots, curve.heights, curve.slopes[1:-1]
+    knots = np.union1d(np.floor(curve.knots), np.ceil(curve.knots))
+    heights = curve(knots)
+    return knots, heights, np.diff(heights) / np.diff(knots)
 
 
 @dataclass(frozen=True)
@@ -125,7 +139,7 @@ class DualBound(NewtonModel):
     def _own(self, z: Floats) -> Curvature:
         rows = self.near.rows
         if rows.layout is not self._layout:
-            rows = MergedRows(rows.loss, self._layout, rows.pinned)
+            rows = MergedRows(rows.loss, self._layout, rows.pinned, rows.is_whole)
         return Curvature(rows, self._card(z))
 
     def _use(self, near: Curvature) -> None:

@@ -104,7 +104,9 @@ class _Tree:
     def _curvature(self, node: _Node) -> Curvature | None:
         if not self.has_duals:
             return None
-        rows = MergedRows(self.problem.loss, self.choices.layout(node.kept), self.pinned)
+        # A fitted scale puts whole points anywhere on the loss's.
+        is_whole = self.problem.space.is_integer and not self.fits_scale
+        rows = MergedRows(self.problem.loss, self.choices.layout(node.kept), self.pinned, is_whole)
         return Curvature(rows, node.x)
 
     def _dual(self, near: Curvature, layout: Layout, start: Floats) -> DualBound:

@@ -74,6 +74,7 @@ def _close(problem: Problem, node: Node, nodes: list[Node], state: State, plan: 
             seconds=plan.seconds_left(),
             nodes=None if plan.wants_proof else _DEFAULT_NODES,
             gap=wanted / 2,
+            is_long=plan.wants_proof,
             enough=value - wanted * abs(value) * (1 - 1e-6)
             if wanted > PROVEN and value < np.inf
             else np.inf,

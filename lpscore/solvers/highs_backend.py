@@ -38,6 +38,8 @@ class Effort:
     nodes: int | None = None
     gap: float = 0.0
     enough: float = np.inf
+    # With a constraint for each of thousands of rows, interior points solve the root twice as fast.
+    is_long: bool = False
 
 
 def _load(program: Program, **options: object) -> Any:
@@ -68,6 +70,7 @@ def solve_with_highs(
         "time_limit": float(max(effort.seconds, 1e-3)),
         "mip_rel_gap": float(effort.gap),
         "mip_abs_gap": 1e-9,
+        "mip_lp_solver": "ipm" if effort.is_long else "choose",
     }
     if effort.nodes is not None:
         options["mip_max_nodes"] = effort.nodes

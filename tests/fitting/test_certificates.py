@@ -7,6 +7,8 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.estimators.formulate import formulate
+from lpscore.relaxation.dual import MergedRows
 from lpscore.search import branching, fitted_scale
 from lpscore.search.plan import Plan
 from tests.plain import random_book
@@ -97,10 +99,27 @@ def test_a_dual_bound_is_just_under_the_exact_relaxation(seed, listed, monkeypat
     monkeypatch.setattr("lpscore.search.mip.certify", lambda *_: None)
     X, y, _ = random_book(seed, 600, (3, 4, 3, 2, 4))
     listed = [rules.max_characteristics(2), *listed]
-    lp.LPScorecard(binner="passthrough", size="full", step=5, rules=listed, gap=0).fit(X, y)
+    lp.LPScorecard(binner="passthrough", size="full", step=None, rules=listed, gap=0).fit(X, y)
     bounds, exact, enough = np.array(pairs).T
     assert (bounds <= exact * (1 + 1e-7)).all()
     assert (bounds >= np.minimum(exact, enough) * (1 - 2e-3)).all()
+
+
+@pytest.mark.parametrize("step", [1, 5, 20])
+def test_with_whole_scores_a_tangent_is_as_high_as_those_allow(step):
+    X, y, _ = random_book(0, 200, (3, 4))
+    model = lp.LPScorecard(binner="passthrough", step=step)
+    problem = formulate(model, model._bin(X, y))
+    space, curves = problem.space, problem.loss.curves
+    layout, pinned = space.layout(space.named(None)), np.zeros(space.n_variables, bool)
+    whole, real = (MergedRows(problem.loss, layout, pinned, own) for own in (True, False))
+    slopes = np.random.default_rng(0).uniform(whole.lowest, whole.highest)
+    scores, expected = np.arange(-2000, 3000), 0
+    for curve, own in zip(curves.by_class, whole.rows.classes, strict=True):
+        losses = np.outer(whole.rows.weights[own], curve(scores))
+        expected += (losses - np.outer(slopes[own], scores)).min(axis=1).sum()
+    assert whole.intercepts(slopes) == pytest.approx(expected, rel=1e-10)
+    assert real.intercepts(slopes) <= whole.intercepts(slopes)
 
 
 @pytest.mark.parametrize("cap", [rules.max_total_attributes(5), rules.max_attributes(2)])

@@ -83,7 +83,7 @@ class LPScorecard(CardClassifier):
         What solves the MIP: "highs", the name of one of CVXPY's solvers, or a PuLP solver.
     time_limit : float, optional
         Improve and bound the card until the search has taken this many seconds. A search that has
-        no card by then still makes a last attempt to find one.
+        no card by then finishes the attempt that it has begun, and raises an error if that fails.
     gap : float, optional
         Go on until the card is proven within this share of the best.
     unseen : {"average", "worst", "error"}, default "average"

@@ -8,12 +8,14 @@ Later steps mostly end with the same terms on their knots, so an active-set meth
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
 from lpscore.arrays import Floats
+from lpscore.errors import DegenerateCardError
 from lpscore.solvers.piecewise import PiecewiseLinear
 
 # It takes about ten.
@@ -101,13 +103,17 @@ class QuadraticSolver:
         from lpscore.solvers.cvxpy_backend import minimise_quadratic
 
         unit, size = float(radius.min()), float(hessian.diagonal().max())
+        model = partial(minimise_quadratic, hessian * unit**2, gradient * unit)
         with warnings.catch_warnings():
             # The step only steers, so a rough one is nothing that the user need hear of.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            found, _ = minimise_quadratic(
-                hessian * unit**2, gradient * unit, self.own, x, unit, size
-            )
-        return found - x
+            try:
+                return model(self.own, x, unit, size)[0] - x
+            except DegenerateCardError:
+                # The model may have no least value where the objective has one.
+                each = sparse.eye_array(len(x), format="csr")
+                box = PiecewiseLinear.constraints(each, x - radius, x + radius)
+                return model(PiecewiseLinear.join([self.own, box]), x, unit, size)[0] - x
 
     def interior_step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float

@@ -282,3 +282,10 @@ def test_the_searches_of_one_fit_share_its_clock():
     plan = Plan(time_limit=5, started=-100)
     aside = plan.aside(first_card_only=True)
     assert (aside.started, aside.seconds, aside.wants_proof) == (-100, 5, False)
+
+
+@pytest.mark.filterwarnings("ignore:No column earned points")
+def test_scores_held_where_the_loss_is_straight_are_not_called_separable(book):
+    gap = rules.mean_score_gap("group", "a", "b", 0.3, unit="sd")
+    model = model_under(rules.score_range(0, 100), gap, step=None).fit(*book)
+    assert model.card_.score(book[0]).between(0, 100).all()

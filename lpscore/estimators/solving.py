@@ -11,6 +11,7 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.binding import search_without_each
+from lpscore.search.choices import caps_leave_room
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
 from lpscore.search.driver import find, interruptible, prove, search
 from lpscore.search.feasibility import outcomes_are_possible
@@ -29,7 +30,7 @@ def solve(
     """Without `needs_card`, only a conflict that is proven is an error."""
     design, constraints = problem.space.design, problem.constraints
     progress(f"Solving: {design.n_variables:,} variables, {len(design):,} distinct rows")
-    if outcomes_are_possible(problem):
+    if outcomes_are_possible(problem) and caps_leave_room(problem):
         state = _searched(problem, plan, progress, start)
     else:
         state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)

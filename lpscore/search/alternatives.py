@@ -23,7 +23,7 @@ from lpscore.search.feasibility import barred
 from lpscore.search.plan import Plan
 from lpscore.search.pruning import Pruned
 from lpscore.search.shortlist import profile, shortlist
-from lpscore.search.state import State, best_of
+from lpscore.search.state import State
 from lpscore.search.subsets import Subsets, printed
 from lpscore.search.swaps import swaps
 
@@ -98,7 +98,11 @@ class _Ranking:
         """False if it is no card to show."""
         if not (on := printed(state)).any() or not self.is_card(state):
             return False
-        self.cards[on.tobytes()] = best_of([state, self.cards.get(on.tobytes(), state)])
+        # A card is no alternative to a better one that has only some of its characteristics.
+        known = [(np.frombuffer(key, bool), own) for key, own in self.cards.items()]
+        if not any((used <= on).all() and own.total <= state.total for used, own in known):
+            left = (pair for pair in known if (on > pair[0]).any() or pair[1].total < state.total)
+            self.cards = {used.tobytes(): own for used, own in (*left, (on, state))}
         return True
 
     def limit(self, hoped: Sequence[float] = ()) -> float:

@@ -72,5 +72,5 @@ def _under(places: list[int], state: State, plan: Plan) -> State:
     elif any(whole.constraints.forms[at].reads_rows for at in places):
         found = find(whole.under(places), brief, start=state.card)
     else:
-        found = usual(whole)
+        found = usual(whole, plan)
     return state if found.best is None else found

@@ -111,8 +111,13 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
     if not is_feasible(replace(oracle.whole, constraints=conflict)):
         convex = [at for at, form in enumerate(conflict.forms) if form.is_convex]
         conflict, is_proven = conflict.only(convex), True
+    elif any(form.reads_rows for form in conflict.forms):
+        # The MIP settles the other rules at once, and each test with those on outcomes is a search.
+        others = replace(oracle.whole, constraints=conflict).without_outcomes().constraints
+        if oracle(others) is False:
+            conflict, is_proven = others, True
     # A good card reaches further than the first that a test of feasibility comes upon.
-    oracle.cards += plain_cards(replace(oracle.whole, constraints=conflict))
+    oracle.cards += plain_cards(replace(oracle.whole, constraints=conflict), oracle.plan)
     # A deletion filter: drop each rule without which the rest still conflict, as surely as before.
     doubtful, implied = [], [rule for rule in conflict.rules if rule.is_implied]
     for spare in reversed(range(len(conflict.rules))):
@@ -134,7 +139,10 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
         refitted = refitted.with_rule(len(refitted.rules), rule)
     for at, rule in enumerate(conflict.rules):
         lines.append(f"  - {rule.in_full}")
-        if at < _MOST_LIMITS and (limit := _reachable(oracle, refitted, at)) is not None:
+        limit = _reachable(oracle, refitted, at) if at < _MOST_LIMITS else None
+        # Tests that time cut short would make the limit seem much farther off than it is.
+        is_hurried = oracle.plan.is_late() and (oracle.undecided or conflict.forms[at].reads_rows)
+        if limit is not None and not is_hurried:
             lines[-1] += f" (a limit of {limit:.10g} can be reached)"
     lines += dict.fromkeys(rule.remedy for rule in conflict.rules if rule.remedy)
     if not is_proven:
@@ -142,7 +150,7 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
             "That is no proof that none exists. Loosen a rule, or pass a card that obeys them as "
             "start=."
         )
-        if oracle.plan.holds_outcomes(replace(oracle.whole, constraints=conflict)):
+        if oracle.plan.holds_outcomes(replace(oracle.whole, constraints=conflict), quick=True):
             more = "a" if oracle.plan.time_limit is None else "a longer"
             lines[-1] += f" With {more} time_limit, the MIP may decide it."
     if doubtful:

@@ -3,7 +3,7 @@
 The cutoff's blur narrows in stages, so the card takes its broad shape before single rows count.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.lagrangian import Lagrangian
-from lpscore.search.merging import Goal, Merger, after, first_order_costs, prior
+from lpscore.search.merging import Goal, Merger, Move, after, first_order_costs, prior
 from lpscore.search.rounding import next_cut
 
 # The last blur: in standard deviations of the score and, for whole points, at least in steps.
@@ -26,6 +26,8 @@ _LAST_BAND = 0.8
 _NARROWING, _OFFSET = 1.7, 3
 # Shortening pauses after this many moves did not pay. One may lose this share of the objective.
 _REFUSALS, _TOLERATED = 3, 1e-4
+# If a drop that a limit forces loses this share, so many other moves are tried in its place.
+_SURPRISING, _STAND_INS = 0.01, 3
 # A lagging rule's stiffness grows by the first factor at each blur, and by the second at the last.
 _GROWTH, _LAST_GROWTH = 1.5, 2
 # The last blur is repeated at most so often, until the debt is under this share of the objective.
@@ -48,7 +50,8 @@ class Descent:
     """Its `value` is about the objective of a card there, with the price of its size.
 
     It sets out from x, with the `multipliers` of an earlier descent if there was one, and with only
-    the `kept` characteristics. `heed_time` raises an error to end it.
+    the `kept` characteristics. A limit does not force it into a set of characteristics that has
+    `failed` twice, if another will do. `heed_time` raises an error to end it.
     """
 
     def __init__(
@@ -59,10 +62,11 @@ class Descent:
         multipliers: Floats | None = None,
         kept: Flags | None = None,
         *,
+        failed: Sequence[Flags] = (),
         heed_time: Callable[[], None],
     ) -> None:
         self.problem, self.space, curves = problem, problem.space, problem.loss.curves
-        self.goal = Goal.of(problem, problem.size or Size(), needed(problem))
+        self.goal, self.failed = Goal.of(problem, problem.size or Size(), needed(problem)), failed
         spread = max(deviation(self.space, x)[0], curves.unit / 10)
         first = route.first_blur * spread
         last = min(max(_SHARPEST * spread, _SHARPEST_STEPS * self.space.is_integer), first)
@@ -104,31 +108,64 @@ class Descent:
     def _shorten(self, joins: bool) -> None:
         """The model misjudges a move that turns many decisions, so each batch is tried out."""
         # `most` limits a batch. It halves when one fails, until the move at fault is found.
-        problem, curves, most, refusals = self.problem, self.problem.loss.curves, None, 0
+        most, refusals = None, 0
         while refusals < _REFUSALS:
-            model = self.model
-            extra = first_order_costs(problem, self.x, model.gradient)
-            merger = Merger(
-                self.space, model.layout, self.goal, self.x, model.hessian, prior(curves), extra
-            )
+            model, merger = self.model, self._merger(self.goal)
             is_forced = not merger.is_within_limits
-            planned = merger.moves(model.metric[0, 0] * curves.unit**2)
-            if not (moves := [own for own in planned if joins or own.variable is None][:most]):
+            if not (moves := self._moves(merger, joins)[:most]):
                 break
-            layout = after(model.layout, moves)
-            saved = self._price(model.layout) - self._price(layout)
-            if is_feasible(model.problem, layout):
-                trial = model.confined(model.problem, layout)
-                trial.descend()
-                allowed = saved + _TOLERATED * abs(model.reached)
-                if is_forced or trial.reached < model.reached + allowed:
+            if (trial := self._tried(moves)) is not None:
+                loss = self._total(trial) - self._total(model)
+                # A limit must be met at any cost, but perhaps not by dropping these.
+                drops = any(own.variable is None for own in moves)
+                allowed = (_TOLERATED, _SURPRISING if drops else np.inf)[is_forced]
+                is_in_vain = is_forced and drops and self._has_failed(trial)
+                if loss < allowed * abs(model.reached) and not is_in_vain:
                     self.model, most = trial, most and 2 * most
+                    continue
+                if is_forced and len(moves) == 1:
+                    self.model, most = self._least_harm(moves[0], trial, joins), 1
                     continue
             if not (most := len(moves) // 2):
                 self.goal, most = self.goal.forbidding(moves[0]), 1
                 refusals += not is_forced
         if joins:
             self._cut()
+
+    def _merger(self, goal: Goal) -> Merger:
+        model, curvature = self.model, prior(self.problem.loss.curves)
+        extra = first_order_costs(self.problem, self.x, model.gradient)
+        return Merger(self.space, model.layout, goal, self.x, model.hessian, curvature, extra)
+
+    def _moves(self, merger: Merger, joins: bool) -> list[Move]:
+        planned = merger.moves(self.model.metric[0, 0] * self.problem.loss.curves.unit**2)
+        return [own for own in planned if joins or own.variable is None]
+
+    def _tried(self, moves: list[Move]) -> Lagrangian | None:
+        """The local optimum after these moves. None if the convex rules bar them."""
+        model, layout = self.model, after(self.model.layout, moves)
+        if not is_feasible(model.problem, layout):
+            return None
+        trial = model.confined(model.problem, layout)
+        trial.descend()
+        return trial
+
+    def _total(self, model: Lagrangian) -> float:
+        return model.reached + self._price(model.layout)
+
+    def _least_harm(self, move: Move, trial: Lagrangian, joins: bool) -> Lagrangian:
+        """The best of a forced drop's trial, and those of the moves that the model ranks next."""
+        goal, trials = self.goal, [trial]
+        for _ in range(_STAND_INS):
+            goal = goal.forbidding(move)
+            if not (moves := self._moves(self._merger(goal), joins)):
+                break
+            trials += filter(None, [self._tried([move := moves[0]])])
+        return min(trials, key=lambda own: (self._has_failed(own), self._total(own)))
+
+    def _has_failed(self, model: Lagrangian) -> bool:
+        """One failure may be the route's."""
+        return sum(np.array_equal(model.layout.kept, own) for own in self.failed) > 1
 
     def _cut(self) -> None:
         """Meet the other rules that are not convex."""

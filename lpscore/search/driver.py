@@ -57,19 +57,19 @@ def interruptible(states: list[State], plan: Plan) -> Iterator[None]:
         best_of(states).is_interrupted = True
 
 
-def usual(problem: Problem) -> State:
+def usual(problem: Problem, plan: Plan) -> State:
     """The search without the rules on outcomes, which several stages compare with."""
-    return problem.remember("usual", lambda: search(problem.without_outcomes()))
+    return problem.remember("usual", lambda: search(problem.without_outcomes(), plan.aside()))
 
 
-def plain_cards(problem: Problem) -> Iterator[Floats]:
+def plain_cards(problem: Problem, plan: Plan) -> Iterator[Floats]:
     """If there are rules on outcomes: the card under no rule, and the one under only the others."""
     reads_rows = [form.reads_rows for form in problem.constraints.forms]
-    if not any(reads_rows):
+    if not any(reads_rows) or plan.is_late():
         return
     # With no other rules, the two are the same.
-    unruled = [] if all(reads_rows) else [search(problem.under(()))]
-    for state in (*unruled, usual(problem)):
+    unruled = [] if all(reads_rows) else [search(problem.under(()), plan.aside())]
+    for state in (*unruled, usual(problem, plan)):
         if state.best is not None:
             yield state.card
 
@@ -114,7 +114,7 @@ class _Driver:
             state = self.search(scope)
             if (scope.pressed or state.pressed) and not (has_explored or plan.should_stop(state)):
                 has_explored = True
-                for other in Rivals(usual(problem), self.states, plan, search):
+                for other in Rivals(usual(problem, plan), self.states, plan, search):
                     self.search(other)
             if plan.is_late():
                 break
@@ -135,6 +135,6 @@ class _Driver:
         if self.plan.first_card_only:
             return
         if is_feasible(self.problem):
-            for card in plain_cards(self.problem):
+            for card in plain_cards(self.problem, self.plan):
                 yield around(self.problem, card, self.plan)
         yield from each

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lpscore.arrays import Flags
 from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.model.problem import Problem
 from lpscore.search.descent import Descent, Route
@@ -111,6 +112,8 @@ class Rivals:
         wide, values, multipliers = self._wide(), list[float](), None
         problem, variables = wide.problem, wide.layout.variables
         free = cache(lambda: self.plan.estimate(problem).x[: len(variables)])
+        # A wide blur can flatter a set of characteristics, and would lead every route to it.
+        failed = list[Flags]()
         descend = partial(Descent, problem, heed_time=self._heed_time)
         usual = self.usual.card[variables]
         for done, (origin, route) in enumerate(_routes()):
@@ -124,12 +127,14 @@ class Rivals:
                 elif origin == "best" and self.best.best is not None:
                     optimum = descend(self.best.card[variables], route, multipliers)
                 else:
-                    optimum = descend(free(), route)
+                    optimum = descend(free(), route, failed=failed)
                 values.append(value := optimum.value)
                 if value < self.best.total and _alike(values, value, SLIGHT / 10) <= _ROUNDINGS:
                     yield self._rounded(optimum, wide)
                     if self.best is self.states[-1]:
                         multipliers = optimum.multipliers
+                if relative_gap(value, self.best.total) > COSTLY:
+                    failed.append(optimum.model.layout.kept)
 
     def _rounded(self, optimum: Descent, wide: Scope) -> Scope:
         hoped, card = optimum.value, wide.in_whole(optimum.card())

@@ -47,7 +47,9 @@ def resume(problem: Problem, state: State, plan: Plan) -> None:
 
 def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
     """Round the candidates in turn, until one gives a card."""
-    for candidate in state.candidates:
+    for rank, candidate in enumerate(state.candidates):
+        if rank and plan.is_late():
+            return
         if (tight := _tightened(candidate, plan)) is None:
             continue
         state.rounded = tight

@@ -1,7 +1,8 @@
 """The cards next to the best, against brute force and against figures worked out by hand."""
 
 import json
-from itertools import combinations
+from itertools import combinations, permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.search import subsets
+from lpscore.search import alternatives, subsets
 
 
 def book(seed, rows=1500, columns=5):
@@ -134,13 +135,27 @@ def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch)
     assert set(binds) == {True, False}
 
 
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_card_with_more_characteristics_and_no_gain_is_left_out(order, monkeypatch):
+    monkeypatch.setattr(alternatives, "printed", lambda own: np.array(own.on, bool))
+    offered = [([1, 1, 0], 10), ([1, 1, 1], 11), ([1, 0, 0], 12)]
+    ranking = alternatives._Ranking(3, 1, lambda _: True, {})
+    for on, total in (offered[at] for at in order):
+        ranking.offer(SimpleNamespace(on=on, total=total))
+    assert [own.total for own in ranking.best()] == [10, 12]
+
+
 def test_a_wide_table_offers_a_near_duplicate():
     X, y = book(0)
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(X), 150))).add_prefix("noise")
     copy = X["b"] + np.random.default_rng(1).normal(0, 0.05, len(X))
     table = near(lp.LPScorecard(), X.join(noise).assign(copy=copy), y)
     assert len(set(sets_of(table))) == 10
-    assert {own & {"b", "copy"} for own in sets_of(table)} == {frozenset("b"), frozenset(["copy"])}
+    assert {own & {"b", "copy"} for own in sets_of(table)[:4]} == {
+        frozenset("b"),
+        frozenset(["copy"]),
+    }
+    assert not any(better < worse for better, worse in combinations(sets_of(table), 2))
 
 
 def test_gini_is_that_of_each_set_refitted_in_each_fold():

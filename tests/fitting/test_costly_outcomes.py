@@ -168,6 +168,25 @@ def test_the_cards_near_the_best_are_as_good_as_fits_without_a_column(book):
     assert table.objective[1] <= 1.005 * best
 
 
+@pytest.mark.slow
+def test_under_a_limit_on_characteristics_the_descents_try_other_sets(public_set):
+    """The three best columns meet the rule only while the cutoff is blurred."""
+    X, y, _ = public_set("gmsc")
+    rows = [
+        *X[y == 1].sample(700, random_state=0).index,
+        *X[y == 0].sample(1400, random_state=0).index,
+    ]
+    X, y = X.loc[rows].assign(group=lambda own: np.where(own.age < 40, "a", "b")), y[rows]
+    fair = rules.approval_ratio("group", "a", "b", 0.85, AT_70)
+    listed = [fair, rules.span(60), rules.max_characteristics(3)]
+    three = [name for name in X if name.startswith(("Revolving", "NumberOfTime30", "DebtRatio"))]
+    free, held = (
+        lp.LPScorecard(step=5, rules=own).fit(X, y, np.where(y, 1, 7)).result_.objective
+        for own in (listed, [*listed, rules.forbid(set(X) - set(three))])
+    )
+    assert free <= 1.002 * held
+
+
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     rule = rules.accepted_bad_rate(0.06, 540)
     first = model_under(rule).fit(*book)
@@ -289,3 +308,20 @@ def test_scores_held_where_the_loss_is_straight_are_not_called_separable(book):
     gap = rules.mean_score_gap("group", "a", "b", 0.3, unit="sd")
     model = model_under(rules.score_range(0, 100), gap, step=None).fit(*book)
     assert model.card_.score(book[0]).between(0, 100).all()
+
+
+def test_a_cap_that_leaves_no_room_for_required_columns_needs_no_search(book, monkeypatch):
+    monkeypatch.setattr(solving, "find", None)
+    monkeypatch.setattr(tabu, "walk", None)
+    listed = rules.require("age", "income", "enquiries"), rules.max_total_attributes(5)
+    with pytest.raises(lp.InfeasibleError, match="a limit of 6 can") as caught:
+        model_under(FAIR, *listed).fit(*book)
+    assert caught.value.is_proven
+    assert list(caught.value.rules) == list(map(str, listed))
+
+
+def test_a_conflict_that_is_proven_out_of_time_offers_no_far_limit(book):
+    listed = rules.approve(0.9, 550), rules.catch_bads(0.9, 550)
+    with pytest.raises(lp.InfeasibleError, match="no card can obey") as caught:
+        model_under(*listed, time_limit=0).fit(*book)
+    assert "can be reached" not in str(caught.value)

@@ -12,6 +12,7 @@ import heapq
 from bisect import insort
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def alternatives(
         return [first]
     whole = first.scope.whole
     subsets = Subsets(whole, _pool(whole, printed(first), plan), plan)
-    ranking = _Ranking(count, within, is_card, {printed(first).tobytes(): first})
+    ranking = _Ranking(count, within, is_card)
+    ranking.offer(first)
     search = (_ByFits if subsets.pruner.pressed else _ByPruning)(first, subsets, ranking)
     while search.step():
         progress(f"Near the best: {len(ranking.best())} of {count} cards")
@@ -85,34 +87,41 @@ def _pool(whole: Problem, on: Flags, plan: Plan) -> Flags:
     return pool
 
 
-@dataclass
-class _Ranking:
-    """The best card that is known for each set of characteristics."""
+class _Entry(NamedTuple):
+    total: float
+    on: Flags
+    state: State
 
-    count: int
-    within: float
-    is_card: Callable[[State], bool]
-    cards: dict[bytes, State]
+    def beats(self, other: _Entry) -> bool:
+        """A card is no alternative to a better one that has only some of its characteristics."""
+        return self.total <= other.total and bool((self.on <= other.on).all())
+
+
+class _Ranking:
+    """The cards that are known, best first."""
+
+    def __init__(self, count: int, within: float, is_card: Callable[[State], bool]) -> None:
+        self.count, self.within, self.is_card = count, within, is_card
+        self.entries = list[_Entry]()
 
     def offer(self, state: State) -> bool:
         """False if it is no card to show."""
-        if not (on := printed(state)).any() or not self.is_card(state):
+        new = _Entry(state.total, printed(state), state)
+        if not new.on.any() or not self.is_card(state):
             return False
-        # A card is no alternative to a better one that has only some of its characteristics.
-        known = [(np.frombuffer(key, bool), own) for key, own in self.cards.items()]
-        if not any((used <= on).all() and own.total <= state.total for used, own in known):
-            left = (pair for pair in known if (on > pair[0]).any() or pair[1].total < state.total)
-            self.cards = {used.tobytes(): own for used, own in (*left, (on, state))}
+        if not any(own.beats(new) for own in self.entries):
+            self.entries = [own for own in self.entries if not new.beats(own)]
+            insort(self.entries, new, key=lambda own: own.total)
         return True
 
     def limit(self, hoped: Sequence[float] = ()) -> float:
         """The most that a card's objective may be, to have a place among the known and these."""
-        ranked = sorted([*(own.total for own in self.cards.values()), *hoped])
+        ranked = sorted([*(own.total for own in self.entries), *hoped])
         return min([ranked[0] + self.within * abs(ranked[0]), *ranked[self.count - 1 :]])
 
     def best(self) -> list[State]:
-        ranked = sorted(self.cards.values(), key=lambda own: own.total)[: self.count]
-        return [own for own in ranked if own.total <= self.limit()]
+        limit = self.limit()
+        return [own.state for own in self.entries[: self.count] if own.total <= limit]
 
 
 class _ByFits:

@@ -139,7 +139,7 @@ def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch)
 def test_a_card_with_more_characteristics_and_no_gain_is_left_out(order, monkeypatch):
     monkeypatch.setattr(alternatives, "printed", lambda own: np.array(own.on, bool))
     offered = [([1, 1, 0], 10), ([1, 1, 1], 11), ([1, 0, 0], 12)]
-    ranking = alternatives._Ranking(3, 1, lambda _: True, {})
+    ranking = alternatives._Ranking(3, 1, lambda _: True)
     for on, total in (offered[at] for at in order):
         ranking.offer(SimpleNamespace(on=on, total=total))
     assert [own.total for own in ranking.best()] == [10, 12]

@@ -116,11 +116,16 @@ class Descent:
                 break
             if (trial := self._tried(moves)) is not None:
                 loss = self._total(trial) - self._total(model)
-                # A limit must be met at any cost, but perhaps not by dropping these.
-                drops = any(own.variable is None for own in moves)
-                allowed = (_TOLERATED, _SURPRISING if drops else np.inf)[is_forced]
-                is_in_vain = is_forced and drops and self._has_failed(trial)
-                if loss < allowed * abs(model.reached) and not is_in_vain:
+                if not is_forced:
+                    is_good = loss < _TOLERATED * abs(model.reached)
+                elif any(own.variable is None for own in moves):
+                    # A limit must be met at any cost, but perhaps not by dropping these.
+                    is_good = loss < _SURPRISING * abs(model.reached) and not self._has_failed(
+                        trial
+                    )
+                else:
+                    is_good = True
+                if is_good:
                     self.model, most = trial, most and 2 * most
                     continue
                 if is_forced and len(moves) == 1:

@@ -46,6 +46,8 @@ _ROUTES = [
 # The routes may visit this many rows, counting each route once. Many rows have few local optima.
 # Rules that cost this share of the objective get one route on any number.
 _ROWS, _WORTH_WAITING = 60_000, 0.003
+# So many routes that end far above the best card are not counted.
+_RETRIES = 4
 # The variables that the routes choose among.
 _WIDEST = 300
 # The search ends once this many routes agree, and rounds the same optimum only so often.
@@ -96,7 +98,7 @@ class Rivals:
             if (longer := self.search(unpriced)).best is not None:
                 yield around(self.whole, longer.card, self.plan)
 
-    def _has_time(self, done: int) -> bool:
+    def _has_time(self, done: int, failures: int = 0) -> bool:
         """Whether another route is worth its time. Each slight part of the cost is worth one."""
         plan, last = self.plan, self.states[-1]
         if plan.first_card_only:
@@ -105,7 +107,8 @@ class Rivals:
             most = done + 1
         else:
             affordable = _ROWS // len(self.whole.space.design)
-            most = min(max(affordable, self.cost_over(_WORTH_WAITING)), len(_ROUTES))
+            most = max(affordable, self.cost_over(_WORTH_WAITING)) + min(failures, _RETRIES)
+            most = min(most, len(_ROUTES))
         return done < min(most, plan.most_routes) and self.cost_over((done + 1) * SLIGHT)
 
     def _descents(self) -> Iterator[Scope]:
@@ -118,7 +121,7 @@ class Rivals:
         usual = self.usual.card[variables]
         for done, (origin, route) in enumerate(_routes()):
             has_agreed = any(_alike(values, own, SLIGHT) >= _AGREEING for own in values)
-            if has_agreed or not self._has_time(done):
+            if has_agreed or not self._has_time(done, len(failed)):
                 return
             # The rules may lead to where the loss has no curvature, or time may run out.
             with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError, TimeoutError):

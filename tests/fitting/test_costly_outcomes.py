@@ -187,6 +187,17 @@ def test_under_a_limit_on_characteristics_the_descents_try_other_sets(public_set
     assert free <= 1.002 * held
 
 
+@pytest.mark.slow
+def test_on_many_rows_a_descent_that_fails_is_not_the_last(public_set):
+    X, y, binner = public_set("bank_marketing")
+    cutoff = lp.LPScorecard(binner=binner).fit(X, y).card_.score(X).quantile(0.3)
+    strict, loose = (
+        lp.LPScorecard(binner=binner, rules=[rules.approve(share, cutoff)]).fit(X, y).result_
+        for share in (0.9, 0.87)
+    )
+    assert loose.objective < strict.objective
+
+
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     rule = rules.accepted_bad_rate(0.06, 540)
     first = model_under(rule).fit(*book)

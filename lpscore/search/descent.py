@@ -110,22 +110,12 @@ class Descent:
         # `most` limits a batch. It halves when one fails, until the move at fault is found.
         most, refusals = None, 0
         while refusals < _REFUSALS:
-            model, merger = self.model, self._merger(self.goal)
+            merger = self._merger(self.goal)
             is_forced = not merger.is_within_limits
             if not (moves := self._moves(merger, joins)[:most]):
                 break
             if (trial := self._tried(moves)) is not None:
-                loss = self._total(trial) - self._total(model)
-                if not is_forced:
-                    is_good = loss < _TOLERATED * abs(model.reached)
-                elif any(own.variable is None for own in moves):
-                    # A limit must be met at any cost, but perhaps not by dropping these.
-                    is_good = loss < _SURPRISING * abs(model.reached) and not self._has_failed(
-                        trial
-                    )
-                else:
-                    is_good = True
-                if is_good:
+                if self._is_good(trial, moves, is_forced):
                     self.model, most = trial, most and 2 * most
                     continue
                 if is_forced and len(moves) == 1:
@@ -158,6 +148,15 @@ class Descent:
     def _total(self, model: Lagrangian) -> float:
         return model.reached + self._price(model.layout)
 
+    def _is_good(self, trial: Lagrangian, moves: list[Move], is_forced: bool) -> bool:
+        loss, size = self._total(trial) - self._total(self.model), abs(self.model.reached)
+        if not is_forced:
+            return loss < _TOLERATED * size
+        if all(own.variable is not None for own in moves):
+            return True
+        # A limit must be met at any cost, but perhaps not by dropping these.
+        return loss < _SURPRISING * size and not self._has_failed(trial)
+
     def _least_harm(self, move: Move, trial: Lagrangian, joins: bool) -> Lagrangian:
         """The best of a forced drop's trial, and those of the moves that the model ranks next."""
         goal, trials = self.goal, [trial]
@@ -165,7 +164,9 @@ class Descent:
             goal = goal.forbidding(move)
             if not (moves := self._moves(self._merger(goal), joins)):
                 break
-            trials += filter(None, [self._tried([move := moves[0]])])
+            move = moves[0]
+            if (other := self._tried([move])) is not None:
+                trials.append(other)
         return min(trials, key=lambda own: (self._has_failed(own), self._total(own)))
 
     def _has_failed(self, model: Lagrangian) -> bool:

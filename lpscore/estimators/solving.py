@@ -11,7 +11,6 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.binding import search_without_each
-from lpscore.search.choices import caps_leave_room
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
 from lpscore.search.driver import find, interruptible, prove, search
 from lpscore.search.feasibility import outcomes_are_possible
@@ -30,10 +29,7 @@ def solve(
     """Without `needs_card`, only a conflict that is proven is an error."""
     design, constraints = problem.space.design, problem.constraints
     progress(f"Solving: {design.n_variables:,} variables, {len(design):,} distinct rows")
-    if outcomes_are_possible(problem) and caps_leave_room(problem):
-        state = _searched(problem, plan, progress, start)
-    else:
-        state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
+    state = _refuted(problem, plan) or _searched(problem, plan, progress, start)
     if state.has_points or (
         state.best is not None and not (constraints.rules and design.n_variables > 1)
     ):
@@ -45,7 +41,7 @@ def solve(
     verdict = False if state.is_infeasible else oracle(constraints)
     if verdict is None and not needs_card:
         return state
-    if verdict is None and state.best is not None and not _has_points(problem):
+    if verdict is None and state.best is not None and not _has_points(problem, plan):
         return state
     # The tests of looser rules may come upon a card that obeys them all, or nearly.
     error = None if verdict else _error(oracle, constraints, verdict is False)
@@ -57,6 +53,16 @@ def solve(
     if error and not found.has_points and oracle.known(constraints) is None:
         raise error
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
+
+
+def _refuted(problem: Problem, plan: Plan) -> State | None:
+    """A search under rules on outcomes is slow to give up, so quick proofs go first."""
+    if not any(form.reads_rows for form in problem.constraints.forms):
+        return None
+    state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
+    others = problem.without_outcomes().constraints
+    is_possible = outcomes_are_possible(problem) and Oracle(state, plan)(others) is not False
+    return None if is_possible else state
 
 
 def _error(oracle: Oracle, constraints: Constraints, is_proven: bool) -> InfeasibleError:
@@ -77,6 +83,6 @@ def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | 
     return prove(state, plan)
 
 
-def _has_points(problem: Problem) -> bool:
+def _has_points(problem: Problem, plan: Plan) -> bool:
     """Whether the data would give a card under no rule."""
-    return search(problem.under(())).has_points
+    return search(problem.under(()), plan.aside()).has_points

@@ -58,8 +58,8 @@ class Approvals:
         if self.share is None:
             approved = (counts.scores >= self.cutoff) * 1.0
         else:
-            # As under rules.at_approval, tied scores are all approved.
-            approved = np.ceil(counts.top(self.share * counts.total))
+            # Approving all the tied rows would make a coarser card look fairer.
+            approved = counts.top(self.share * counts.total)
         weights = np.ones(len(place)) if sample.weights is None else sample.weights
         rates = [
             float(np.average(approved[place[own]], weights=weights[own])) for own in self.groups

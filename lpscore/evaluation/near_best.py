@@ -72,8 +72,8 @@ def near_best(
     cutoff : float, optional
         The lowest score that is approved.
     approval_rate : float, optional
-        The share of the rows that each card approves. Rows tied at its cutoff add to it. Use
-        this with ``scale="fit"``, where each card has a scale of its own.
+        The share of the rows that each card approves, as if those tied at its cutoff were split
+        by lot. Use this with ``scale="fit"``, where each card has a scale of its own.
     cv : int, splitter or None, default 5
         The folds for cross-validation. With None there is no Gini.
     weights : {"sampling", "frequency"}, optional

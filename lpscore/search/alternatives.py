@@ -10,9 +10,8 @@ from __future__ import annotations
 
 import heapq
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from lpscore.progress import Progress
 from lpscore.search.feasibility import barred
 from lpscore.search.plan import Plan
 from lpscore.search.pruning import Pruned
+from lpscore.search.ranking import Ranking
 from lpscore.search.shortlist import profile, shortlist
 from lpscore.search.state import State
 from lpscore.search.subsets import Subsets, printed
@@ -61,7 +61,7 @@ def alternatives(
         return [first]
     whole = first.scope.whole
     subsets = Subsets(whole, _pool(whole, printed(first), plan), plan)
-    ranking = _Ranking(count, within, is_card)
+    ranking = Ranking(count, within, is_card)
     ranking.offer(first)
     search = (_ByFits if subsets.pruner.pressed else _ByPruning)(first, subsets, ranking)
     while search.step():
@@ -87,47 +87,10 @@ def _pool(whole: Problem, on: Flags, plan: Plan) -> Flags:
     return pool
 
 
-class _Entry(NamedTuple):
-    total: float
-    on: Flags
-    state: State
-
-    def beats(self, other: _Entry) -> bool:
-        """A card is no alternative to a better one that has only some of its characteristics."""
-        return self.total <= other.total and bool((self.on <= other.on).all())
-
-
-class _Ranking:
-    """The cards that are known, best first."""
-
-    def __init__(self, count: int, within: float, is_card: Callable[[State], bool]) -> None:
-        self.count, self.within, self.is_card = count, within, is_card
-        self.entries = list[_Entry]()
-
-    def offer(self, state: State) -> bool:
-        """False if it is no card to show."""
-        new = _Entry(state.total, printed(state), state)
-        if not new.on.any() or not self.is_card(state):
-            return False
-        if not any(own.beats(new) for own in self.entries):
-            self.entries = [own for own in self.entries if not new.beats(own)]
-            insort(self.entries, new, key=lambda own: own.total)
-        return True
-
-    def limit(self, hoped: Sequence[float] = ()) -> float:
-        """The most that a card's objective may be, to have a place among the known and these."""
-        ranked = sorted([*(own.total for own in self.entries), *hoped])
-        return min([ranked[0] + self.within * abs(ranked[0]), *ranked[self.count - 1 :]])
-
-    def best(self) -> list[State]:
-        limit = self.limit()
-        return [own.state for own in self.entries[: self.count] if own.total <= limit]
-
-
 class _ByFits:
     """A node is judged by its parent's objective, and what barring the same column has cost."""
 
-    def __init__(self, first: State, subsets: Subsets, ranking: _Ranking) -> None:
+    def __init__(self, first: State, subsets: Subsets, ranking: Ranking) -> None:
         self.subsets, self.ranking, self.pool = subsets, ranking, subsets.pool.kept
         # A column that has not been barred yet may cost nothing, so each is tried once.
         self.costs = np.zeros(self.pool.sum())
@@ -167,7 +130,7 @@ class _ByPruning:
     `least_error` is the least by which a card's objective has passed its pruned value.
     """
 
-    def __init__(self, first: State, subsets: Subsets, ranking: _Ranking) -> None:
+    def __init__(self, first: State, subsets: Subsets, ranking: Ranking) -> None:
         self.subsets, self.ranking, self.pool = subsets, ranking, subsets.pool.kept
         on = printed(first)
         space = subsets.part.space

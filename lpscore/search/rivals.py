@@ -58,7 +58,11 @@ class Rivals:
     """`usual` is the search without those rules. The caller adds each scope's state to `states`."""
 
     def __init__(
-        self, usual: State, states: list[State], plan: Plan, search: Callable[[Problem], State]
+        self,
+        usual: State,
+        states: list[State],
+        plan: Plan,
+        search: Callable[[Problem, Plan], State],
     ) -> None:
         self.usual, self.states, self.plan, self.search = usual, states, plan, search
         self.whole = states[-1].scope.whole
@@ -95,7 +99,7 @@ class Rivals:
             yield around(self.whole, self.usual.card, self.plan)
         if size is not None and size.is_compact and self.cost_over(COSTLY):
             unpriced = replace(self.usual.scope.whole, size=size.without_prices())
-            if (longer := self.search(unpriced)).best is not None:
+            if (longer := self.search(unpriced, self.plan.aside())).best is not None:
                 yield around(self.whole, longer.card, self.plan)
 
     def _has_time(self, done: int, failures: int = 0) -> bool:

@@ -13,7 +13,8 @@ from sklearn.model_selection import StratifiedKFold
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.search import alternatives, subsets
+from lpscore.search import subsets
+from lpscore.search.ranking import Ranking
 
 
 def book(seed, rows=1500, columns=5):
@@ -137,9 +138,9 @@ def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch)
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_a_card_with_more_characteristics_and_no_gain_is_left_out(order, monkeypatch):
-    monkeypatch.setattr(alternatives, "printed", lambda own: np.array(own.on, bool))
+    monkeypatch.setattr("lpscore.search.ranking.printed", lambda own: np.array(own.on, bool))
     offered = [([1, 1, 0], 10), ([1, 1, 1], 11), ([1, 0, 0], 12)]
-    ranking = alternatives._Ranking(3, 1, lambda _: True)
+    ranking = Ranking(3, 1, lambda _: True)
     for on, total in (offered[at] for at in order):
         ranking.offer(SimpleNamespace(on=on, total=total))
     assert [own.total for own in ranking.best()] == [10, 12]
@@ -186,11 +187,24 @@ def test_approval_rates_are_weighted_and_the_group_earns_no_points():
         rates = [np.average(approved[X.sex == own], weights=weights[X.sex == own]) for own in "FM"]
         assert [row.first_rate, row.second_rate] == pytest.approx(rates)
         assert row.approval_ratio == pytest.approx(min(rates) / max(rates))
-    table = near(lp.LPScorecard(), X, y, weights, count=3, group=group, approval_rate=0.6)
+
+
+@pytest.mark.parametrize("step", [1, 20])
+def test_cards_are_compared_at_one_approval_rate_however_their_scores_tie(step):
+    X, y = book(0)
+    rng = np.random.default_rng(0)
+    X["sex"] = np.where(X["b"] + y + rng.normal(size=len(X)) > 0.5, "F", "M")
+    weights, group = rng.integers(1, 4, len(X)), ("sex", "F", "M")
+    model = lp.LPScorecard(step=step)
+    table = near(model, X, y, weights, count=3, within=0.1, group=group, approval_rate=0.6)
+    assert table.approval_rate.tolist() == pytest.approx([0.6] * 3)
+    sex = X.sex.to_numpy().repeat(weights)
     for row in table.itertuples():
-        scores = row.card.score(X)
-        rates = {own: np.average(scores >= own, weights=weights) for own in scores.unique()}
-        assert row.approval_rate == pytest.approx(min(r for r in rates.values() if r >= 0.6))
+        # Draw the lots.
+        scores = row.card.score(X).to_numpy().repeat(weights) + rng.random((200, len(sex))) / 2
+        approved = scores > np.quantile(scores, 0.4, axis=1, keepdims=True)
+        rates = [approved[:, sex == own].mean() for own in "FM"]
+        assert [row.first_rate, row.second_rate] == pytest.approx(rates, abs=2e-3)
 
 
 def test_frequency_weights_are_copies_of_rows():

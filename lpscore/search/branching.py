@@ -21,6 +21,7 @@ from lpscore.search.enumeration import enumerate_cards
 from lpscore.search.feasibility import barred, is_feasible, needed
 from lpscore.search.fitted_scale import FittedScaleProblem, offer_at_scales
 from lpscore.search.rounding import roundings
+from lpscore.search.sifting import sifted
 from lpscore.search.state import Node, State
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -33,6 +34,8 @@ _SHARE_OF_TIME = 0.5
 _TOLERANCE = 2e-5
 # Rows times characteristics. Dual bounds hold them all in this process.
 _MOST_CELLS = 5_000_000
+# A gap this wide may mean that the classes are separable, and then dropping a column costs nothing.
+_HOPELESS = 0.5
 
 
 @dataclass(order=True)
@@ -54,8 +57,9 @@ def branch(problem: Problem, state: State, plan: Plan) -> None:
     tree = _Tree(problem, state, plan)
     if not (tree.fits_scale or len(tree.choices.costs)):
         return
-    heap, leaves, floor = [tree.root()], list[Node](), np.inf
     deadline = state.seconds + _SHARE_OF_TIME * plan.seconds_left()
+    heap, leaves, floor = tree.roots(deadline), list[Node](), np.inf
+    state.raise_bound(min(state.objective, heap[0].bound if heap else np.inf))
     while heap and heap[0].bound < plan.enough(state) and not plan.should_stop(state):
         # Under a fitted scale no MIP follows, so the bound cannot pass a leaf that stayed open.
         if floor < plan.enough(state) and (tree.fits_scale or state.seconds > deadline):
@@ -91,15 +95,34 @@ class _Tree:
             # The base makes up for any shift, and zeros at the commonest attributes save most work.
             self.pinned[[s.start + space.design.counts[s].argmax() for s in space.spans]] = True
 
-    def root(self) -> _Node:
+    def roots(self, deadline: float) -> list[_Node]:
+        """Nodes that between them hold every better card, least bound first."""
+        root, state, sets = self._root(), self.state, None
+        if self.has_duals and state.gap > _HOPELESS and self.choices.contested(root.kept).any():
+            sets = sifted(
+                self.problem,
+                root.kept,
+                root.taken,
+                state.objective,
+                is_late=lambda: state.seconds > deadline,
+            )
+        if sets is None:
+            return [replace(root, near=self._curvature(root))]
+        # The root's card is out where the loss has no curvature.
+        nodes, flat = [], self.problem.space.flat(self.problem.loss.curves.centre)
+        for bound, own in sets:
+            node = _Node(max(bound, root.bound), self.choices.with_edges(own), root.taken, flat)
+            nodes += self._child(node, self._curvature(node), node.kept, node.taken)
+        return sorted(nodes)
+
+    def _root(self) -> _Node:
         problem, state, space = self.problem, self.state, self.problem.space
         x = state.root.x if state.root else problem.on_scale(state.best_in(problem))
         x = x[: space.n_variables]
         shifts = space.by_owner(x * self.pinned)
         x = x + np.append(shifts.sum(), -shifts[space.owner])
         taken = np.pad(needed(problem), (0, len(space.joinable)))
-        root = _Node(state.bound, self.choices.with_edges(~barred(problem)), taken, x)
-        return replace(root, near=self._curvature(root))
+        return _Node(state.bound, self.choices.with_edges(~barred(problem)), taken, x)
 
     def _curvature(self, node: _Node) -> Curvature | None:
         if not self.has_duals:

@@ -24,6 +24,7 @@ from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.dual import Curvature, DualBound
+from lpscore.relaxation.ties import misranked_loss
 from lpscore.search.outcomes import offer_shifted
 from lpscore.search.state import State
 from lpscore.threads import blocks
@@ -48,11 +49,17 @@ def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound)
     options = _options(problem, rows.layout, rows.pinned)
     if options is None or (count := prod(map(len, options))) * len(slopes) > _MOST_CELLS:
         return None
-    least = np.inf
+    # On these characteristics alone the distinct rows are few.
+    least, part = np.inf, problem.with_only(rows.layout.kept)
     for block in blocks(count, 0, max(_BLOCK_CELLS // len(slopes), 1)):
         picks = np.unravel_index(np.arange(block.start, block.stop), list(map(len, options)))
         cards = np.hstack([own[pick] for own, pick in zip(options, picks, strict=True)])
-        bounds = dual.bound + _rises(near, slopes, dual.x, cards[:, rows.free] @ rows.transposed)
+        scores = cards[:, rows.free] @ rows.transposed
+        bounds = dual.bound + _rises(near, slopes, dual.x, scores)
+        # Rows that the dual point separates have no slope to move.
+        is_open = bounds < plan.enough(state)
+        misranked = misranked_loss(rows.rows, rows.loss.curves, scores[is_open])
+        bounds[is_open] = np.maximum(bounds[is_open], misranked)
         for at in np.argsort(bounds, kind="stable"):
             if plan.should_stop(state):
                 return dual.bound
@@ -60,7 +67,7 @@ def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound)
                 least = min(least, bounds[at])
                 break
             card = space.centred(rows.layout.basis @ cards[at], integer=True)
-            least = min(least, _settled(problem, state, card))
+            least = min(least, _settled(part, state, card[part.variables]))
     return least
 
 

@@ -121,10 +121,12 @@ class Merger:
         self.left = np.bincount(self.owner, minlength=len(self.kept))
 
         # A difference moves the variables from its own to its characteristic's last.
-        starts = np.append(0, later)
+        starts, live = np.append(0, later), np.flatnonzero(layout.is_live)
         stops = np.array([1, *(span.stop for span in space.spans)])[owner[starts] + 1]
-        sums = np.pad(hessian.cumsum(axis=0), ((1, 0), (0, 0)))
-        sums = np.pad((sums[stops] - sums[starts]).cumsum(axis=1), ((0, 0), (1, 0)))
+        starts, stops = np.searchsorted(live, [starts, stops])
+        sums = np.zeros((len(live) + 1,) * 2)
+        sums[1:, 1:] = hessian.take(live, axis=0).take(live, axis=1).cumsum(axis=0).cumsum(axis=1)
+        sums = sums[stops] - sums[starts]
         curvature = sums[:, stops] - sums[:, starts]
         curvature += (prior + _RIDGE * hessian[0, 0]) * np.eye(len(starts))
         self.covariance = np.asfortranarray(np.linalg.inv(curvature)[1:, 1:])

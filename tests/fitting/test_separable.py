@@ -17,11 +17,11 @@ from lpscore.search.feasibility import needed
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def book(seed, columns=9):
+def book(seed):
     """Any of five flags makes a bad, and the last two of them are rare."""
     rng = np.random.default_rng(seed)
-    rates = np.append([0.3, 0.2, 0.15, 0.006, 0.006], rng.uniform(0.1, 0.5, columns - 5))
-    flags = rng.random((500, columns)) < rates
+    rates = np.append([0.3, 0.2, 0.15, 0.006, 0.006], rng.uniform(0.1, 0.5, 4))
+    flags = rng.random((500, 9)) < rates
     flags[:2, :5] = np.eye(5)[3:]
     flags[:, 5] = flags[:, 0] ^ (rng.random(500) < 0.004)
     weights = rng.uniform(0.5, 2, 500) if seed % 2 else None
@@ -121,8 +121,10 @@ def test_the_proof_agrees_with_one_that_does_not_sift(settings, monkeypatch):
     span = rules.span(600 if "step" in settings else 2)
     model = model_under(rules.max_characteristics(3), span, gap=0, **settings)
     monkeypatch.setattr(branching, "sifted", noted)
-    result = model.fit(*book(0, 7)).result_
+    # Otherwise so small a problem would go straight to the MIP.
+    monkeypatch.setattr("lpscore.search.plan.SMALL", 0)
+    result = model.fit(*book(0)).result_
     assert lists[0] is not None
     assert result.status == "optimal"
     monkeypatch.setattr(branching, "sifted", lambda *_, **__: None)
-    assert model.fit(*book(0, 7)).result_.objective == pytest.approx(result.objective, rel=1e-6)
+    assert model.fit(*book(0)).result_.objective == pytest.approx(result.objective, rel=1e-6)

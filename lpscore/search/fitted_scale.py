@@ -104,12 +104,13 @@ def offer_at_scales(parts: list[Problem], state: State, plan: Plan) -> None:
             starts += [(part.value(card), floor, card, part, estimate) for card in cards]
             least = min((entry[0] for entry in starts), default=np.inf)
     starts.sort(key=lambda entry: entry[0])
+    reached = set[bytes]()
     for value, floor, card, part, estimate in starts[:_POLISHED]:
         state.candidates.append(Candidate(part, replace(estimate, x=card)))
         try_card(part, state, card)
         can_gain = value < np.inf and floor < state.objective
         if part.space.is_integer and can_gain and not plan.should_stop(state):
-            _polish(part, state, card, value, estimate.hessian)
+            _polish(part, state, card, value, estimate.hessian, reached)
 
 
 def bound(problem: Problem, state: State, plan: Plan) -> None:
@@ -172,8 +173,22 @@ def _under_rules(problem: Problem, size: float, start: Estimate, plan: Plan) -> 
     return np.append(x[-1], x[1 : space.n_variables])
 
 
-def _polish(problem: Problem, state: State, card: Floats, value: float, hessian: Floats) -> None:
+def _polish(
+    problem: Problem, state: State, card: Floats, value: float, hessian: Floats, reached: set[bytes]
+) -> None:
+    """Until it comes to a card that has been `reached`, from where it would go the same way."""
     assert isinstance(problem, FittedScaleProblem)
+
+    def is_new(x: Floats) -> bool:
+        count = len(reached)
+        reached.add(np.append(problem.variables, x[telling] + 0.0).tobytes())
+        return len(reached) > count
+
+    # The base can matter only to a rule on outcomes, as all the cards tried obey the others.
+    reads_rows = any(form.reads_rows for form in problem.constraints.forms)
+    telling = slice(0 if reads_rows else 1, None)
+    if not is_new(card):
+        return
     ratio, smooth = problem.carried_over(card)[1], derivatives(problem.loss)
     hessian = hessian * ratio**2
     # Calibration undoes any change to the level or the size of the scores.
@@ -188,6 +203,9 @@ def _polish(problem: Problem, state: State, card: Floats, value: float, hessian:
         slopes = ratio * smooth.gradient(problem.on_scale(x))
         return np.asarray(slopes - slopes[0] * pushed[:, 0] / pushed[0, 0])
 
-    for x, better in lattice.improve(card, value, gradient, problem.value, _PASSES, _AS_ON_ROWS):
+    each = lattice.improve(card, value, gradient, problem.value, _PASSES, _AS_ON_ROWS, telling)
+    for x, better in each:
         level = np.append(card[0], x[1:])
         state.offer(problem, x if problem.constraints.broken(level) else level, better)
+        if not is_new(x):
+            return

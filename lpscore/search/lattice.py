@@ -5,8 +5,8 @@ step on the base. Moves and pairs of moves are ranked by a quadratic model of th
 result is kept only if the true objective falls.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress, islice
 
 import numpy as np
 from scipy import sparse
@@ -103,8 +103,8 @@ class LatticeSearch:
         cards = self.space.centred(x + self._vectors(moves), integer=True) + 0.0
         return compress(zip(moves.tolist(), cards, strict=True), self.obeys(cards))
 
-    def _options(self, x: Floats, gradient: Floats) -> tuple[Floats, Floats]:
-        """Cards near x that obey the rules, best first, and the model's change for each."""
+    def _options(self, x: Floats, gradient: Floats, telling: slice) -> tuple[Floats, Floats]:
+        """Other cards near x that obey the rules, best first, and the model's change for each."""
         penalty, change = self.penalty, self.changes(x, gradient)
         now = penalty.terms(penalty.residuals(x))
         # Moves that nearly pay for themselves are the ones that a partner can tip over.
@@ -131,7 +131,8 @@ class LatticeSearch:
         changes = steps @ gradient + ((steps @ self.hessian) * steps).sum(axis=1) / 2
         residuals = (penalty.matrix @ cards.T).T - penalty.knots
         changes += penalty.terms(residuals).sum(axis=1) - now.sum()
-        changes[~self.obeys(cards)] = np.inf
+        # Two moves may undo each other, or only shift a characteristic's level.
+        changes[~self.obeys(cards) | (cards == x)[:, telling].all(axis=1)] = np.inf
         order = np.argsort(changes, kind="stable")[: np.isfinite(changes).sum()]
         return cards[order], changes[order]
 
@@ -143,26 +144,39 @@ class LatticeSearch:
         value_at: Callable[[Floats], float],
         passes: int,
         rows: int,
+        telling: slice = slice(None),
     ) -> Iterator[tuple[Floats, float]]:
-        """Ever better cards, from one that obeys the rules. `rows` says what a pass costs."""
+        """Ever better cards, from one that obeys the rules. `rows` says what a pass costs.
+
+        Cards that agree in the `telling` variables have the same value.
+        """
         # On few rows passes are cheap, and the model is rough enough to miss a gain.
         spare = min(_CHECKED, _SPARE_ROW_VISITS // rows)
         for _ in range(passes):
             gradient, enough = gradient_at(x), _WORTHWHILE * abs(objective)
-            near, changes = self._options(x, gradient)
+            near, changes = self._options(x, gradient, telling)
             far, cards = x, near
             for _ in range(_MOST_MOVES):
                 if not len(changes) or changes[0] > -enough:
                     break
                 far = cards[0]
-                cards, changes = self._options(far, gradient + self.hessian @ (far - x))
-            for trial in (far, *near[: spare + 2]) if far is not x else near[:spare]:
+                cards, changes = self._options(far, gradient + self.hessian @ (far - x), telling)
+            trials, most = (near, spare) if far is x else ([far, *near], spare + 3)
+            for trial in islice(_distinct(trials, telling), most):
                 if (value := value_at(trial)) < objective - 1e-12 * abs(objective):
                     x, objective = trial, value
                     yield x, objective
                     break
             else:
                 return
+
+
+def _distinct(cards: Iterable[Floats], telling: slice) -> Iterator[Floats]:
+    seen = set[bytes]()
+    for card in cards:
+        if (key := (card[telling] + 0.0).tobytes()) not in seen:
+            seen.add(key)
+            yield card
 
 
 def _least(values: Floats, count: int) -> Ints:

@@ -8,7 +8,7 @@ Later steps mostly end with the same terms on their knots, so an active-set meth
 """
 
 import warnings
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -32,9 +32,7 @@ class QuadraticSolver:
     """Minimises d'Hd / 2 + g'd + terms(x + d) over a box, for one set of terms."""
 
     def __init__(self, own: PiecewiseLinear) -> None:
-        ones = np.ones(own.matrix.shape[1])
-        box = PiecewiseLinear.constraints(sparse.eye_array(len(ones), format="csr"), -ones, ones)
-        self.own, self.terms = own, (terms := PiecewiseLinear.join([own, box]))
+        self.own, self.terms = own, (terms := PiecewiseLinear.join([own, _box(own.n_variables)]))
         self.transposed = terms.matrix.T.tocsr()
         self.cells, self.outer = _outer_products(terms.matrix)
         # Row 0 is each multiplier's floor and row 1 its ceiling; an infinite one has no barrier.
@@ -157,6 +155,12 @@ class QuadraticSolver:
             room, push = room + length * d_room, push + length * d_push
             unmet *= 1 - length
         return None
+
+
+@lru_cache(256)
+def _box(size: int) -> PiecewiseLinear:
+    ones = np.ones(size)
+    return PiecewiseLinear.constraints(sparse.eye_array(size, format="csr"), -ones, ones)
 
 
 def _typical_curvature(hessian: Floats) -> float:

@@ -32,6 +32,10 @@ _SURPRISING, _STAND_INS = 0.01, 3
 _GROWTH, _LAST_GROWTH = 1.5, 2
 # The last blur is repeated at most so often, until the debt is under this share of the objective.
 _REPEATS, _PAID = 5, 1e-4
+# A descent that still owes this share of it is stuck.
+_STUCK = 0.005
+# A bolder route is this many times as wide and as stiff, unless its blur is already this wide.
+_BOLDER, _WIDEST = 4, 1
 
 
 class Route(NamedTuple):
@@ -45,9 +49,21 @@ class Route(NamedTuple):
     band: float
     stiffness: float
 
+    def bolder(self) -> Route:
+        """One that reaches rows farther from the cutoff, and shortens the card no sooner."""
+        if self.first_blur >= _WIDEST:
+            return self
+        return self._replace(
+            first_blur=_BOLDER * self.first_blur,
+            dropping_blur=min(self.dropping_blur, self.first_blur),
+            stiffness=_BOLDER * self.stiffness,
+        )
+
 
 class Descent:
     """Its `value` is about the objective of a card there, with the price of its size.
+
+    It `is_stuck` if the rules need rows that were too far from the cutoff to feel the blur.
 
     It sets out from x, with the `multipliers` of an earlier descent if there was one, and with only
     the `kept` characteristics. A limit does not force it into a set of characteristics that has
@@ -94,8 +110,9 @@ class Descent:
             model.descend()
             model.update(_LAST_GROWTH)
         objective = self.problem.objective(self.x)
-        is_stuck = model.debt > abs(objective)
-        self.value = np.inf if is_stuck else objective + self._price(model.layout) + 2 * model.debt
+        self.is_stuck = model.debt > _STUCK * abs(objective)
+        value = objective + self._price(model.layout) + 2 * model.debt
+        self.value = np.inf if model.debt > abs(objective) else value
 
     @property
     def x(self) -> Floats:

@@ -46,8 +46,8 @@ _ROUTES = [
 # The routes may visit this many rows, counting each route once. Many rows have few local optima.
 # Rules that cost this share of the objective get one route on any number.
 _ROWS, _WORTH_WAITING = 60_000, 0.003
-# So many routes that end far above the best card are not counted.
-_RETRIES = 4
+# A route that ends badly shows that there are several optima, and earns this many more.
+_FURTHER = 4
 # The variables that the routes choose among.
 _WIDEST = 300
 # The search ends once this many routes agree, and rounds the same optimum only so often.
@@ -102,7 +102,7 @@ class Rivals:
             if (longer := self.search(unpriced, self.plan.aside())).best is not None:
                 yield around(self.whole, longer.card, self.plan)
 
-    def _has_time(self, done: int, failures: int = 0) -> bool:
+    def _has_time(self, done: int, is_rugged: bool = False) -> bool:
         """Whether another route is worth its time. Each slight part of the cost is worth one."""
         plan, last = self.plan, self.states[-1]
         if plan.first_card_only:
@@ -111,7 +111,7 @@ class Rivals:
             most = done + 1
         else:
             affordable = _ROWS // len(self.whole.space.design)
-            most = max(affordable, self.cost_over(_WORTH_WAITING)) + min(failures, _RETRIES)
+            most = max(affordable, self.cost_over(_WORTH_WAITING)) + _FURTHER * is_rugged
             most = min(most, len(_ROUTES))
         return done < min(most, plan.most_routes) and self.cost_over((done + 1) * SLIGHT)
 
@@ -123,10 +123,15 @@ class Rivals:
         failed = list[Flags]()
         descend = partial(Descent, problem, heed_time=self._heed_time)
         usual = self.usual.card[variables]
+        stuck = 0
         for done, (origin, route) in enumerate(_routes()):
             has_agreed = any(_alike(values, own, SLIGHT) >= _AGREEING for own in values)
-            if has_agreed or not self._has_time(done, len(failed)):
+            is_rugged = bool(stuck or failed) or len(values) < done
+            if has_agreed or not self._has_time(done, is_rugged):
                 return
+            # Those from the best card are meant to stay near it.
+            for _ in range(0 if origin == "best" else stuck):
+                route = route.bolder()
             # The rules may lead to where the loss has no curvature, or time may run out.
             with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError, TimeoutError):
                 if origin == "usual":
@@ -140,6 +145,7 @@ class Rivals:
                     yield self._rounded(optimum, wide)
                     if self.best is self.states[-1]:
                         multipliers = optimum.multipliers
+                stuck += optimum.is_stuck and origin != "best"
                 if relative_gap(value, self.best.total) > COSTLY:
                     failed.append(optimum.model.layout.kept)
 

@@ -13,7 +13,7 @@ from lpscore import rules
 sys.path.append(str(HERE.parent))
 from tests.fitting.test_proof import LEVELS, STEP, Cards, objective_and_loss, rule_pool
 from tests.plain import random_book
-from tests.planted import planted_problem
+from tests.planted import book_with_block, planted_problem
 
 
 def planted(arguments):
@@ -161,6 +161,27 @@ def close(arguments):
     separate_fits(arguments, close_ladders)
 
 
+def distant(arguments):
+    """The rules need some of a block of rows that scores far under the cutoff."""
+    rows = []
+    for seed, size in product(range(10, 12), (3000, 40_000)):
+        X, y = book_with_block(seed, size)
+        scores = lp.LPScorecard(rules=[rules.forbid("group", "gain")]).fit(X, y).card_.score(X)
+        cutoff, at_70, groups = scores.quantile(0.3), rules.at_approval(0.7), ("group", "a", "b")
+        gain, ratios = X.gain[scores >= cutoff].mean(), (0.9, 0.85, 0.8, 0.75)
+        means = (gain + np.array([0.25, 0.2, 0.15, 0.1])).round(3).tolist()
+        ladders = {
+            "approve": [rules.approve(share, cutoff) for share in (0.95, 0.92, 0.89, 0.86)],
+            "ratio at a score": [rules.approval_ratio(*groups, own, cutoff) for own in ratios],
+            "ratio at 70%": [rules.approval_ratio(*groups, own, at_70) for own in ratios],
+            "approved_mean": [rules.approved_mean("gain", cutoff, at_least=k) for k in means],
+        }
+        for kind, ladder in ladders.items():
+            models = (lp.LPScorecard(rules=[own, rules.forbid("group", "gain")]) for own in ladder)
+            rows += excesses(kind, np.array([own.fit(X, y).result_.objective for own in models]))
+    show_excesses(rows)
+
+
 def separate_fits(arguments, ladders_of):
     """On up to 4,000 rows of sets that the search's constants were not chosen on."""
     rows, seconds, costs, refused = [], [], [], 0
@@ -191,4 +212,4 @@ def separate_fits(arguments, ladders_of):
 
 
 if __name__ == "__main__":
-    run(__doc__, planted, brute_force, looser, costly, close)
+    run(__doc__, planted, brute_force, looser, costly, close, distant)

@@ -104,3 +104,13 @@ def paired_book(rows, seed=0):
     risk += X.used - 0.05 * X.years + 0.5 * (X.housing == "rent") - 3
     X.loc[rng.random(rows) < 0.03, "income"] = np.nan
     return X, 1 * (rng.logistic(size=rows) < risk)
+
+
+def book_with_block(seed, rows):
+    """Those in arrears score far under the rest. They are mostly in one group, and gain more."""
+    rng = np.random.default_rng(seed)
+    arrears, (a, b, c, gain) = rng.random(rows) < 0.15, rng.normal(size=(4, rows))
+    y = rng.logistic(size=rows) < 4 * arrears + 0.5 * a + 0.4 * b + 0.3 * c - 2.5
+    group = np.where(rng.logistic(size=rows) < 3 * arrears - 1, "b", "a")
+    columns = {"arrears": 1 * arrears, "a": a, "b": b, "c": c}
+    return pd.DataFrame(columns).assign(group=group, gain=gain + 2 * arrears), 1 * y

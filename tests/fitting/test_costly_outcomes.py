@@ -18,6 +18,7 @@ from lpscore.search.blurring import BlurredRules
 from lpscore.search.driver import find
 from lpscore.search.lagrangian import Lagrangian
 from lpscore.search.plan import Plan
+from tests.planted import book_with_block
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
 AT_70 = rules.at_approval(0.7)
@@ -62,6 +63,18 @@ def test_a_blurred_rule_has_the_slope_of_its_values_and_nears_the_exact_rule(boo
         pulls = rng.random(len(rises))
         bends = pulls @ (up.slopes - down.slopes) / 2e-3
         assert here.curvature(pulls) @ way == pytest.approx(bends, abs=0.02 * np.abs(bends).max())
+
+
+def test_a_rule_can_reach_into_a_block_far_under_the_cutoff(monkeypatch):
+    """Most of the block may stay declined, so the card need not give up its points."""
+    monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
+    X, y = book_with_block(0, 3000)
+    X = X[["arrears", "a", "b", "c"]]
+    plain = lp.LPScorecard().fit(X, y)
+    cutoff = plain.card_.score(X).quantile(0.3)
+    model = lp.LPScorecard(rules=[rules.approve(0.88, cutoff)]).fit(X, y)
+    assert 1 - X.arrears.mean() < 0.88 <= (model.card_.score(X) >= cutoff).mean()
+    assert model.result_.objective < 1.35 * plain.result_.objective
 
 
 @pytest.mark.slow

@@ -112,7 +112,8 @@ class _Tree:
         nodes, flat = [], self.problem.space.flat(self.problem.loss.curves.centre)
         for bound, own in sets:
             node = _Node(max(bound, root.bound), self.choices.with_edges(own), root.taken, flat)
-            nodes += self._child(node, self._curvature(node), node.kept, node.taken)
+            near = None if self.plan.should_stop(state) else self._curvature(node)
+            nodes += self._child(node, near, node.kept, node.taken)
         return sorted(nodes)
 
     def _root(self) -> _Node:

@@ -33,7 +33,9 @@ def sifted(
     if to_beat > _NEARLY_SEPARATED * ties.constant_loss:
         return None
     count, rng = len(problem.space.columns), np.random.default_rng(0)
-    matchings = [ties.pairs(rng.permutation(count)) for _ in range(_MATCHINGS)]
+    matchings = [ties.pairs(rng.permutation(count)) for _ in range(_MATCHINGS) if not is_late()]
+    if is_late():
+        return None
     for column in np.flatnonzero(taken[:count]).tolist():
         matchings = [own.tied_on(column) for own in matchings]
     sieve, found = _Sieve(choices.costs[:, :count], choices.allowances, to_beat), []

@@ -11,6 +11,7 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
 from lpscore.search.binding import search_without_each
+from lpscore.search.choices import caps_leave_room
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
 from lpscore.search.driver import find, interruptible, prove, search
 from lpscore.search.feasibility import outcomes_are_possible
@@ -56,13 +57,14 @@ def solve(
 
 
 def _refuted(problem: Problem, plan: Plan) -> State | None:
-    """A search under rules on outcomes is slow to give up, so quick proofs go first."""
+    """A search is slow to give up, above all under rules on outcomes, so quick proofs go first."""
+    state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
+    # The MIP cannot count attributes within its few nodes.
+    if not (outcomes_are_possible(problem) and caps_leave_room(problem)):
+        return state
     if not any(form.reads_rows for form in problem.constraints.forms):
         return None
-    state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
-    others = problem.without_outcomes().constraints
-    is_possible = outcomes_are_possible(problem) and Oracle(state, plan)(others) is not False
-    return None if is_possible else state
+    return state if Oracle(state, plan)(problem.without_outcomes().constraints) is False else None
 
 
 def _error(oracle: Oracle, constraints: Constraints, is_proven: bool) -> InfeasibleError:

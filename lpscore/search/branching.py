@@ -86,6 +86,8 @@ class _Tree:
         self.problem, self.state, self.plan = problem, state, plan
         self.choices, space = Choices.of(problem), problem.space
         self.fits_scale = isinstance(problem, FittedScaleProblem)
+        # A card that separates the classes is out where the loss has no curvature. This one is not.
+        self.flat = space.flat(problem.loss.curves.centre)
         cells = len(space.design) * len(space.columns)
         self.has_duals = problem.loss.is_nearly_smooth and cells <= _MOST_CELLS
         self.terms, self.pinned = problem.penalty, np.zeros(space.n_variables, bool)
@@ -108,10 +110,9 @@ class _Tree:
             )
         if sets is None:
             return [replace(root, near=self._curvature(root))]
-        # The root's card is out where the loss has no curvature.
-        nodes, flat = [], self.problem.space.flat(self.problem.loss.curves.centre)
+        nodes = []
         for bound, own in sets:
-            node = _Node(max(bound, root.bound), self.choices.with_edges(own), root.taken, flat)
+            node = _Node(max(bound, root.bound), self.choices.with_edges(own), root.taken, self.flat)
             near = None if self.plan.should_stop(state) else self._curvature(node)
             nodes += self._child(node, near, node.kept, node.taken)
         return sorted(nodes)
@@ -176,9 +177,10 @@ class _Tree:
                 state.offer(problem, card)
             return node.bound
         bound = None
-        if near := self._curvature(node):
-            dual = self._dual(near, near.rows.layout, node.x)
-            bound = enumerate_cards(problem, state, self.plan, dual)
+        for start in (node, replace(node, x=self.flat)):
+            if bound is None and (near := self._curvature(start)):
+                dual = self._dual(near, near.rows.layout, start.x)
+                bound = enumerate_cards(problem, state, self.plan, dual)
         if bound is None:
             offer_at_scales([problem.with_only(layout.kept)], state, self.plan)
         return node.bound if bound is None else max(bound, node.bound)

@@ -10,6 +10,7 @@ from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.model.space import TOLERANCE, Space
+from lpscore.search.feasibility import is_feasible, needed
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,15 @@ class Choices:
         is_edge = np.arange(len(undecided)) >= len(space.columns)
         order = np.lexsort((-strengths(x), strengths(incumbent) < TOLERANCE, is_edge))
         return int(order[undecided[order].argmax()])
+
+
+def caps_leave_room(problem: Problem) -> bool:
+    """Whether the caps on attributes allow the characteristics that other rules need."""
+    if not problem.constraints.of(AttributeConstraint) or not is_feasible(problem):
+        return True
+    choices, must_stay = Choices.of(problem), needed(problem)
+    for limit in problem.constraints.of(CardinalityConstraint):
+        # A demand needs each characteristic without which all the others fall short.
+        relief = np.minimum(limit.costs, 0)
+        must_stay |= relief.sum() - relief > limit.allowance + TOLERANCE
+    return bool((choices.costs[:, : len(must_stay)] @ must_stay <= choices.allowances).all())

@@ -11,6 +11,7 @@ from lpscore.model.forms import CardinalityConstraint
 from lpscore.model.problem import WIDEST_POINTS, Problem
 from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.model.size import Size
+from lpscore.search.choices import caps_leave_room
 from lpscore.search.driver import plain_cards, search
 from lpscore.search.feasibility import is_feasible, outcomes_are_possible
 from lpscore.search.plan import Plan
@@ -54,7 +55,7 @@ class Oracle:
         problem = replace(self.whole, constraints=constraints)
         if self.known(constraints) is not None:
             return True
-        if not outcomes_are_possible(problem):
+        if not outcomes_are_possible(problem) or not (without or caps_leave_room(problem)):
             return False
         verdict = self._by_mip(problem, without)
         if verdict is not None or without or self.undecided or self.plan.is_late():

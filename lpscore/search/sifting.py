@@ -14,8 +14,6 @@ from lpscore.model.problem import Problem
 from lpscore.relaxation.ties import Pairs, Ties
 from lpscore.search.choices import Choices
 
-# Ties say little unless the best card's loss is under this share of a constant score's.
-_NEARLY_SEPARATED = 0.2
 # Each matching gives a bound of its own.
 _MATCHINGS = 12
 # Past either number, the ties are too weak a test.
@@ -30,8 +28,6 @@ def sifted(
     `kept` and `taken` are the root's choices.
     """
     ties, choices = Ties(problem.space.design.fetched, problem.loss.curves), Choices.of(problem)
-    if to_beat > _NEARLY_SEPARATED * ties.constant_loss:
-        return None
     count, rng = len(problem.space.columns), np.random.default_rng(0)
     matchings = [ties.pairs(rng.permutation(count)) for _ in range(_MATCHINGS) if not is_late()]
     if is_late():

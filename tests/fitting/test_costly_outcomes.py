@@ -334,12 +334,13 @@ def test_scores_held_where_the_loss_is_straight_are_not_called_separable(book):
     assert model.card_.score(book[0]).between(0, 100).all()
 
 
-def test_a_cap_that_leaves_no_room_for_required_columns_needs_no_search(book, monkeypatch):
+@pytest.mark.parametrize("others", [[], [FAIR]])
+def test_a_cap_that_leaves_no_room_for_required_columns_needs_no_search(book, others, monkeypatch):
     monkeypatch.setattr(solving, "find", None)
     monkeypatch.setattr(tabu, "walk", None)
     listed = rules.require("age", "income", "enquiries"), rules.max_total_attributes(5)
     with pytest.raises(lp.InfeasibleError, match="a limit of 6 can") as caught:
-        model_under(FAIR, *listed).fit(*book)
+        model_under(*others, *listed).fit(*book)
     assert caught.value.is_proven
     assert list(caught.value.rules) == list(map(str, listed))
 

@@ -103,11 +103,12 @@ def test_every_set_that_could_be_better_is_within_one_that_is_listed(seed, liste
     assert 0 < len(found) <= better
 
 
-def test_sifting_gives_up_when_it_is_late_or_the_classes_overlap():
+def test_sifting_gives_up_when_it_is_late_or_too_many_sets_pass(monkeypatch):
     problem = problem_of(0, rules.max_characteristics(3))
     choices = np.ones(9, bool), np.zeros(9, bool)
     assert sifting.sifted(problem, *choices, 45, lambda: True) is None
-    assert sifting.sifted(problem, *choices, 200, lambda: False) is None
+    monkeypatch.setattr(sifting, "_MOST_SETS", 5)
+    assert sifting.sifted(problem, *choices, 1000, lambda: False) is None
 
 
 @pytest.mark.parametrize("settings", [{"scale": "fit"}, {"step": 100}])

@@ -22,7 +22,7 @@ from lpscore.search.feasibility import barred, is_feasible, needed
 from lpscore.search.fitted_scale import FittedScaleProblem, offer_at_scales
 from lpscore.search.rounding import roundings
 from lpscore.search.sifting import sifted
-from lpscore.search.state import Node, State
+from lpscore.search.state import HOPELESS, Node, State
 from lpscore.solvers.piecewise import PiecewiseLinear
 
 if TYPE_CHECKING:
@@ -34,8 +34,6 @@ _SHARE_OF_TIME = 0.5
 _TOLERANCE = 2e-5
 # Rows times characteristics. Dual bounds hold them all in this process.
 _MOST_CELLS = 5_000_000
-# A gap this wide may mean that the classes are separable, and then dropping a column costs nothing.
-_HOPELESS = 0.5
 
 
 @dataclass(order=True)
@@ -100,7 +98,7 @@ class _Tree:
     def roots(self, deadline: float) -> list[_Node]:
         """Nodes that between them hold every better card, least bound first."""
         root, state, sets = self._root(), self.state, None
-        if self.has_duals and state.gap > _HOPELESS and self.choices.contested(root.kept).any():
+        if self.has_duals and state.gap > HOPELESS and self.choices.contested(root.kept).any():
             sets = sifted(
                 self.problem,
                 root.kept,
@@ -112,7 +110,9 @@ class _Tree:
             return [replace(root, near=self._curvature(root))]
         nodes = []
         for bound, own in sets:
-            node = _Node(max(bound, root.bound), self.choices.with_edges(own), root.taken, self.flat)
+            node = _Node(
+                max(bound, root.bound), self.choices.with_edges(own), root.taken, self.flat
+            )
             near = None if self.plan.should_stop(state) else self._curvature(node)
             nodes += self._child(node, near, node.kept, node.taken)
         return sorted(nodes)

@@ -14,7 +14,7 @@ from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
 from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
 from lpscore.search.feasibility import barred, is_feasible
-from lpscore.search.state import COSTLY, PROVEN, SLIGHT, State, relative_gap
+from lpscore.search.state import COSTLY, HOPELESS, PROVEN, SLIGHT, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
 
@@ -106,6 +106,8 @@ class Plan:
             if not state.candidates:
                 yield selection.select
             yield rounding.round_candidates
+            if HOPELESS < state.gap < np.inf and not self.should_stop(state):
+                yield selection.select_for_caps
         yield tabu.walk
         if state.needs_card:
             yield from (rounding.repair, tabu.walk)

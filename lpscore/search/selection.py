@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lpscore.model.forms import CardinalityConstraint
+from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.program import Estimate
 from lpscore.search.beam import BeamSearch
+from lpscore.search.choices import Choices
 from lpscore.search.feasibility import barred, can_drop, is_feasible, needed
 from lpscore.search.pruning import Pruner
+from lpscore.search.rounding import round_candidates
 from lpscore.search.state import Candidate, State
 
 if TYPE_CHECKING:
@@ -52,18 +55,40 @@ def select(problem: Problem, state: State, plan: Plan) -> None:
     state.candidates = sorted(candidates, key=lambda own: own.problem.objective(own.estimate.x))
 
 
+def select_for_caps(problem: Problem, state: State, plan: Plan) -> None:
+    """Grow sets that fit the caps on attributes, and round the best.
+
+    Elimination goes by the relaxation's curvature, and has no guide if that separates the classes.
+    """
+    if not problem.constraints.of(AttributeConstraint):
+        return
+    choices, count = Choices.of(problem), len(problem.space.columns)
+    budgets = zip(choices.costs[:, :count], choices.allowances, strict=True)
+    implied = [CardinalityConstraint(costs, allowance) for costs, allowance in budgets]
+    for part in promising_subproblems(problem, _FINALISTS, implied):
+        before, rounded = state.objective, state.rounded
+        state.candidates = [Candidate(part, plan.estimate(part))]
+        round_candidates(problem, state, plan)
+        if state.objective == before:
+            state.rounded = rounded
+        if plan.should_stop(state):
+            return
+
+
 def within(part: Problem, estimate: Estimate) -> Estimate:
     """An estimate for the whole problem, as a start for a subproblem."""
     own = part.variables
     return replace(estimate, x=estimate.x[own], hessian=estimate.hessian[np.ix_(own, own)])
 
 
-def promising_subproblems(problem: Problem, count: int) -> list[Problem]:
+def promising_subproblems(
+    problem: Problem, count: int, implied: Sequence[CardinalityConstraint] = ()
+) -> list[Problem]:
     """Up to `count` feasible subproblems that obey the rules on selection, best first."""
     off = barred(problem)
     if off.any() and not can_drop(problem, off):
         return []
-    if (limits := problem.constraints.of(CardinalityConstraint)) and len(off):
+    if (limits := [*problem.constraints.of(CardinalityConstraint), *implied]) and len(off):
         subsets = BeamSearch(problem.space, limits, needed(problem), off).best(count)
     else:
         subsets = [~off]

@@ -19,6 +19,8 @@ ROUND_OFF = 1e-6
 # Rules on outcomes that may cost the first share of the objective are worth a wider search, and at
 # the second share the slowest moves.
 SLIGHT, COSTLY = 0.001, 0.01
+# A gap this wide may mean that the columns together separate the classes.
+HOPELESS = 0.5
 
 
 def relative_gap(objective: float, bound: float) -> float:

@@ -129,3 +129,14 @@ def test_the_proof_agrees_with_one_that_does_not_sift(settings, monkeypatch):
     assert result.status == "optimal"
     monkeypatch.setattr(branching, "sifted", lambda *_, **__: None)
     assert model.fit(*book(0)).result_.objective == pytest.approx(result.objective, rel=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_cap_on_attributes_does_as_well_as_the_same_limit_on_flags(count, public_set):
+    X, y = public_set("riskslim_mushroom")[:2]
+    by_count, by_cap = (
+        lp.LPScorecard(size="full", penalty=0, step=10, rules=[rule]).fit(X, y).result_.objective
+        for rule in (rules.max_characteristics(count), rules.max_total_attributes(2 * count))
+    )
+    assert by_cap <= by_count * 1.005

@@ -288,7 +288,7 @@ def test_a_search_that_is_out_of_time_does_not_go_on_to_explain(book, monkeypatc
 
 
 @pytest.mark.parametrize("settings", [{}, {"step": None}, {"scale": "fit"}])
-@pytest.mark.parametrize("allowed", [0, 2])
+@pytest.mark.parametrize("allowed", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_no_stage_of_a_search_without_a_card_outlasts_the_time(
     book, monkeypatch, settings, allowed
 ):

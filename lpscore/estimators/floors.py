@@ -17,7 +17,6 @@ from lpscore.model.problem import Problem
 from lpscore.model.rules.outcomes import Approve, CatchBads, DefaultFloor, open_to_extremes
 from lpscore.model.space import Space
 from lpscore.search.driver import search
-from lpscore.search.plan import Plan
 
 
 def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
@@ -35,9 +34,7 @@ def with_floors(problem: Problem, start: Scorecard | None) -> Problem:
         for at, (rule, form) in enumerate(constraints)
         if not form.reads_rows or (isinstance(rule, Approve | CatchBads) and not form.is_scale_free)
     ]
-    # Half a share needs no long search, but a floor must not be missed for want of one.
-    searches = (search(problem.under(others), plan) for plan in (Plan(most_routes=0), Plan()))
-    if (usual := next((own for own in searches if own.best is not None), None)) is None:
+    if (usual := search(problem.under(others))).best is None:
         return problem
     points = usual.card * space.step
     given = None if start is None else variables_near(start, space)

@@ -78,6 +78,16 @@ def test_a_rule_can_reach_into_a_block_far_under_the_cutoff(monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_default_floor_is_not_read_off_a_card_that_approves_everyone():
+    X, y = book_with_block(0, 3000)
+    listed = rules.approve(0.92, 541), rules.approval_ratio("group", "a", "b", 0.5, 541)
+    model = lp.LPScorecard(rules=[*listed, rules.forbid("gain")])
+    floor = formulate(model, model._bin(X, y)).constraints.rules[-1]
+    assert "by default" in str(floor)
+    assert 0.02 < floor.limit <= 0.04
+
+
+@pytest.mark.slow
 def test_a_looser_costly_rule_gives_no_worse_card(book):
     X, y = book
     limits = (-0.08, -0.1, -0.12)

@@ -30,7 +30,11 @@ def solve(
     """Without `needs_card`, only a conflict that is proven is an error."""
     design, constraints = problem.space.design, problem.constraints
     progress(f"Solving: {design.n_variables:,} variables, {len(design):,} distinct rows")
-    state = _refuted(problem, plan) or _searched(problem, plan, progress, start)
+    if _is_refuted(problem, plan):
+        state = _unsearched(problem)
+        state.is_infeasible = True
+    else:
+        state = _searched(problem, plan, progress, start)
     if state.has_points or (
         state.best is not None and not (constraints.rules and design.n_variables > 1)
     ):
@@ -56,15 +60,18 @@ def solve(
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
 
 
-def _refuted(problem: Problem, plan: Plan) -> State | None:
+def _unsearched(problem: Problem) -> State:
+    return State(everything(problem), box=problem.box(problem.guess))
+
+
+def _is_refuted(problem: Problem, plan: Plan) -> bool:
     """A search is slow to give up, above all under rules on outcomes, so quick proofs go first."""
-    state = State(everything(problem), box=problem.box(problem.guess), is_infeasible=True)
     # The MIP cannot count attributes within its few nodes.
     if not (outcomes_are_possible(problem) and caps_leave_room(problem)):
-        return state
+        return True
     if not any(form.reads_rows for form in problem.constraints.forms):
-        return None
-    return state if Oracle(state, plan)(problem.without_outcomes().constraints) is False else None
+        return False
+    return Oracle(_unsearched(problem), plan)(problem.without_outcomes().constraints) is False
 
 
 def _error(oracle: Oracle, constraints: Constraints, is_proven: bool) -> InfeasibleError:

@@ -48,8 +48,9 @@ def settled(page, edits):
 
 def drag(page, label, pixels):
     (grip := control(page, label).locator(".grip")).hover()
-    box = grip.bounding_box()
     page.mouse.down()
+    # Until the edge is held, the review's findings may come and redraw it.
+    box = grip.bounding_box()
     page.mouse.move(box["x"] + pixels, box["y"], steps=3)
     page.mouse.up()
 

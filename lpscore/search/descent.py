@@ -3,7 +3,8 @@
 The cutoff's blur narrows in stages, so the card takes its broad shape before single rows count.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,9 @@ from lpscore.search.rounding import next_cut
 
 # The last blur: in standard deviations of the score and, for whole points, at least in steps.
 _SHARPEST, _SHARPEST_STEPS = 0.003, 0.35
-# In blurs: the band within which a card is rounded.
-_LAST_BAND = 0.8
+# In blurs: the bands within which a card is rounded in turn. A narrow one loses least, but lets a
+# block of tied rows count as partly approved, and then the rounded card misses a rule.
+_LAST_BANDS = (0.8, 1.5, 2.5)
 # Each blur is about this much narrower than the one before, and offset to one this much narrower.
 _NARROWING, _OFFSET = 1.7, 3
 # Shortening pauses after this many moves did not pay. One may lose this share of the objective.
@@ -207,10 +209,16 @@ class Descent:
         self.model.update(_GROWTH)
         self._pay()
 
-    def card(self) -> Floats:
-        """One that obeys the rules on outcomes, or nearly."""
+    def cards(self) -> Iterator[Floats]:
+        """Each obeys the rules on outcomes, or nearly, and with more room than the one before."""
+        for band in sorted({max(own, self.model.band) for own in _LAST_BANDS}):
+            rounding = copy(self)
+            rounding.model = copy(self.model)
+            yield rounding._card(band)
+
+    def _card(self, band: float) -> Floats:
         model, space = self.model, self.space
-        model.band = max(model.band, _LAST_BAND)
+        model.band = band
         self._sharpen(model.blur)
         if space.is_integer:
             # While each characteristic is rounded, the others make up for the decisions that turn.

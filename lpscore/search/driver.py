@@ -118,6 +118,8 @@ class _Driver:
                     self.search(other)
             if plan.is_late():
                 break
+            if state.best is None and not self.has_points:
+                plan.run(state, plan.repairing)
             is_stuck = scope.is_last and state.best is None and not self.has_points
             if is_stuck and not plan.first_card_only:
                 plan.run(state, plan.last_resorts)

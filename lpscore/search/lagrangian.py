@@ -86,6 +86,8 @@ class Lagrangian(NewtonModel):
 
     def hold(self, variables: slice) -> None:
         """Draw these variables to the nearest whole numbers from now on."""
+        # A copy of the model may share these.
+        self.wholes, self.springs = self.wholes.copy(), self.springs.copy()
         # The nudge rounds equal points alike.
         self.wholes[variables] = np.rint(self.x[variables] + 1e-3)
         self.springs[variables] = _SPRING * self.metric[0, 0]

@@ -111,6 +111,17 @@ class Plan:
         yield tabu.walk
         if state.needs_card:
             yield from (rounding.repair, tabu.walk)
+        yield from self._finishing(problem, state)
+
+    def repairing(self, problem: Problem, state: State) -> Iterator[Stage]:
+        """The stages for a scope in which rules on outcomes left no card, nor did its rivals."""
+        if state.pressed and self.holds_outcomes(problem, quick=True):
+            yield from (rounding.repair_outcomes, tabu.walk)
+            if state.best is not None:
+                yield from self._finishing(problem, state)
+
+    def _finishing(self, problem: Problem, state: State) -> Iterator[Stage]:
+        fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
         if self._may_stride(state, fits_scale):
             yield tabu.stride
         if state.best is not None and not (fits_scale or self.first_card_only):

@@ -142,20 +142,23 @@ class Rivals:
                     optimum = descend(free(), route, failed=failed)
                 values.append(value := optimum.value)
                 if value < self.best.total and _alike(values, value, SLIGHT / 10) <= _ROUNDINGS:
-                    yield self._rounded(optimum, wide)
-                    if self.best is self.states[-1]:
+                    before = self.best
+                    yield from self._rounded(optimum, wide)
+                    if self.best is not before:
                         multipliers = optimum.multipliers
                 stuck += optimum.is_stuck and origin != "best"
                 if relative_gap(value, self.best.total) > COSTLY:
                     failed.append(optimum.model.layout.kept)
 
-    def _rounded(self, optimum: Descent, wide: Scope) -> Scope:
-        hoped, card = optimum.value, wide.in_whole(optimum.card())
-        scope = replace(around(self.whole, card, self.plan), hoped=hoped)
-        if self.whole.space.is_integer:
-            return scope
-        # Centring real-valued points afresh would turn a 0 into round-off.
-        return replace(scope, seed=card[scope.layout.variables])
+    def _rounded(self, optimum: Descent, wide: Scope) -> Iterator[Scope]:
+        """The scopes of its cards, until the best card is about as good as it promised."""
+        for card in map(wide.in_whole, optimum.cards()):
+            scope = replace(around(self.whole, card, self.plan), hoped=optimum.value)
+            # Centring real-valued points afresh would turn a 0 into round-off.
+            is_real = not self.whole.space.is_integer
+            yield replace(scope, seed=card[scope.layout.variables]) if is_real else scope
+            if relative_gap(self.best.total, optimum.value) <= SLIGHT:
+                return
 
     def _wide(self) -> Scope:
         """The usual card's characteristics and the next best, with nothing joined."""

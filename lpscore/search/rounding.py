@@ -64,14 +64,22 @@ def round_candidates(problem: Problem, state: State, plan: Plan) -> None:
 
 
 def repair(problem: Problem, state: State, plan: Plan) -> None:
-    """The last resort: any card at all that obeys the rules, near the relaxation's optimum."""
+    """Any card near the relaxation's optimum that obeys the rules, but for those on outcomes."""
+    _repair(problem, state, plan, with_outcomes=False)
+
+
+def repair_outcomes(problem: Problem, state: State, plan: Plan) -> None:
+    """Any that obeys those too. This MIP can take many seconds, and its card is seldom good."""
+    _repair(problem, state, plan, with_outcomes=True)
+
+
+def _repair(problem: Problem, state: State, plan: Plan, with_outcomes: bool) -> None:
     target = problem.space.flat(0)
     if state.root is not None:
         target = state.root.x
     elif state.candidates:
         part, estimate = state.candidates[0].problem, state.candidates[0].estimate
         target[part.variables] = estimate.x[: len(part.variables)]
-    with_outcomes = plan.holds_outcomes(problem, quick=True)
     effort = Effort(plan.seconds_to_decide(), _NODES_TO_REPAIR)
     if (card := nearest(problem, target, state.box, with_outcomes, effort)) is not None:
         root = state.root

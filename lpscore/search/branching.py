@@ -16,6 +16,7 @@ from lpscore.arrays import Flags, Floats
 from lpscore.model.layout import Layout
 from lpscore.model.problem import Problem
 from lpscore.relaxation.dual import Curvature, DualBound, MergedRows
+from lpscore.relaxation.ties import Ties
 from lpscore.search.choices import Choices
 from lpscore.search.enumeration import enumerate_cards
 from lpscore.search.feasibility import barred, is_feasible, needed
@@ -100,7 +101,8 @@ class _Tree:
         root, state, sets = self._root(), self.state, None
         if self.has_duals and state.gap > HOPELESS and self.choices.contested(root.kept).any():
             sets = sifted(
-                self.problem,
+                Ties(self.problem.space.design.fetched, self.problem.loss.curves),
+                self.choices,
                 root.kept,
                 root.taken,
                 state.objective,
@@ -176,11 +178,15 @@ class _Tree:
             for card in roundings(problem.space, problem.space.centred(node.x, integer=False)):
                 state.offer(problem, card)
             return node.bound
-        bound = None
-        for start in (node, replace(node, x=self.flat)):
-            if bound is None and (near := self._curvature(start)):
-                dual = self._dual(near, near.rows.layout, start.x)
-                bound = enumerate_cards(problem, state, self.plan, dual)
+        dual = self._proving(node) or self._proving(replace(node, x=self.flat))
+        bound = None if dual is None else enumerate_cards(problem, state, self.plan, dual)
         if bound is None:
             offer_at_scales([problem.with_only(layout.kept)], state, self.plan)
         return node.bound if bound is None else max(bound, node.bound)
+
+    def _proving(self, node: _Node) -> DualBound | None:
+        """The node's dual on its own rows, if that comes with a proof."""
+        if (near := self._curvature(node)) is None:
+            return None
+        dual = self._dual(near, near.rows.layout, node.x)
+        return None if dual.proof is None else dual

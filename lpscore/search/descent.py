@@ -23,7 +23,7 @@ from lpscore.search.rounding import next_cut
 _SHARPEST, _SHARPEST_STEPS = 0.003, 0.35
 # In blurs: the bands within which a card is rounded in turn. A narrow one loses least, but lets a
 # block of tied rows count as partly approved, and then the rounded card misses a rule.
-_LAST_BANDS = (0.8, 1.5, 2.5)
+_LAST_BANDS = (0.8, 1.5)
 # Each blur is about this much narrower than the one before, and offset to one this much narrower.
 _NARROWING, _OFFSET = 1.7, 3
 # Shortening pauses after this many moves did not pay. One may lose this share of the objective.

@@ -42,7 +42,8 @@ _OF_DIFFERENCES = (SpanConstraint, CardinalityConstraint, AttributeConstraint)
 
 def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound) -> float | None:
     """Offer the best card on the dual's rows and bound them all, or give None if too many."""
-    if dual.proof is None or not problem.space.is_integer:
+    assert dual.proof is not None
+    if not problem.space.is_integer:
         return None
     near, slopes = dual.proof
     rows, space = near.rows, problem.space

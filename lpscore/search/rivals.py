@@ -43,6 +43,9 @@ _ROUTES = [
     ("best", Route(0.065, 1, 0, 0.1, 200)),
     ("best", Route(0.02, 1, 0, 0.6, 200)),
 ]
+# A descent can stop short, as its rules were soft while the blur narrowed. So one that ends within
+# this share of the best card sets out again with stiff ones.
+_HOPEFUL, _ONWARD = 0.03, Route(0.05, 1, 0, 0.3, 2000)
 # The routes may visit this many rows, counting each route once. Many rows have few local optima.
 # Rules that cost this share of the objective get one route on any number.
 _ROWS, _WORTH_WAITING = 60_000, 0.003
@@ -50,8 +53,8 @@ _ROWS, _WORTH_WAITING = 60_000, 0.003
 _FURTHER = 4
 # The variables that the routes choose among.
 _WIDEST = 300
-# The search ends once this many routes agree, and rounds the same optimum only so often.
-_AGREEING, _ROUNDINGS = 5, 2
+# The search ends once this many routes agree.
+_AGREEING = 5
 
 
 class Rivals:
@@ -141,17 +144,26 @@ class Rivals:
                 else:
                     optimum = descend(free(), route, failed=failed)
                 values.append(value := optimum.value)
-                if value < self.best.total and _alike(values, value, SLIGHT / 10) <= _ROUNDINGS:
-                    before = self.best
+                before = self.best
+                if _alike(values, value, SLIGHT / 10) == 1:
                     yield from self._rounded(optimum, wide)
-                    if self.best is not before:
-                        multipliers = optimum.multipliers
+                # A route from the best card has already set out a second time.
+                is_new = origin != "best" and _alike(values, value, SLIGHT) == 1
                 stuck += optimum.is_stuck and origin != "best"
                 if relative_gap(value, self.best.total) > COSTLY:
                     failed.append(optimum.model.layout.kept)
+                if self.best is not before:
+                    multipliers = optimum.multipliers
+                if is_new and self._is_hopeful(value):
+                    yield from self._rounded(descend(optimum.x, _ONWARD, optimum.multipliers), wide)
+
+    def _is_hopeful(self, value: float) -> bool:
+        return relative_gap(value, self.best.total) < _HOPEFUL and self.cost_over(COSTLY)
 
     def _rounded(self, optimum: Descent, wide: Scope) -> Iterator[Scope]:
         """The scopes of its cards, until the best card is about as good as it promised."""
+        if optimum.value >= self.best.total:
+            return
         for card in map(wide.in_whole, optimum.cards()):
             scope = replace(around(self.whole, card, self.plan), hoped=optimum.value)
             # Centring real-valued points afresh would turn a 0 into round-off.

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lpscore.arrays import Flags, Floats
-from lpscore.model.problem import Problem
 from lpscore.relaxation.ties import Pairs, Ties
 from lpscore.search.choices import Choices
 
@@ -21,14 +20,18 @@ _MOST_NODES, _MOST_SETS = 100_000, 1000
 
 
 def sifted(
-    problem: Problem, kept: Flags, taken: Flags, to_beat: float, is_late: Callable[[], bool]
+    ties: Ties,
+    choices: Choices,
+    kept: Flags,
+    taken: Flags,
+    to_beat: float,
+    is_late: Callable[[], bool],
 ) -> list[tuple[float, Flags]] | None:
     """Each set with its bound. None if ties cannot settle which they are.
 
     `kept` and `taken` are the root's choices.
     """
-    ties, choices = Ties(problem.space.design.fetched, problem.loss.curves), Choices.of(problem)
-    count, rng = len(problem.space.columns), np.random.default_rng(0)
+    count, rng = len(choices.space.columns), np.random.default_rng(0)
     matchings = [ties.pairs(rng.permutation(count)) for _ in range(_MATCHINGS) if not is_late()]
     if is_late():
         return None

@@ -37,6 +37,10 @@ def problem_of(seed, *listed, **settings):
     return formulate(model, model._bin(*book(seed)))
 
 
+def ties_of(problem):
+    return Ties(problem.space.design.fetched, problem.loss.curves)
+
+
 def by_cells(problem, subset):
     """Each combination of attributes at the best of a fine grid of scores."""
     rows, curves = problem.space.design.fetched, problem.loss.curves
@@ -58,7 +62,7 @@ def test_tied_rows_get_the_best_of_all_scores(objective):
 @pytest.mark.parametrize("seed", range(2))
 def test_pairs_use_each_row_once_and_bound_every_set(seed):
     problem = problem_of(seed)
-    ties = Ties(problem.space.design.fetched, problem.loss.curves)
+    ties = ties_of(problem)
     pairs = ties.pairs(np.random.default_rng(seed).permutation(9))
     assert pairs.losses.sum() == pytest.approx(ties.constant_loss)
     for one, other in combinations(range(9), 2):
@@ -92,7 +96,7 @@ def test_every_set_that_could_be_better_is_within_one_that_is_listed(seed, liste
     problem = problem_of(seed, *listed)
     choices, to_beat = Choices.of(problem), 45
     kept = choices.with_edges(np.ones(9, bool))
-    found = sifting.sifted(problem, kept, needed(problem), to_beat, lambda: False)
+    found = sifting.sifted(ties_of(problem), choices, kept, needed(problem), to_beat, lambda: False)
     better = 0
     for subset in (own for size in (3, 4, 5) for own in combinations(range(9), size)):
         on = np.isin(range(9), subset)
@@ -105,10 +109,10 @@ def test_every_set_that_could_be_better_is_within_one_that_is_listed(seed, liste
 
 def test_sifting_gives_up_when_it_is_late_or_too_many_sets_pass(monkeypatch):
     problem = problem_of(0, rules.max_characteristics(3))
-    choices = np.ones(9, bool), np.zeros(9, bool)
-    assert sifting.sifted(problem, *choices, 45, lambda: True) is None
+    root = ties_of(problem), Choices.of(problem), np.ones(9, bool), np.zeros(9, bool)
+    assert sifting.sifted(*root, 45, lambda: True) is None
     monkeypatch.setattr(sifting, "_MOST_SETS", 5)
-    assert sifting.sifted(problem, *choices, 1000, lambda: False) is None
+    assert sifting.sifted(*root, 1000, lambda: False) is None
 
 
 @pytest.mark.parametrize("settings", [{"scale": "fit"}, {"step": 100}])

@@ -79,8 +79,8 @@ class Rivals:
         is_over = self.plan.should_stop(self.best)
         return not is_over and relative_gap(self.best.total, self.usual.total) > share
 
-    def _heed_time(self) -> None:
-        if self.plan.should_stop(self.best):
+    def _heed_time(self, best: State) -> None:
+        if self.plan.should_stop(best):
             raise TimeoutError
 
     def __iter__(self) -> Iterator[Scope]:
@@ -124,7 +124,6 @@ class Rivals:
         free = cache(lambda: self.plan.estimate(problem).x[: len(variables)])
         # A wide blur can flatter a set of characteristics, and would lead every route to it.
         failed = list[Flags]()
-        descend = partial(Descent, problem, heed_time=self._heed_time)
         usual = self.usual.card[variables]
         stuck = 0
         for done, (origin, route) in enumerate(_routes()):
@@ -135,30 +134,33 @@ class Rivals:
             # Those from the best card are meant to stay near it.
             for _ in range(0 if origin == "best" else stuck):
                 route = route.bolder()
+            before = self.best
+            descend = partial(Descent, problem, heed_time=partial(self._heed_time, before))
             # The rules may lead to where the loss has no curvature, or time may run out.
             with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError, TimeoutError):
                 if origin == "usual":
                     optimum = descend(usual, route, kept=problem.space.used(usual))
-                elif origin == "best" and self.best.best is not None:
-                    optimum = descend(self.best.card[variables], route, multipliers)
+                elif origin == "best" and before.best is not None:
+                    optimum = descend(before.card[variables], route, multipliers)
                 else:
                     optimum = descend(free(), route, failed=failed)
                 values.append(value := optimum.value)
-                before = self.best
                 if _alike(values, value, SLIGHT / 10) == 1:
                     yield from self._rounded(optimum, wide)
-                # A route from the best card has already set out a second time.
-                is_new = origin != "best" and _alike(values, value, SLIGHT) == 1
+                if self.best is not before:
+                    multipliers = optimum.multipliers
                 stuck += optimum.is_stuck and origin != "best"
                 if relative_gap(value, self.best.total) > COSTLY:
                     failed.append(optimum.model.layout.kept)
-                if self.best is not before:
-                    multipliers = optimum.multipliers
-                if is_new and self._is_hopeful(value):
+                # A route from the best card is itself a second start.
+                if origin != "best" and self._may_go_further(values):
                     yield from self._rounded(descend(optimum.x, _ONWARD, optimum.multipliers), wide)
 
-    def _is_hopeful(self, value: float) -> bool:
-        return relative_gap(value, self.best.total) < _HOPEFUL and self.cost_over(COSTLY)
+    def _may_go_further(self, values: list[float]) -> bool:
+        """Whether the last descent's optimum is new and near the best, under costly rules."""
+        is_new = _alike(values, values[-1], SLIGHT) == 1
+        is_near = relative_gap(values[-1], self.best.total) < _HOPEFUL
+        return is_new and is_near and self.cost_over(COSTLY)
 
     def _rounded(self, optimum: Descent, wide: Scope) -> Iterator[Scope]:
         """The scopes of its cards, until the best card is about as good as it promised."""

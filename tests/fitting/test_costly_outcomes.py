@@ -78,6 +78,21 @@ def test_a_rule_can_reach_into_a_block_far_under_the_cutoff(monkeypatch):
 
 
 @pytest.mark.slow
+def test_an_optimum_that_rounds_badly_is_rounded_again(monkeypatch):
+    """The first rounding misses the floor on declines, and the nearest card is then 5% worse."""
+    monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
+    X, y = book_with_block(11, 3000)
+    unscored = rules.forbid("group", "gain")
+    plain = lp.LPScorecard(rules=[unscored]).fit(X, y)
+    cutoff = (scores := plain.card_.score(X)).quantile(0.3)
+    least = round(X.gain[scores >= cutoff].mean() + 0.15, 3)
+    rule = rules.approved_mean("gain", cutoff, at_least=least)
+    model = lp.LPScorecard(rules=[rule, unscored]).fit(X, y)
+    assert X.gain[model.card_.score(X) >= cutoff].mean() >= least
+    assert model.result_.objective < 1.24 * plain.result_.objective
+
+
+@pytest.mark.slow
 def test_a_default_floor_is_not_read_off_a_card_that_approves_everyone():
     X, y = book_with_block(0, 3000)
     listed = rules.approve(0.92, 541), rules.approval_ratio("group", "a", "b", 0.5, 541)

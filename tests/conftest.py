@@ -75,3 +75,9 @@ def run(tmp_path, monkeypatch, capsys):
         return stop.value.code, "".join(capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def few_descents(monkeypatch):
+    """Search a small book as briefly as a large one, where the best card is not what is tested."""
+    monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)

@@ -160,7 +160,7 @@ class Rivals:
         """Whether the last descent's optimum is new and near the best, under costly rules."""
         is_new = _alike(values, values[-1], SLIGHT) == 1
         is_near = relative_gap(values[-1], self.best.total) < _HOPEFUL
-        return is_new and is_near and self.cost_over(COSTLY)
+        return is_new and is_near and self.cost_over(COSTLY) and not self.plan.first_card_only
 
     def _rounded(self, optimum: Descent, wide: Scope) -> Iterator[Scope]:
         """The scopes of its cards, until the best card is about as good as it promised."""
@@ -171,7 +171,7 @@ class Rivals:
             # Centring real-valued points afresh would turn a 0 into round-off.
             is_real = not self.whole.space.is_integer
             yield replace(scope, seed=card[scope.layout.variables]) if is_real else scope
-            if relative_gap(self.best.total, optimum.value) <= SLIGHT:
+            if self.plan.first_card_only or relative_gap(self.best.total, optimum.value) <= SLIGHT:
                 return
 
     def _wide(self) -> Scope:

@@ -109,6 +109,7 @@ def test_the_tolerance_cuts_the_list():
     ],
 )
 @pytest.mark.filterwarnings("ignore:The rules pull")
+@pytest.mark.usefixtures("few_descents")
 def test_every_card_obeys_the_rules(settings):
     (X, y), model = book(4, rows=800), lp.LPScorecard(**settings)
     table = near(model, X, y, count=3)
@@ -119,6 +120,7 @@ def test_every_card_obeys_the_rules(settings):
         assert (lp.check_rules(card, model.rules, X, y).slack > -1e-6).all()
 
 
+@pytest.mark.usefixtures("few_descents")
 def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch):
     """The best card leans on column a, which the groups differ in. Those without it are fair."""
     # As if each search had met the rule on its way.

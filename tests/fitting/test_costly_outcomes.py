@@ -65,9 +65,9 @@ def test_a_blurred_rule_has_the_slope_of_its_values_and_nears_the_exact_rule(boo
         assert here.curvature(pulls) @ way == pytest.approx(bends, abs=0.02 * np.abs(bends).max())
 
 
-def test_a_rule_can_reach_into_a_block_far_under_the_cutoff(monkeypatch):
+@pytest.mark.usefixtures("few_descents")
+def test_a_rule_can_reach_into_a_block_far_under_the_cutoff():
     """Most of the block may stay declined, so the card need not give up its points."""
-    monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
     X, y = book_with_block(0, 3000)
     X = X[["arrears", "a", "b", "c"]]
     plain = lp.LPScorecard().fit(X, y)
@@ -78,9 +78,9 @@ def test_a_rule_can_reach_into_a_block_far_under_the_cutoff(monkeypatch):
 
 
 @pytest.mark.slow
-def test_an_optimum_that_rounds_badly_is_rounded_again(monkeypatch):
+@pytest.mark.usefixtures("few_descents")
+def test_an_optimum_that_rounds_badly_is_rounded_again():
     """The first rounding misses the floor on declines, and the nearest card is then 5% worse."""
-    monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
     X, y = book_with_block(11, 3000)
     unscored = rules.forbid("group", "gain")
     plain = lp.LPScorecard(rules=[unscored]).fit(X, y)
@@ -155,6 +155,7 @@ def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
     assert not model.result_.rules.binds.iloc[:2].any()
 
 
+@pytest.mark.usefixtures("few_descents")
 def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
     descend = Lagrangian.descend
 
@@ -277,6 +278,7 @@ def test_ctrl_c_in_a_descent_keeps_the_best_card(book, steps):
     assert lp.check_rules(model.card_, [FAIR], *book).holds.all()
 
 
+@pytest.mark.usefixtures("few_descents")
 def test_the_proof_waits_for_the_descents(book, steps, monkeypatch):
     proofs = []
     monkeypatch.setattr(mip, "certify", lambda *_: proofs.append(steps.count))

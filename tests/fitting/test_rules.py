@@ -83,6 +83,7 @@ def test_total_attributes_and_share(loans):
 
 
 @pytest.mark.parametrize("step", [None, 1, 5])
+@pytest.mark.usefixtures("few_descents")
 def test_outcome_rules_hold_on_the_training_rows(loans, step):
     X, y = loans
     listed = (
@@ -151,8 +152,9 @@ def test_a_shadow_price_is_what_a_point_saves(loans):
     ],
 )
 def test_conflicts_are_named_and_minimal(loans, conflict, message):
+    book = loans[0][["age", "income", "housing", "enquiries"]], loans[1]
     with pytest.raises(lp.InfeasibleError, match=message) as error:
-        fit(loans, rules.decreasing("enquiries"), *conflict, rules.span(90, "income"), step=5)
+        fit(book, rules.decreasing("enquiries"), *conflict, rules.span(90, "income"), step=5)
     assert error.value.rules == [str(rule) for rule in conflict]
 
 

@@ -31,6 +31,7 @@ def test_a_move_meets_a_rule_exactly_if_the_search_expects_it_to(loans, cutoff, 
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.usefixtures("few_descents")
 def test_a_scale_of_very_many_steps_does_not_exhaust_the_memory():
     X, y = lp.datasets.make_loans(600)
     X, rule = X[["age", "income", "housing"]], rules.approve(0.5, 600)

@@ -140,6 +140,7 @@ def test_a_least_gap_joins_neighbours_that_would_be_closer(book):
 
 
 @pytest.mark.parametrize("settings", [{}, {"step": None}, {"step": 5}, {"scale": "fit"}], ids=str)
+@pytest.mark.usefixtures("few_descents")
 def test_fairness_at_an_approval_rate(book, settings):
     X, y = book
     rule = rules.approval_ratio("group", "a", "b", 0.9, rules.at_approval(0.7))
@@ -368,6 +369,7 @@ def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     assert table.status.tolist() == ["not found"]
 
 
+@pytest.mark.usefixtures("few_descents")
 def test_ties_cannot_carry_a_rule_to_an_easier_approval_rate():
     """The best card approves levels 1 and 2, which is fair. At exactly half it is not."""
     level = np.repeat([0, 1, 2], [300, 300, 400])

@@ -31,7 +31,9 @@ def find(
         for card in (start, _by_approval_rate(problem, plan)):
             if card is not None:
                 driver.search(around(problem, card, plan))
-        if not plan.only_from_start:
+        if plan.only_from_start:
+            driver.repair(driver.states[-1])
+        else:
             driver.search_scopes()
     best = best_of(driver.states)
     best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in driver.states))
@@ -107,6 +109,10 @@ class _Driver:
         self.states.append(state)
         return self.plan.run(state, self.plan.finding)
 
+    def repair(self, state: State) -> None:
+        if state.best is None and not self.has_points:
+            self.plan.run(state, self.plan.repairing)
+
     def search_scopes(self) -> None:
         """Until one has a card, or the time is up."""
         problem, plan, has_explored = self.problem, self.plan, not self.plan.most_routes
@@ -116,10 +122,9 @@ class _Driver:
                 has_explored = True
                 for other in Rivals(usual(problem, plan), self.states, plan, search):
                     self.search(other)
+            self.repair(state)
             if plan.is_late():
                 break
-            if state.best is None and not self.has_points:
-                plan.run(state, plan.repairing)
             is_stuck = scope.is_last and state.best is None and not self.has_points
             if is_stuck and not plan.first_card_only:
                 plan.run(state, plan.last_resorts)

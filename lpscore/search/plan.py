@@ -115,7 +115,8 @@ class Plan:
 
     def repairing(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages for a scope in which rules on outcomes left no card, nor did its rivals."""
-        if state.pressed and self.holds_outcomes(problem, quick=True):
+        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
+        if reads_rows and self.holds_outcomes(problem, quick=True):
             yield from (rounding.repair_outcomes, tabu.walk)
             if state.best is not None:
                 yield from self._finishing(problem, state)

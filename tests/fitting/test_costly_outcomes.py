@@ -237,6 +237,28 @@ def test_on_many_rows_a_descent_that_fails_is_not_the_last(public_set):
     assert loose.objective < strict.objective
 
 
+@pytest.mark.parametrize("descends", [True, False])
+def test_the_mip_repairs_a_card_only_if_the_descents_gave_none(monkeypatch, descends):
+    X, y = book_with_block(0, 1000)
+    X, repairs, repair = X[["arrears", "a"]], [], rounding.repair_outcomes
+    first = rounding.round_candidates
+
+    def fails_under_a_rule(problem, state, plan):
+        if problem.constraints.rules:
+            state.pressed.add(0)
+        else:
+            first(problem, state, plan)
+
+    monkeypatch.setattr(rounding, "round_candidates", fails_under_a_rule)
+    monkeypatch.setattr(rounding, "repair", lambda *_: None)
+    monkeypatch.setattr(rounding, "repair_outcomes", lambda *own: repairs.append(repair(*own)))
+    plan = Plan(most_routes=3 * descends)
+    model = lp.LPScorecard(rules=[rules.approve(0.9, 541)])
+    found = find(formulate(model, model._bin(X, y)), plan)
+    assert found.has_points
+    assert bool(repairs) != descends
+
+
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     rule = rules.accepted_bad_rate(0.06, 540)
     first = model_under(rule).fit(*book)

@@ -96,6 +96,7 @@ def test_the_mip_and_the_handover_need_no_first_card(book, request):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_refusal_says_whether_it_is_proven(book):
     with pytest.raises(lp.InfeasibleError, match="no card can obey") as proven:
         fit(*book, rules.require("age"), rules.span(500), rules.forbid("age"))
@@ -157,6 +158,7 @@ def test_fairness_at_an_approval_rate(book, settings):
 @pytest.mark.parametrize("more", [[], [rules.points_range(-5, 5)]], ids=str)
 @pytest.mark.parametrize("scale", [None, "fit"])
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.usefixtures("few_descents")
 def test_a_gap_in_standard_deviations(book, scale, more):
     X, y = book
     rule = rules.mean_score_gap("group", "a", "b", 0.25, unit="sd")
@@ -165,6 +167,7 @@ def test_a_gap_in_standard_deviations(book, scale, more):
     assert lp.evaluate(scores, X, y).gini > 0.4
 
 
+@pytest.mark.usefixtures("few_descents")
 def test_the_mean_of_a_column_among_the_approved(book):
     X, y = book
     old = approved_at(fit(X, y, rules.forbid("spend")).card_.score(X), 0.7)
@@ -183,6 +186,7 @@ def test_the_mean_of_a_column_among_the_approved(book):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
     X, y = book[0].drop(columns="spend"), book[1]
     usual = (fit(X, y, rules.forbid("group")).card_.score(X) >= 520).mean()
@@ -196,6 +200,7 @@ def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_bad_rate_that_takes_few_approvals_must_be_asked_for(book):
     X, y = book[0][["age", "utilisation"]], book[1]
     rule, coarse = rules.accepted_bad_rate(0.05, 520), {"binner": lp.OptimalBinner(max_bins=3)}
@@ -231,6 +236,7 @@ def test_a_floor_of_ones_own_is_priced_though_the_default_comes_back_without_it(
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_limit_that_an_error_offers_is_reached_under_the_implied_rules_too(book):
     X, y = book[0][["age", "income", "utilisation", "spend"]], book[1]
     rule = rules.approved_mean("spend", 540, at_least=90)
@@ -350,6 +356,7 @@ def test_an_idle_rule_is_not_priced_against_a_card_that_scores_its_column(book):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     X, y = book
     rule = rules.catch_bads(0.2, rules.at_approval(0.8), name="catch")
@@ -390,6 +397,7 @@ def test_ties_cannot_carry_a_rule_to_an_easier_approval_rate():
 
 @pytest.mark.parametrize("ratio", [0.85, 0.95])
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 def test_a_costly_rule_still_gets_a_card_that_beats_a_constant(ratio):
     """The groups differ by the score itself, so the tangents ask for a very different card."""
     X, y = lp.datasets.make_loans(5000, seed=5)

@@ -213,4 +213,7 @@ def _reachable(oracle: Oracle, conflict: Constraints, place: int) -> float | Non
             if at(high) == at(2 * high):
                 break
             low, high = high, 2 * high
+    if form.reads_rows and rule.limit_unit == SHARE_UNIT:
+        # At either end such a rule asks nothing, as when nobody need be approved.
+        found = [own for own in found if 0 < own < 1]
     return min(found, key=lambda value: abs(value - limit), default=None)

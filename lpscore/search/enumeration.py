@@ -26,6 +26,7 @@ from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.dual import Curvature, DualBound
 from lpscore.relaxation.ties import misranked_loss
 from lpscore.search.outcomes import offer_shifted
+from lpscore.search.screening import may_meet_outcomes
 from lpscore.search.state import State
 from lpscore.threads import blocks
 
@@ -61,6 +62,10 @@ def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound)
         is_open = bounds < plan.enough(state)
         misranked = misranked_loss(rows.rows, rows.loss.curves, scores[is_open])
         bounds[is_open] = np.maximum(bounds[is_open], misranked)
+        # To calibrate a card takes far longer than to find that it breaks a rule on outcomes.
+        is_open = np.flatnonzero(bounds < plan.enough(state))
+        whole = cards[is_open] @ rows.layout.basis.T
+        bounds[is_open[~may_meet_outcomes(part, whole[:, part.variables])]] = np.inf
         for at in np.argsort(bounds, kind="stable"):
             if plan.should_stop(state):
                 return dual.bound

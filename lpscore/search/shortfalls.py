@@ -51,7 +51,7 @@ def _of_sums(
     totals = rule.above_floors(passing)
     if isinstance(rule.cutoff, AtApproval):
         approvals = np.tensordot(shares(space), passing(None), 1)
-        rises, falls = _at_share(totals, approvals, rule.cutoff.share).swapaxes(0, 1)
+        rises, falls = at_share(totals, approvals, rule.cutoff.share).swapaxes(0, 1)
         # The cutoff follows the base, so a step on that makes no difference.
         moved = [rises, falls, rises, falls]
     else:
@@ -63,7 +63,7 @@ def _of_sums(
     return float(shortfalls[2 * lattice.runs]), shortfalls
 
 
-def _at_share(totals: Floats, approvals: Floats, share: float) -> Floats:
+def at_share(totals: Floats, approvals: Floats, share: float) -> Floats:
     """The worse of each total at the cutoff for a share and at the share exactly.
 
     Cutoffs rise along the last axis but one.

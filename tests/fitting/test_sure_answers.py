@@ -461,3 +461,9 @@ def test_a_mean_of_money_that_is_read_off_a_card_holds_on_it(book):
         for side in ("at_least", "at_most")
     ]
     assert lp.check_rules(card, listed, X, y).holds.all()
+
+
+def test_an_error_does_not_offer_to_approve_nobody(book):
+    listed = rules.score_range(400, 510), rules.approve(0.7, 520)
+    with pytest.raises(lp.InfeasibleError, match=r"(?m)approved at 520$"):
+        fit(book[0][["housing"]], book[1], *listed, step=10)

@@ -1,4 +1,5 @@
 import json
+import signal
 from pathlib import Path
 
 import matplotlib
@@ -81,3 +82,9 @@ def run(tmp_path, monkeypatch, capsys):
 def few_descents(monkeypatch):
     """Search a small book as briefly as a large one, where the best card is not what is tested."""
     monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell's background job ignores Ctrl-C, and the tests that send it would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -183,7 +183,7 @@ def distant(arguments):
 
 
 def separate_fits(arguments, ladders_of):
-    """On up to 4,000 rows of sets that the search's constants were not chosen on."""
+    """On up to 4,000 rows of three public sets."""
     rows, seconds, costs, refused = [], [], [], 0
     for book in public_books(arguments.data, names=["australian", "taiwan", "bank_marketing"]):
         rng = np.random.default_rng(1)

@@ -2,7 +2,6 @@
 
 import _thread
 import itertools
-import signal
 import threading
 
 import numpy as np
@@ -206,10 +205,7 @@ def test_a_loose_gap_stops_the_search(loans):
     assert lp.LPScorecard(step=5, gap=0.01).fit(*loans).result_.status == "gap_limit"
 
 
-def test_ctrl_c_keeps_the_best_card(loans, monkeypatch, request):
-    # A shell's background jobs start with Ctrl-C ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_keeps_the_best_card(loans, monkeypatch):
     timer, run = threading.Timer(0.5, _thread.interrupt_main), improvement.improve
     monkeypatch.setattr(improvement, "improve", lambda *arguments: (run(*arguments), timer.start()))
     listed = [rules.max_characteristics(5)]

@@ -68,6 +68,12 @@ def helpless(monkeypatch):
         monkeypatch.setattr(module, name, lambda *given: None)
 
 
+@pytest.fixture
+def no_limits_offered(monkeypatch):
+    """Each reachable limit in an error takes several searches."""
+    monkeypatch.setattr("lpscore.search.conflicts._MOST_LIMITS", 0)
+
+
 def test_a_start_is_kept_if_nothing_better_is_found(book, request):
     X, y = book
     first = fit(X, y, rules.span(30), step=5)
@@ -96,7 +102,7 @@ def test_the_mip_and_the_handover_need_no_first_card(book, request):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("few_descents", "no_limits_offered")
 def test_a_refusal_says_whether_it_is_proven(book):
     with pytest.raises(lp.InfeasibleError, match="no card can obey") as proven:
         fit(*book, rules.require("age"), rules.span(500), rules.forbid("age"))
@@ -356,7 +362,7 @@ def test_an_idle_rule_is_not_priced_against_a_card_that_scores_its_column(book):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("few_descents", "no_limits_offered")
 def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     X, y = book
     rule = rules.catch_bads(0.2, rules.at_approval(0.8), name="catch")

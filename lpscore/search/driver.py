@@ -110,6 +110,7 @@ class _Driver:
         return self.plan.run(state, self.plan.finding)
 
     def repair(self, state: State) -> None:
+        """By a MIP that holds the rules on outcomes, if nothing quicker gave a card."""
         if state.best is None and not self.has_points:
             self.plan.run(state, self.plan.repairing)
 

@@ -20,8 +20,7 @@ from lpscore.model.forms import (
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE, Space
-from lpscore.relaxation.program import Estimate
-from lpscore.relaxation.solve import solve
+from lpscore.relaxation.program import Estimate, Optimum
 from lpscore.search.feasibility import is_feasible, needed
 from lpscore.search.merging import Goal, Merger, after
 from lpscore.search.outcomes import is_trusted, offer_shifted, shares_after, tangents
@@ -249,7 +248,10 @@ def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate
     for last in islice(along_tangents(problem, state, plan, start), rounds):
         part, estimate = last
         # The estimate is only near its constraints, so real-valued points need the exact optimum.
-        x = estimate.x if part.space.is_integer else solve(plan.program(part), estimate).x
+        found = estimate if part.space.is_integer else _optimum(part, estimate, plan)
+        if found is None:
+            break
+        x = found.x
         # Meeting one rule may have brought the card up against another.
         note_pressed(part, state, x)
         _round(part, state, x[: part.space.n_variables])
@@ -259,4 +261,12 @@ def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate
         and any(form.is_convex for form in problem.constraints.forms)
     ):
         # Shadow prices must allow for the rules on outcomes.
-        state.rounded = Candidate(*last, plan.relax(*last))
+        state.rounded = Candidate(*last, _optimum(*last, plan))
+
+
+def _optimum(problem: Problem, start: Estimate, plan: Plan) -> Optimum | None:
+    """Under tangents. They can be too ill-conditioned to solve, which must not end a fit."""
+    try:
+        return plan.relax(problem, start)
+    except SolverError:
+        return None

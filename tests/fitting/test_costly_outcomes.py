@@ -10,6 +10,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.errors import SolverError
 from lpscore.estimators import solving
 from lpscore.estimators.formulate import formulate
 from lpscore.model.outcome_forms import OutcomeConstraint
@@ -257,6 +258,23 @@ def test_the_mip_repairs_a_card_only_if_the_descents_gave_none(monkeypatch, desc
     found = find(formulate(model, model._bin(X, y)), plan)
     assert found.has_points
     assert bool(repairs) != descends
+
+
+@pytest.mark.usefixtures("few_descents")
+@pytest.mark.parametrize("step", [1, None])
+def test_tangents_that_cannot_be_solved_exactly_still_leave_a_card(book, monkeypatch, step):
+    relax = Plan.relax
+
+    def fails_under_cuts(plan, problem, start=None):
+        if problem.cuts:
+            raise SolverError("Solve error")
+        return relax(plan, problem, start)
+
+    monkeypatch.setattr(Plan, "relax", fails_under_cuts)
+    X, y = book[0][["income", "utilisation", "group", "spend"]], book[1]
+    model = model_under(rules.approve(0.8, 540), rules.span(40), step=step).fit(X, y)
+    assert lp.check_rules(model.card_, model.rules, X, y).holds.all()
+    assert model.result_.rules.shadow_price.isna().all()
 
 
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):

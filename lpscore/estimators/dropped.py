@@ -19,6 +19,7 @@ from lpscore.model.forms import (
 from lpscore.model.rules.base import Rule
 from lpscore.model.size import MOST_CHARACTERISTICS
 from lpscore.model.space import TOLERANCE, Space
+from lpscore.search.feasibility import barred
 from lpscore.search.shortlist import would_pay
 from lpscore.search.state import State
 
@@ -84,9 +85,9 @@ def _waiting(state: State) -> Flags:
 def kept_out(state: State) -> list[Flags]:
     """For each rule, the characteristics that it left no room for, or held too small to keep."""
     whole, x = state.scope.whole, state.card
-    space, each = whole.space, []
+    space, is_allowed, each = whole.space, ~barred(whole), []
     for rule, form in whole.constraints:
-        marked = _has_no_room(form, space, x)
+        marked = _has_no_room(form, space, x) & is_allowed
         if isinstance(form, SpanConstraint | BoundConstraint) and _is_compact(state):
             marked = np.any([marked, *map(space.named, rule.steer())], axis=0)
         each.append(marked & _waiting(state) if marked.any() else marked)
@@ -99,13 +100,15 @@ def are_idle(state: State) -> list[bool]:
     for form in state.scope.whole.constraints.forms:
         if not _is_compact(state):
             idle.append(False)
-        elif isinstance(form, BoundConstraint) and (barred := form.bars(space)).any():
-            idle.append(not _would_pay(state)[barred].any())
+        elif isinstance(form, BoundConstraint) and (bars := form.bars(space)).any():
+            idle.append(not _would_pay(state)[bars].any())
         elif isinstance(form, CardinalityConstraint) and (form.costs >= 0).all():
             idle.append(not state.scope.is_forced)
         elif isinstance(form, CardinalityConstraint) and form.allowance < 0:
             demanded = (form.costs < 0) & space.used(state.card)
-            idle.append(bool(_would_pay(state, demanded)[demanded].all()))
+            pays = bool(_would_pay(state, demanded)[demanded].all())
+            # Under a limit, a column that is worth its price may take the place of a better one.
+            idle.append(pays and not state.scope.is_forced)
         else:
             idle.append(False)
     return idle

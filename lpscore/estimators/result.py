@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from lpscore.estimators.dropped import are_idle, kept_out, steers
+from lpscore.estimators.binds import verdicts
 from lpscore.model.outcome_forms import OutcomeConstraint
-from lpscore.model.space import TOLERANCE
-from lpscore.search.binding import binding_outcomes
+from lpscore.search.binding import binding_rules
 from lpscore.search.plan import Plan
 from lpscore.search.scope import Scope
 from lpscore.search.state import PROVEN, State, relative_gap
@@ -46,9 +45,9 @@ class Result:
         The part that its characteristics and attributes cost.
     rules : pandas.DataFrame
         A row for each rule: its `slack` in its own units, its `shadow_price` if it is linear, and
-        whether it `binds`: the card presses on its limit, or it changed the bins, or it left no
-        room for a column that would have had points. Rules on outcomes also have their `cutoff` on
-        this card, and the `approval_rate` that it gives.
+        whether it `binds`: a better card breaks it, or it has a price, or it changed the bins, or
+        it left no room for a useful column. Rules on outcomes also have their `cutoff` on this
+        card, and the `approval_rate` that it gives.
     seconds : float
         How long the search took, after binning.
     trace : pandas.DataFrame
@@ -128,21 +127,15 @@ def _status(state: State, plan: Plan) -> str:
 
 def _rules_table(state: State, plan: Plan) -> pd.DataFrame:
     """Shadow prices are those of the relaxation that the card was rounded from."""
-    constraints, rounded = state.scope.whole.constraints, state.rounded
-    prices = np.full(len(constraints.rules), np.nan)
-    if rounded and rounded.optimum and rounded.optimum.duals is not None:
-        is_restricted = len(rounded.problem.variables) < len(state.scope.whole.variables)
-        prices = rounded.problem.shadow_prices(rounded.optimum.duals, is_restricted)
+    constraints, prices = state.scope.whole.constraints, state.shadow_prices
+    prices = np.full(len(constraints.rules), np.nan) if prices is None else prices
     x = state.best_in(state.problem)
     card, space = state.scope.in_whole(x), constraints.space
     slack = np.maximum(constraints.rooms(card, state.scope.slacks(x)), 0)
-    binds = np.where(np.isnan(prices), slack <= TOLERANCE, prices > TOLERANCE)
-    binds[np.array(are_idle(state), bool)] = False
-    # A rule with slack still costs if it shaped the bins, kept a column out or moved the points.
-    binding = binding_outcomes(state, plan)
-    for at, (rule, crowded) in enumerate(zip(constraints.rules, kept_out(state), strict=True)):
-        binds[at] |= steers(rule, space) or crowded.any() or at in binding
-    columns = {"slack": slack, "shadow_price": prices.round(9), "binds": binds}
+    shown = verdicts(state)
+    binding = binding_rules({at for at, own in enumerate(shown) if own is None}, state, plan)
+    binds = np.array([bool(own) or at in binding for at, own in enumerate(shown)], bool)
+    columns = {"slack": slack, "shadow_price": prices, "binds": binds}
     if constraints.of(OutcomeConstraint):
         # Tied scores can take the approvals well past the share that a rule names.
         each = [

@@ -6,14 +6,15 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.errors import InfeasibleError
+from lpscore.estimators.binds import undecided
 from lpscore.model.constraints import Constraints
 from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
-from lpscore.search.binding import search_without_each
+from lpscore.search.binding import after_testing
 from lpscore.search.choices import caps_leave_room
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
-from lpscore.search.driver import find, interruptible, prove, search
+from lpscore.search.driver import find, prove, search
 from lpscore.search.feasibility import outcomes_are_possible
 from lpscore.search.plan import Plan
 from lpscore.search.scope import everything
@@ -69,7 +70,7 @@ def _is_refuted(problem: Problem, plan: Plan) -> bool:
     # The MIP cannot count attributes within its few nodes.
     if not (outcomes_are_possible(problem) and caps_leave_room(problem)):
         return True
-    if not any(form.reads_rows for form in problem.constraints.forms):
+    if not problem.constraints.on_outcomes:
         return False
     return Oracle(_unsearched(problem), plan)(problem.without_outcomes().constraints) is False
 
@@ -85,10 +86,9 @@ def _error(oracle: Oracle, constraints: Constraints, is_proven: bool) -> Infeasi
 
 def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | None) -> State:
     state = find(problem, plan, progress, start)
-    if plan.time_limit is not None and state.best is not None:
+    if state.best is not None:
         # The proof may leave no time to tell which rules bind.
-        with interruptible([state], plan):
-            search_without_each(state, plan)
+        state = after_testing(undecided(state), state, plan)
     return prove(state, plan)
 
 

@@ -84,6 +84,11 @@ class Constraints:
         """The constraints of one form."""
         return [own for own in self.forms if isinstance(own, form)]
 
+    @property
+    def on_outcomes(self) -> set[int]:
+        """The places of the rules that take a pass over the rows to check."""
+        return {at for at, form in enumerate(self.forms) if form.reads_rows}
+
     def only(self, places: Sequence[int]) -> Constraints:
         """Some of the rules, with only the anchors that those ask for."""
         rules, forms = [self.rules[at] for at in places], [self.forms[at] for at in places]

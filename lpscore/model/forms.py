@@ -282,7 +282,7 @@ class GapConstraint(Constraint):
             costs = rises.clip(0) ** 2 / (1 / weights[1:] + 1 / weights[:-1])
             starts[edges[np.where(is_close, costs, np.inf).argmin()]] = False
         steps = (space.pick(later) - space.pick(later - 1)) * self.ways[later, None]
-        least = -space.in_steps(-self.gap) * space.step
+        least = space.reaching(self.gap) * space.step
         return LinearConstraint(steps, starts[later] * least, np.where(starts[later], np.inf, 0))
 
 

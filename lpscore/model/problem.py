@@ -140,7 +140,10 @@ class Problem(Remembers):
         for at, block in self._convex_blocks:
             # A rule that is all about characteristics which were left out has no rows here.
             if at is not None and (len(block) or not is_restricted):
-                prices[at] = np.abs(duals[start : start + len(block)]).sum() / self.space.step
+                price = np.abs(duals[start : start + len(block)]).sum() / self.space.step
+                # Round-off is judged by the point, whatever the rule's own unit.
+                is_felt = price * np.abs(block.matrix.data).max(initial=0) > TOLERANCE
+                prices[at] = price * is_felt
             start += len(block)
         return prices
 

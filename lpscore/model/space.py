@@ -124,6 +124,10 @@ class Space(Remembers):
         """The smallest difference between variables that shows on a card."""
         return 1.0 if self.is_integer else _LEAST_REAL
 
+    def reaching(self, cutoff: float) -> float:
+        """The least score in steps that reaches a cutoff in points."""
+        return -self.in_steps(-cutoff)
+
     def in_steps(self, limit: float) -> float:
         """An upper limit on points as one on variables, rounded down if those are integers."""
         return float(np.floor(limit / self.step + 1e-9)) if self.is_integer else limit

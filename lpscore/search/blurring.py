@@ -142,8 +142,7 @@ class BlurredRules:
                 values = values - rates * (approved - form.cutoff.share)
                 slopes = slopes - np.outer(rates, rise)
             else:
-                cutoff, rates = form.cutoff / space.step, None
-                cutoff = np.ceil(cutoff - 1e-9) - 0.5 if space.is_integer else cutoff
+                cutoff, rates = space.reaching(form.cutoff) - space.is_integer / 2, None
                 cutoffs = cutoff - self.reach, cutoff + self.reach
                 values, slopes, _ = card.total(summands, *cutoffs)
             self.sums.append(_Sum(summands, cutoffs, rates))

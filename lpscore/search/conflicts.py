@@ -74,7 +74,7 @@ class Oracle:
         defaults = {"order": problem.order, "zero": space.centring(space.is_integer)}
         # The box that one rule gave must not stand in for that rule.
         box = max(self.state.box, WIDEST_POINTS * curves.unit)
-        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
+        reads_rows = bool(problem.constraints.on_outcomes)
         is_complete = self.states_outcomes or not reads_rows
         program = problem.program(box, curves.centre, is_complete, real=without == "step")
         kept = [terms for name, terms in defaults.items() if name != without]
@@ -112,7 +112,7 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
     if not is_feasible(replace(oracle.whole, constraints=conflict)):
         convex = [at for at, form in enumerate(conflict.forms) if form.is_convex]
         conflict, is_proven = conflict.only(convex), True
-    elif any(form.reads_rows for form in conflict.forms):
+    elif conflict.on_outcomes:
         # The MIP settles the other rules at once, and each test with those on outcomes is a search.
         others = replace(oracle.whole, constraints=conflict).without_outcomes().constraints
         if oracle(others) is False:

@@ -66,11 +66,12 @@ def usual(problem: Problem, plan: Plan) -> State:
 
 def plain_cards(problem: Problem, plan: Plan) -> Iterator[Floats]:
     """If there are rules on outcomes: the card under no rule, and the one under only the others."""
-    reads_rows = [form.reads_rows for form in problem.constraints.forms]
-    if not any(reads_rows) or plan.is_late():
+    constraints = problem.constraints
+    if not constraints.on_outcomes or plan.is_late():
         return
     # With no other rules, the two are the same.
-    unruled = [] if all(reads_rows) else [search(problem.under(()), plan.aside())]
+    has_others = len(constraints.on_outcomes) < len(constraints.forms)
+    unruled = [search(problem.under(()), plan.aside())] if has_others else []
     for state in (*unruled, usual(problem, plan)):
         if state.best is not None:
             yield state.card

@@ -63,9 +63,10 @@ def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound)
         misranked = misranked_loss(rows.rows, rows.loss.curves, scores[is_open])
         bounds[is_open] = np.maximum(bounds[is_open], misranked)
         # To calibrate a card takes far longer than to find that it breaks a rule on outcomes.
-        hopeful = np.flatnonzero(bounds < plan.enough(state))
-        in_part = (cards[hopeful] @ rows.layout.basis.T)[:, part.variables]
-        bounds[hopeful[~may_meet_outcomes(part, in_part)]] = np.inf
+        if problem.constraints.on_outcomes:
+            hopeful = np.flatnonzero(bounds < plan.enough(state))
+            in_part = (cards[hopeful] @ rows.layout.basis.T)[:, part.variables]
+            bounds[hopeful[~may_meet_outcomes(part, in_part)]] = np.inf
         for at in np.argsort(bounds, kind="stable"):
             if plan.should_stop(state):
                 return dual.bound

@@ -16,7 +16,7 @@ from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.relaxation.program import Estimate
 from lpscore.relaxation.solve import derivatives, solve
-from lpscore.search.feasibility import is_feasible
+from lpscore.search.feasibility import barred, is_feasible
 from lpscore.search.lattice import LatticeSearch
 from lpscore.search.rounding import (
     along_tangents,
@@ -116,7 +116,8 @@ def offer_at_scales(parts: list[Problem], state: State, plan: Plan) -> None:
 def bound(problem: Problem, state: State, plan: Plan) -> None:
     """No card at any scale beats the relaxation without the rules that depend on the scale."""
     if state.gap > 0:
-        state.raise_bound(solve(plan.program(problem.at_any_scale())).bound)
+        allowed = problem.with_only(~barred(problem))
+        state.raise_bound(solve(plan.program(allowed.at_any_scale())).bound)
 
 
 def _cards(
@@ -185,8 +186,7 @@ def _polish(
         return len(reached) > count
 
     # The base can matter only to a rule on outcomes, as all the cards tried obey the others.
-    reads_rows = any(form.reads_rows for form in problem.constraints.forms)
-    telling = slice(0 if reads_rows else 1, None)
+    telling = slice(0 if problem.constraints.on_outcomes else 1, None)
     if not is_new(card):
         return
     ratio, smooth = problem.carried_over(card)[1], derivatives(problem.loss)

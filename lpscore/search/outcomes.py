@@ -95,8 +95,13 @@ def tangents(
             # Stretching the scores about the cutoff turns no decision. So the demand grows and
             # shrinks with their spread, and cannot be chased with ever larger points.
             demand = slope @ (x - space.flat(cutoff)) / size + move
-            rows.append(slope / size - demand * widening / max(spread, 1e-12))
-            floors.append(slope[0] / size * cutoff + demand * (spread <= 1e-12))
+            row = slope / size - demand * widening / max(spread, 1e-12)
+            floor = slope[0] / size * cutoff + demand * (spread <= 1e-12)
+            # A sum with room to spare and few rows near its cutoff has coefficients in the
+            # millions, on which HiGHS breaks down.
+            largest = max(np.abs(row).max(), 1)
+            rows.append(row / largest)
+            floors.append(floor / largest)
     matrix = np.array(rows).reshape(len(rows), len(x))
     return LinearConstraint(matrix, lower=np.array(floors) * space.step)
 

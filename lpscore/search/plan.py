@@ -55,9 +55,7 @@ LISTABLE_ATTRIBUTES, LISTABLE_ROWS = 10, 2000
 
 def _is_listable(problem: Problem) -> bool:
     space = problem.space
-    if len(space.design) > LISTABLE_ROWS or not any(
-        f.reads_rows for f in problem.constraints.forms
-    ):
+    if len(space.design) > LISTABLE_ROWS or not problem.constraints.on_outcomes:
         return False
     return bool((~barred(problem))[space.owner].sum() <= LISTABLE_ATTRIBUTES)
 
@@ -115,8 +113,7 @@ class Plan:
 
     def repairing(self, problem: Problem, state: State) -> Iterator[Stage]:
         """The stages for a scope in which rules on outcomes left no card, nor did its rivals."""
-        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
-        if reads_rows and self.holds_outcomes(problem, quick=True):
+        if problem.constraints.on_outcomes and self.holds_outcomes(problem, quick=True):
             yield from (rounding.repair_outcomes, tabu.walk)
             if state.best is not None:
                 yield from self._finishing(problem, state)
@@ -282,6 +279,7 @@ class Plan:
     def holds_outcomes(self, problem: Problem, quick: bool = False) -> bool:
         """Whether a MIP can hold the rules on outcomes, if there are any."""
         most = QUICK_MIP_BINARY_ROWS if quick else MIP_ROWS["binary"]
-        reads_rows = any(form.reads_rows for form in problem.constraints.forms)
         is_stated = all(form.fits_in_program for form in problem.constraints.forms)
-        return not reads_rows or (is_stated and len(problem.space.design) <= most)
+        return not problem.constraints.on_outcomes or (
+            is_stated and len(problem.space.design) <= most
+        )

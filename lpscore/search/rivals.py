@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lpscore.arrays import Flags
+from lpscore.arrays import Flags, Floats
 from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.model.problem import Problem
 from lpscore.search.descent import Descent, Route
@@ -55,6 +55,26 @@ _FURTHER = 4
 _WIDEST = 300
 # The search ends once this many routes agree.
 _AGREEING = 5
+
+
+@dataclass
+class _Past:
+    """What the routes so far have shown."""
+
+    values: list[float] = field(default_factory=list)
+    # Those of the route that led to the best card.
+    multipliers: Floats | None = None
+    # A wide blur can flatter a set of characteristics, and would lead every route to it.
+    failed: list[Flags] = field(default_factory=list)
+    stuck: int = 0
+
+    @property
+    def has_agreed(self) -> bool:
+        return any(_alike(self.values, own, SLIGHT) >= _AGREEING for own in self.values)
+
+    def is_rugged(self, done: int) -> bool:
+        """Whether any of so many routes ended badly."""
+        return bool(self.stuck or self.failed) or len(self.values) < done
 
 
 class Rivals:
@@ -119,42 +139,40 @@ class Rivals:
         return done < min(most, plan.most_routes) and self.cost_over((done + 1) * SLIGHT)
 
     def _descents(self) -> Iterator[Scope]:
-        wide, values, multipliers = self._wide(), list[float](), None
-        problem, variables = wide.problem, wide.layout.variables
-        free = cache(lambda: self.plan.estimate(problem).x[: len(variables)])
-        # A wide blur can flatter a set of characteristics, and would lead every route to it.
-        failed = list[Flags]()
-        usual = self.usual.card[variables]
-        stuck = 0
+        wide, past = self._wide(), _Past()
         for done, (origin, route) in enumerate(_routes()):
-            has_agreed = any(_alike(values, own, SLIGHT) >= _AGREEING for own in values)
-            is_rugged = bool(stuck or failed) or len(values) < done
-            if has_agreed or not self._has_time(done, is_rugged):
+            if past.has_agreed or not self._has_time(done, past.is_rugged(done)):
                 return
-            # Those from the best card are meant to stay near it.
-            for _ in range(0 if origin == "best" else stuck):
-                route = route.bolder()
-            before = self.best
-            descend = partial(Descent, problem, heed_time=partial(self._heed_time, before))
             # The rules may lead to where the loss has no curvature, or time may run out.
             with suppress(SolverError, DegenerateCardError, np.linalg.LinAlgError, TimeoutError):
-                if origin == "usual":
-                    optimum = descend(usual, route, kept=problem.space.used(usual))
-                elif origin == "best" and before.best is not None:
-                    optimum = descend(before.card[variables], route, multipliers)
-                else:
-                    optimum = descend(free(), route, failed=failed)
-                values.append(value := optimum.value)
-                if _alike(values, value, SLIGHT / 10) == 1:
-                    yield from self._rounded(optimum, wide)
-                if self.best is not before:
-                    multipliers = optimum.multipliers
-                stuck += optimum.is_stuck and origin != "best"
-                if relative_gap(value, self.best.total) > COSTLY:
-                    failed.append(optimum.model.layout.kept)
-                # A route from the best card is itself a second start.
-                if origin != "best" and self._may_go_further(values):
-                    yield from self._rounded(descend(optimum.x, _ONWARD, optimum.multipliers), wide)
+                yield from self._follow(origin, route, wide, past)
+
+    def _follow(self, origin: str, route: Route, wide: Scope, past: _Past) -> Iterator[Scope]:
+        """The scopes that one route leads to."""
+        problem, variables, before = wide.problem, wide.layout.variables, self.best
+        # Those from the best card are meant to stay near it.
+        for _ in range(0 if origin == "best" else past.stuck):
+            route = route.bolder()
+        descend = partial(Descent, problem, heed_time=partial(self._heed_time, before))
+        if origin == "usual":
+            usual = self.usual.card[variables]
+            optimum = descend(usual, route, kept=problem.space.used(usual))
+        elif origin == "best" and before.best is not None:
+            optimum = descend(before.card[variables], route, past.multipliers)
+        else:
+            free = problem.remember("free", lambda: self.plan.estimate(problem))
+            optimum = descend(free.x[: len(variables)], route, failed=past.failed)
+        past.values.append(optimum.value)
+        if _alike(past.values, optimum.value, SLIGHT / 10) == 1:
+            yield from self._rounded(optimum, wide)
+        if self.best is not before:
+            past.multipliers = optimum.multipliers
+        past.stuck += optimum.is_stuck and origin != "best"
+        if relative_gap(optimum.value, self.best.total) > COSTLY:
+            past.failed.append(optimum.model.layout.kept)
+        # A route from the best card is itself a second start.
+        if origin != "best" and self._may_go_further(past.values):
+            yield from self._rounded(descend(optimum.x, _ONWARD, optimum.multipliers), wide)
 
     def _may_go_further(self, values: list[float]) -> bool:
         """Whether the last descent's optimum is new and near the best, under costly rules."""

@@ -245,27 +245,24 @@ def _follow_tangents(problem: Problem, state: State, plan: Plan, start: Estimate
         # Tangents cannot better a descent. One is still wanted, for the shadow prices.
         rounds = int(state.best is not None)
         start = replace(start, x=state.reference[problem.variables])
-    for last in islice(along_tangents(problem, state, plan, start), rounds):
-        part, estimate = last
+    is_real = not problem.space.is_integer
+    for part, estimate in islice(along_tangents(problem, state, plan, start), rounds):
         # The estimate is only near its constraints, so real-valued points need the exact optimum.
-        found = estimate if part.space.is_integer else _optimum(part, estimate, plan)
-        if found is None:
+        last = Candidate(part, estimate, _optimum(part, estimate, plan) if is_real else None)
+        if (found := last.optimum if is_real else estimate) is None:
             break
-        x = found.x
         # Meeting one rule may have brought the card up against another.
-        note_pressed(part, state, x)
-        _round(part, state, x[: part.space.n_variables])
-    if (
-        last
-        and state.best is not None
-        and any(form.is_convex for form in problem.constraints.forms)
-    ):
+        note_pressed(part, state, found.x)
+        _round(part, state, found.x[: part.space.n_variables])
+    has_prices = any(form.is_convex for form in problem.constraints.forms)
+    if last and state.best is not None and has_prices:
         # Shadow prices must allow for the rules on outcomes.
-        state.rounded = Candidate(*last, _optimum(*last, plan))
+        optimum = last.optimum if is_real else _optimum(last.problem, last.estimate, plan)
+        state.rounded = replace(last, optimum=optimum)
 
 
 def _optimum(problem: Problem, start: Estimate, plan: Plan) -> Optimum | None:
-    """Under tangents. They can be too ill-conditioned to solve, which must not end a fit."""
+    """Under tangents. They are the search's own, so a failure to solve them must not end a fit."""
     try:
         return plan.relax(problem, start)
     except SolverError:

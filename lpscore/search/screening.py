@@ -41,7 +41,7 @@ def _meet(space: Space, forms: Sequence[OutcomeConstraint], cards: Floats, count
             approvals = np.tensordot(shares(space), passing(None), 1)
             met &= at_share(totals, approvals, form.cutoff.share).min(axis=0) >= -_TOLERANCE
         else:
-            cutoff = int(np.ceil(form.cutoff / space.step - 1e-9))
+            cutoff = int(space.reaching(form.cutoff))
             fixed.append((cutoff, totals.min(axis=0) >= -_TOLERANCE))
     if not fixed:
         return met

@@ -35,7 +35,7 @@ def _of_sums(
     space: Space, rule: OutcomeConstraint, lattice: LatticeSearch, x: Floats
 ) -> tuple[float, Floats]:
     """A rule's shortfall at x and after each move, each in shares of its sum's size."""
-    cutoff = np.ceil(rule.score(space, x * space.step) / space.step - 1e-9)
+    cutoff = space.reaching(rule.score(space, x * space.step))
     stride = lattice.stride
     near = cache(partial(_near_cutoff, space, x, cutoff - 2 * stride, 4 * stride + 2))
 

@@ -79,12 +79,12 @@ class State:
     walked_from: list[tuple[Problem, Floats]] = field(default_factory=list)
     # The least by which any card has missed those, in shares of the rows that they count.
     shortfall: float = np.inf
-    # The places of the rules that are not convex, and that the search had to act on.
+    # The places of the rules on outcomes that the search had to act on.
     pressed: set[int] = field(default_factory=set)
-    # For some of those places, the best card that is known without that rule, and its objective.
+    # For some rules' places, the best card that is known without that rule, and its objective.
     freed: dict[int, tuple[Floats, float]] = field(default_factory=dict)
     is_interrupted: bool = False
-    # Whether the time ran out during the search under such rules, and so before any proof.
+    # Whether the time ran out during the search under rules on outcomes, and so before any proof.
     is_hurried: bool = False
     # Whether the MIP proved that there is no card.
     is_infeasible: bool = False
@@ -109,6 +109,15 @@ class State:
     def total(self) -> float:
         """The objective as it compares between scopes."""
         return self.objective + self.size_price
+
+    @property
+    def shadow_prices(self) -> Floats | None:
+        """Each rule's in the relaxation that was rounded, if its method gave any."""
+        if not (self.rounded and self.rounded.optimum) or self.rounded.optimum.duals is None:
+            return None
+        part = self.rounded.problem
+        is_restricted = len(part.variables) < len(self.scope.whole.variables)
+        return part.shadow_prices(self.rounded.optimum.duals, is_restricted)
 
     @property
     def needs_card(self) -> bool:

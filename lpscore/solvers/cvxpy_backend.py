@@ -7,12 +7,13 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.errors import DegenerateCardError, SolverError
+from lpscore.solvers.highs_backend import SAFE_PRESOLVE
 from lpscore.solvers.piecewise import PiecewiseLinear
 from lpscore.solvers.program import Program, ProgramBuilder, Solution
 
 # The solvers that are known to close a MIP's gap, and the settings that make them.
 _WITHOUT_GAP: dict[str, dict[str, Any]] = {
-    "HIGHS": {"mip_rel_gap": 0},
+    "HIGHS": {"mip_rel_gap": 0, **SAFE_PRESOLVE},
     "SCIPY": {"scipy_options": {"mip_rel_gap": 0}},
     "GUROBI": {"MIPGap": 0},
 }

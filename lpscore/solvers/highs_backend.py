@@ -19,6 +19,9 @@ from lpscore.solvers.highs import add_columns, new_highs
 from lpscore.solvers.program import Program, Solution
 
 _POLL_SECONDS = 0.2
+# With its presolve rule for "zero cost singletons", HiGHS 1.16 calls some feasible programs
+# infeasible, and we would report that as a proof.
+SAFE_PRESOLVE = {"presolve_rule_off": 1 << 18}
 _STATUSES = {
     "kOptimal": "optimal",
     "kModelEmpty": "optimal",
@@ -67,6 +70,7 @@ def solve_with_highs(
     """
     effort = effort or Effort()
     options = {
+        **SAFE_PRESOLVE,
         "time_limit": float(max(effort.seconds, 1e-3)),
         "mip_rel_gap": float(effort.gap),
         "mip_abs_gap": 1e-9,

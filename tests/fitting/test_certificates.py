@@ -18,11 +18,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture
 def states(monkeypatch):
-    """The state of each search."""
+    """The state of each search, but for the brief ones that tell which rules bind."""
     seen, run = [], Plan.run
 
     def noted(plan, state, stages):
-        if stages == plan.finding:
+        if stages == plan.finding and plan.most_routes:
             seen.append(state)
         return run(plan, state, stages)
 
@@ -60,6 +60,22 @@ def test_a_fitted_scale_is_proven_from_a_poor_first_card(seed, penalty, states, 
     assert result.trace.bound.max() <= best * (1 + 1e-9)
     assert states[-1].objective == pytest.approx(best, rel=1e-7)
     assert result.status == "optimal"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fitted_scale_is_proven_under_a_rule_on_outcomes(seed, states):
+    X, y, _ = random_book(seed, 300, (2, 2, 2))
+    X = X.assign(gain=np.random.default_rng(seed).integers(3, size=len(y)) + y)
+    listed = rules.span(2), rules.forbid("gain")
+    scores = small_card(*listed, size="full").fit(X, y).card_.score(X)
+    asked = X.gain[scores >= scores.median()].mean() + 0.03
+    rule = rules.approved_mean("gain", rules.at_approval(0.5), at_least=asked)
+    result = small_card(rule, *listed, size="full", gap=0).fit(X, y).result_
+    assert result.rules.binds.iloc[0]
+    assert result.status == "optimal"
+    problem = next(own.problem for own in states if own.problem.constraints.on_outcomes)
+    part = problem.with_only(~problem.space.named("gain"))
+    assert result.objective == pytest.approx(best_of_all(part, 3, 2), rel=1e-7)
 
 
 @pytest.mark.parametrize("gap", [0.002, 0.05])

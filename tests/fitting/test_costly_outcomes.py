@@ -18,6 +18,7 @@ from lpscore.search import binding, improvement, mip, rounding, tabu
 from lpscore.search.blurring import BlurredRules
 from lpscore.search.driver import find
 from lpscore.search.lagrangian import Lagrangian
+from lpscore.search.outcomes import tangents
 from lpscore.search.plan import Plan
 from tests.planted import book_with_block
 
@@ -275,6 +276,15 @@ def test_tangents_that_cannot_be_solved_exactly_still_leave_a_card(book, monkeyp
     model = model_under(rules.approve(0.8, 540), rules.span(40), step=step).fit(X, y)
     assert lp.check_rules(model.card_, model.rules, X, y).holds.all()
     assert model.result_.rules.shadow_price.isna().all()
+    assert model.result_.rules.binds.iloc[1]
+
+
+def test_tangents_keep_their_size_where_few_rows_are_near_the_cutoff(book):
+    """HiGHS breaks down on coefficients in the millions."""
+    model = model_under(rules.approve(0.1, 400))
+    problem = formulate(model, model._bin(*book))
+    cut = tangents(problem.constraints.forms[0], problem.space, problem.guess, caution=0)
+    assert 0 < np.abs(cut.matrix).max() <= 1
 
 
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):

@@ -82,6 +82,14 @@ def test_a_start_is_kept_if_nothing_better_is_found(book, request):
     assert again.result_.objective <= first.result_.objective + 1e-9
 
 
+def test_a_rule_that_presolve_misreads_is_not_refused():
+    """With all its presolve rules, HiGHS 1.16 finds this problem's relaxation infeasible."""
+    _, X, y, _ = planted_problem(64)
+    rule = rules.points("b", 60) - rules.points("b", 56) >= 20
+    model = fit(X, y, rules.forbid("group", "spend"), rule, step=20, size="full")
+    assert lp.check_rules(model.card_, model.rules, X, y).holds.all()
+
+
 def test_a_start_on_other_bins_is_a_guide(book):
     X, y = book
     other = fit(X[:1000], y[:1000], size="full").card_

@@ -5,7 +5,9 @@ and JPMML and Spark come with the extra `engines`. With LPSCORE_TEST_ALL_ENGINES
 is absent is a failure. A row that an engine refuses has no score.
 """
 
+import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -131,12 +133,14 @@ def in_pypmml(card, rows, folder, **options):
 
     card.to_pmml(folder / "card.pmml", **options)
     model = Model.fromFile(str(folder / "card.pmml"))
-    # A whole frame would go by way of JSON, with ten decimals.
+    # PyPMML would write a frame as JSON with ten decimals, and send a dict a field at a time.
     each = rows.astype(object).where(rows.notna(), None).to_dict("records")
     found = []
     for row in each:
+        # JSON has no word for infinity, but a number may overflow to it.
+        text = re.sub(r'(": -?)Infinity', r"\g<1>1e999", json.dumps([row]))
         try:
-            found.append(dict(model.predict(row)))
+            found.append(json.loads(model.predict(text))[0])
         except Py4JJavaError:
             found.append({"score": None, "unseen": None})
     return pd.DataFrame(found)

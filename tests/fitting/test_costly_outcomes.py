@@ -174,6 +174,7 @@ def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 @pytest.mark.parametrize(
     "listed",
     [

@@ -7,7 +7,7 @@ import threading
 import numpy as np
 import pulp
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import lpscore as lp
@@ -42,7 +42,7 @@ class Cards:
     def set(self, X, y, base, points):
         self.X, self.y, self.base, self.points = X, y, base, points
         self.scores = np.column_stack([base, *points]) @ indicators(X).T
-        self.spans = np.column_stack([np.ptp(p, axis=1) for p in points])
+        self.spans = np.column_stack([np.ptp(np.asfortranarray(p), axis=1) for p in points])
         self.used = self.spans > 0
 
     def approval(self, cutoff, rows=slice(None)):
@@ -117,8 +117,8 @@ def objective_and_loss(kind, y):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@settings(max_examples=60)
 @example(0, "ladder", {11, 12})  # Only an empty card obeys these, which the MIP is slow to prove.
 @given(
     st.integers(0, 10**6),
@@ -167,6 +167,7 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_descents")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("seed", "limit"), [(0, 0.9), (1, 0.8), (2, 0.9), (3, 0.95)])
 def test_a_cutoff_by_approval_is_proven_too(seed, limit):

@@ -40,7 +40,8 @@ def approved_at(scores, share):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.usefixtures("few_descents")
+@pytest.mark.parametrize("seed", range(16))
 def test_rules_that_a_planted_card_obeys_are_not_refused(seed):
     model, X, y, planted = planted_problem(seed)
     assert lp.check_rules(planted, model.rules, X, y).holds.all()

@@ -1,6 +1,7 @@
 """How sure the answers are under rules. It uses the random problems of the tests."""
 
 import sys
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from lpscore import rules
 sys.path.append(str(HERE.parent))
 from tests.fitting.test_proof import LEVELS, STEP, Cards, objective_and_loss, rule_pool
 from tests.plain import random_book
-from tests.planted import book_with_block, planted_problem
+from tests.planted import book_with_block, planted_problem, rules_obeyed_by
 
 
 def planted(arguments):
@@ -28,6 +29,22 @@ def planted(arguments):
             refused.append(seed)
     row = {"refused": refused, "median seconds": np.median(seconds), "most": max(seconds)}
     show("500 problems that a known card obeys", [row])
+
+
+def idle(arguments):
+    """Rules on points and size that the card without them obeys should cost nothing."""
+    costs, slower = [], []
+    for seed in range(6000, 6200):
+        (model, X, y, _), rng = planted_problem(seed), np.random.default_rng(seed)
+        fit, barred = partial(model.fit, X, y), rules.forbid("group", "spend")
+        model.set_params(rules=[barred])
+        seconds, best = timed(fit)[0], model.result_.objective
+        listed = rules_obeyed_by(model.card_, rng, X, y, with_outcomes=False)
+        model.set_params(rules=[barred, *listed])
+        slower.append(timed(fit)[0] / seconds)
+        costs.append(100 * (model.result_.objective / best - 1))
+    row = {"over 0.1% worse": int(np.sum(np.array(costs) > 0.1)), "worst, %": max(costs)}
+    show("200 problems with idle rules", [row | {"median times as long": np.median(slower)}])
 
 
 def brute_force(arguments):
@@ -212,4 +229,4 @@ def separate_fits(arguments, ladders_of):
 
 
 if __name__ == "__main__":
-    run(__doc__, planted, brute_force, looser, costly, close, distant)
+    run(__doc__, planted, idle, brute_force, looser, costly, close, distant)

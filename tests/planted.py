@@ -30,7 +30,8 @@ def _card(rng, model, X, y):
     return card_of(space, space.centred(x, integer=True), lp.Scale(), "average", shows_fixed=False)
 
 
-def _rules_obeyed_by(card, rng, X, y):
+def rules_obeyed_by(card, rng, X, y, with_outcomes=True):
+    """Each is at its limit on the card, or nearly."""
     scores, table, names = card.score(X).to_numpy(), card.table(), card.names
     points, is_u = table.groupby("characteristic").points, (X.group == "u").to_numpy()
     spans, name = points.max() - points.min(), rng.choice(names)
@@ -76,7 +77,7 @@ def _rules_obeyed_by(card, rng, X, y):
     if not approved.all():
         on_outcomes.append(rules.approval_ratio("group", "u", "v", ratio - room, cutoff))
     return [own for own in on_points if rng.random() < 0.2] + [
-        own for own in on_outcomes if rng.random() < 0.4
+        own for own in on_outcomes if with_outcomes and rng.random() < 0.4
     ]
 
 
@@ -88,7 +89,7 @@ def planted_problem(seed):
         size=rng.choice(["compact", "compact", "full"]), step=int(rng.choice([1, 2, 5, 10, 20]))
     )
     card = _card(rng, model, X[list("abcdef")], y)
-    listed = [rules.forbid("group", "spend"), *_rules_obeyed_by(card, rng, X, y)]
+    listed = [rules.forbid("group", "spend"), *rules_obeyed_by(card, rng, X, y)]
     return model.set_params(rules=listed), X, y, card
 
 

@@ -14,17 +14,20 @@ def verdicts(state: State) -> list[bool | None]:
     constraints, prices = state.scope.whole.constraints, state.shadow_prices
     slacks = state.scope.slacks(state.best_in(state.problem))
     crowded, idle, found = kept_out(state), are_idle(state), list[bool | None]()
+    hard = [at for at, own in enumerate(constraints.forms) if not (own.is_convex or own.reads_rows)]
+    are_met = _are_met_unasked(hard, state)
+    # A rule that is not convex changes what a column is worth, so that idleness is hard to judge.
+    if_idle = False if all(idle[at] for at in hard) else None
     for at, (rule, form) in enumerate(constraints):
         if steers(rule, constraints.space) or crowded[at].any():
             found.append(True)
         elif idle[at]:
-            found.append(False)
+            found.append(if_idle)
         elif form.is_convex:
-            found.append(
-                _of_convex(form, slacks[at], None if prices is None else prices[at], state)
-            )
+            price = None if prices is None else prices[at]
+            found.append(_of_convex(form, slacks[at], price, state))
         else:
-            found.append(False if not form.reads_rows and _is_met_unasked(at, state) else None)
+            found.append(False if are_met and at in hard else None)
     return found
 
 
@@ -35,21 +38,22 @@ def undecided(state: State) -> set[int]:
 
 def _of_convex(form: Constraint, slack: float, price: float | None, state: State) -> bool | None:
     """The price is None if the method gives none, and NaN if the rule is about absent columns."""
+    space = state.scope.whole.space
     if price is None:
-        return True if slack <= TOLERANCE else None
+        # A card presses on a limit to the size of its points, but may meet another rule by chance.
+        limits_size = form.largest_multiple(space, state.card * space.step) < np.inf
+        return True if limits_size and slack <= TOLERANCE else None
     if np.isnan(price):
-        return bool(slack <= TOLERANCE)
+        return None if slack <= TOLERANCE else False
     if price > 0:
         return True
     # A limit that real-valued points stay within can still bar their best rounding.
-    space = state.problem.space
     return None if space.is_integer and slack < space.step and not form.is_scale_free else False
 
 
-def _is_met_unasked(place: int, state: State) -> bool:
-    """Whether the relaxation of all cards, which does not know the rule, obeys it all the same."""
+def _are_met_unasked(places: list[int], state: State) -> bool:
+    """Whether the relaxation of all cards, which does not know these rules, obeys them all."""
     if state.root is None or not state.scope.layout.is_everything:
         return False
-    rule = state.problem.constraints.only([place])
-    x = state.root.x
-    return not any(map(rule.broken, [x, *roundings(state.problem.space, x)]))
+    rules, x = state.problem.constraints.only(places), state.root.x
+    return not any(map(rules.broken, [x, *roundings(state.problem.space, x)]))

@@ -29,6 +29,7 @@ def book():
         (1e9 * DROP <= 38e9, {}, True),
         (rules.require("utilisation"), {"size": "full"}, False),
         (rules.needs("income", "utilisation"), {}, False),
+        (DROP <= 75, {"scale": "fit"}, False),
         (rules.max_characteristics(4), {"size": "full"}, False),
     ],
     ids=str,
@@ -39,12 +40,20 @@ def test_slack_does_not_decide(book, rule, settings, binds):
     assert model.fit(*book).result_.rules.binds.item() == binds
 
 
-def test_a_column_worth_its_price_binds_if_it_takes_the_place_of_a_better_one(book):
+@pytest.mark.parametrize("settings", [{}, {"size": "full", "step": 5, "gap": 0.01}])
+def test_a_column_worth_its_price_binds_if_it_takes_the_place_of_a_better_one(book, settings):
     plain = lp.LPScorecard().fit(*book).card_.names
     limit = rules.max_characteristics(len(plain) - 1)
     (weakest,) = set(plain) - set(lp.LPScorecard(rules=[limit]).fit(*book).card_.names)
-    model = lp.LPScorecard(rules=[limit, rules.require(weakest)]).fit(*book)
+    model = lp.LPScorecard(rules=[limit, rules.require(weakest)], **settings).fit(*book)
     assert model.result_.rules.binds.all()
+
+
+def test_a_barred_column_can_be_worth_more_under_another_rule(public_set):
+    X, y, binner = public_set("australian")
+    model = lp.LPScorecard(binner=binner, rules=[rules.max_attributes(4), rules.forbid("A6")])
+    assert lp.rule_costs(model, X, y, cv=None, verbose=False).binds.iloc[1]
+    assert model.fit(X, y).result_.rules.binds.iloc[1]
 
 
 def test_a_barred_column_does_not_make_a_limit_bind(book):

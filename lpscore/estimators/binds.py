@@ -5,6 +5,7 @@ import numpy as np
 from lpscore.estimators.dropped import are_idle, kept_out, steers
 from lpscore.model.forms import Constraint
 from lpscore.model.space import TOLERANCE
+from lpscore.search.fitted_scale import FittedScaleProblem
 from lpscore.search.rounding import roundings
 from lpscore.search.state import State
 
@@ -40,15 +41,25 @@ def _of_convex(form: Constraint, slack: float, price: float | None, state: State
     """The price is None if the method gives none, and NaN if the rule is about absent columns."""
     space = state.scope.whole.space
     if price is None:
-        # A card presses on a limit to the size of its points, but may meet another rule by chance.
-        limits_size = form.largest_multiple(space, state.card * space.step) < np.inf
-        return True if limits_size and slack <= TOLERANCE else None
+        return _limits_size(form, state) or None
     if np.isnan(price):
         return None if slack <= TOLERANCE else False
     if price > 0:
         return True
-    # A limit that real-valued points stay within can still bar their best rounding.
-    return None if space.is_integer and slack < space.step and not form.is_scale_free else False
+    # A limit that real-valued points stay within can still bar their best rounding. One that
+    # passes through 0 asks only for an order or a sign, which rounding keeps.
+    is_sign = not form.slack(space, np.zeros((1, space.n_variables)))[0]
+    return None if space.is_integer and slack < space.step and not is_sign else False
+
+
+def _limits_size(form: Constraint, state: State) -> bool:
+    """Whether it keeps the points from growing. Under a fitted scale that makes them coarser."""
+    whole, points = state.scope.whole, state.card * state.problem.space.step
+    if isinstance(whole, FittedScaleProblem):
+        if not whole.space.is_integer:
+            return False
+        points = whole.on_scale(state.card)
+    return form.largest_multiple(whole.space, points) <= 1 + TOLERANCE
 
 
 def _are_met_unasked(places: list[int], state: State) -> bool:

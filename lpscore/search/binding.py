@@ -101,7 +101,9 @@ def _without(places: Set[int], state: State, plan: Plan) -> State:
     """A brief search without some of the rules."""
     scope, whole, brief = state.scope, state.scope.whole, plan.aside(most_routes=0)
     others, outcomes = _others(places, state), whole.constraints.on_outcomes
-    if scope.is_given:
+    # Rules whose shadow price is 0 can have changed only the rounding, and not the attributes.
+    prices = state.shadow_prices
+    if scope.is_given or (prices is not None and all(prices[at] == 0 for at in places)):
         freed = replace(scope, problem=state.problem.under(others), seed=state.best)
         found = brief.run(State(freed), brief.finding)
     elif places == outcomes:

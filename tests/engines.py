@@ -16,6 +16,7 @@ from contextlib import closing
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import openpyxl
@@ -128,7 +129,7 @@ def in_jpmml(card, rows, folder, **options):
 
 def in_pypmml(card, rows, folder, **options):
     needs(shutil.which("java"), "Java")
-    from py4j.protocol import Py4JJavaError
+    from py4j.protocol import Py4JJavaError, get_return_value
     from pypmml import Model
 
     card.to_pmml(folder / "card.pmml", **options)
@@ -140,7 +141,9 @@ def in_pypmml(card, rows, folder, **options):
         # JSON has no word for infinity, but a number may overflow to it.
         text = re.sub(r'(": -?)Infinity', r"\g<1>1e999", json.dumps([row]))
         try:
-            found.append(json.loads(model.predict(text))[0])
+            # PySpark replaces this for the whole process, and looks up errors in its own JVM.
+            with patch("py4j.java_gateway.get_return_value", get_return_value):
+                found.append(json.loads(model.predict(text))[0])
         except Py4JJavaError:
             found.append({"score": None, "unseen": None})
     return pd.DataFrame(found)

@@ -47,6 +47,22 @@ def idle(arguments):
     show("200 problems with idle rules", [row | {"median times as long": np.median(slower)}])
 
 
+def binds(arguments):
+    """A fit's `binds` against that of `rule_costs`, on seeds that nothing was tuned on."""
+    tables = []
+    for seed in range(7000, 7200):
+        model, X, y, _ = planted_problem(seed, with_outcomes=False)
+        table = lp.rule_costs(model, X, y, cv=None, verbose=False)
+        tables.append(
+            table.assign(said=model.fit(X, y).result_.rules.binds.to_numpy()[: len(table)])
+        )
+    every = pd.concat(tables).astype({"binds": bool})
+    missed = every.loss_share[every.binds & ~every.said]
+    row = {"rules": len(every), "bind": every.binds.sum(), "missed": len(missed)}
+    row |= {"worst, %": 100 * missed.max(), "wrongly said to": (every.said & ~every.binds).sum()}
+    show("200 problems with rules on points and size", [row])
+
+
 def brute_force(arguments):
     """The default effort's card against every card there is, and each conflict's rules."""
     excesses, conflicts, spare = [], 0, 0
@@ -229,4 +245,4 @@ def separate_fits(arguments, ladders_of):
 
 
 if __name__ == "__main__":
-    run(__doc__, planted, idle, brute_force, looser, costly, close, distant)
+    run(__doc__, planted, idle, binds, brute_force, looser, costly, close, distant)

@@ -81,7 +81,7 @@ def rules_obeyed_by(card, rng, X, y, with_outcomes=True):
     ]
 
 
-def planted_problem(seed):
+def planted_problem(seed, with_outcomes=True):
     """A model with its rules, the rows, and a card that obeys the rules."""
     rng = np.random.default_rng(seed)
     X, y = _book(rng)
@@ -89,7 +89,7 @@ def planted_problem(seed):
         size=rng.choice(["compact", "compact", "full"]), step=int(rng.choice([1, 2, 5, 10, 20]))
     )
     card = _card(rng, model, X[list("abcdef")], y)
-    listed = [rules.forbid("group", "spend"), *rules_obeyed_by(card, rng, X, y)]
+    listed = [rules.forbid("group", "spend"), *rules_obeyed_by(card, rng, X, y, with_outcomes)]
     return model.set_params(rules=listed), X, y, card
 
 

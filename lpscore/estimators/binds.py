@@ -2,64 +2,76 @@
 
 import numpy as np
 
-from lpscore.estimators.dropped import are_idle, kept_out, steers
+from lpscore.arrays import Flags
+from lpscore.estimators.dropped import are_idle, steering
 from lpscore.model.forms import Constraint
-from lpscore.model.space import TOLERANCE
-from lpscore.search.fitted_scale import FittedScaleProblem
+from lpscore.model.space import TOLERANCE, Space
+from lpscore.search.binding import after_testing, binding_rules, can_change_more
+from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
 from lpscore.search.state import State
 
 
-def verdicts(state: State) -> list[bool | None]:
+def binding(state: State, plan: Plan) -> Flags:
+    """Marks the rules that bind."""
+    verdicts = _verdicts(state)
+    shown = binding_rules(_open(verdicts), state, plan)
+    return np.array([bool(own) or at in shown for at, own in enumerate(verdicts)], bool)
+
+
+def tested(state: State, plan: Plan) -> State:
+    """The state once its rules have been tested, which may have led to a better card."""
+    verdicts = _verdicts(state)
+    # A card that is reached from another has no record of how its attributes were chosen.
+    state.tests.cleared |= {at for at, own in enumerate(verdicts) if own is False}
+    return after_testing(_open(verdicts), state, plan)
+
+
+def _verdicts(state: State) -> list[bool | None]:
     """For each rule, whether it binds, or None if only a search without it can tell."""
     constraints, prices = state.scope.whole.constraints, state.shadow_prices
-    slacks = state.scope.slacks(state.best_in(state.problem))
-    crowded, idle, found = kept_out(state), are_idle(state), list[bool | None]()
+    idle, steered, found = are_idle(state), steering(constraints), list[bool | None]()
     hard = [at for at, own in enumerate(constraints.forms) if not (own.is_convex or own.reads_rows)]
     are_met = _are_met_unasked(hard, state)
     # A rule that is not convex changes what a column is worth, so that idleness is hard to judge.
     if_idle = False if all(idle[at] for at in hard) else None
     for at, (rule, form) in enumerate(constraints):
-        if steers(rule, constraints.space) or crowded[at].any():
+        if at in steered:
             found.append(True)
+        elif rule.frees() and _is_default_order(form, constraints.space):
+            found.append(False)
         elif idle[at]:
             found.append(if_idle)
-        elif form.is_convex:
-            price = None if prices is None else prices[at]
-            found.append(_of_convex(form, slacks[at], price, state))
+        elif form.is_convex and prices is not None:
+            found.append(False if _is_clear_of(at, prices[at], state) else None)
         else:
             found.append(False if are_met and at in hard else None)
     return found
 
 
-def undecided(state: State) -> set[int]:
-    """The places of the rules that have no verdict."""
-    return {at for at, verdict in enumerate(verdicts(state)) if verdict is None}
+def _open(verdicts: list[bool | None]) -> set[int]:
+    return {at for at, own in enumerate(verdicts) if own is None}
 
 
-def _of_convex(form: Constraint, slack: float, price: float | None, state: State) -> bool | None:
-    """The price is None if the method gives none, and NaN if the rule is about absent columns."""
-    space = state.scope.whole.space
-    if price is None:
-        return _limits_size(form, state) or None
+def _is_default_order(form: Constraint, space: Space) -> bool:
+    """Whether a rule on a shape asks only that points follow the bins' risk, as is the default."""
+    return bool(form.slack(space, space.safer.cumsum()[None])[0] > 0)
+
+
+def _is_clear_of(place: int, price: float, state: State) -> bool:
+    """Whether a convex rule cannot have mattered. The price is NaN if its columns are absent."""
+    whole = state.scope.whole
+    space, form = whole.space, whole.constraints.forms[place]
+    if can_change_more({place}, state):
+        return False
+    slack = form.slack(space, state.card[None] * space.step)[0]
     if np.isnan(price):
-        return None if slack <= TOLERANCE else False
-    if price > 0:
-        return True
-    # A limit that real-valued points stay within can still bar their best rounding. One that
-    # passes through 0 asks only for an order or a sign, which rounding keeps.
-    is_sign = not form.slack(space, np.zeros((1, space.n_variables)))[0]
-    return None if space.is_integer and slack < space.step and not is_sign else False
-
-
-def _limits_size(form: Constraint, state: State) -> bool:
-    """Whether it keeps the points from growing. Under a fitted scale that makes them coarser."""
-    whole, points = state.scope.whole, state.card * state.problem.space.step
-    if isinstance(whole, FittedScaleProblem):
-        if not whole.space.is_integer:
-            return False
-        points = whole.on_scale(state.card)
-    return form.largest_multiple(whole.space, points) <= 1 + TOLERANCE
+        return bool(slack > TOLERANCE)
+    # A limit that real-valued points stay within can still bar their best rounding. But rounding
+    # keeps an order, which is just met whenever each characteristic's points are all equal.
+    level = np.append(0, np.pi * (space.owner + 1))
+    is_order = abs(form.slack(space, level[None])[0]) < TOLERANCE
+    return not price and bool(not space.is_integer or slack > space.step or is_order)
 
 
 def _are_met_unasked(places: list[int], state: State) -> bool:

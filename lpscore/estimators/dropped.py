@@ -1,7 +1,6 @@
 """Why a column is not on the card."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from lpscore.arrays import Flags, Floats
 from lpscore.binning.unusable import NO_SPLIT
 from lpscore.card.scorecard import Scorecard
+from lpscore.model.constraints import Constraints
 from lpscore.model.forms import (
     AttributeConstraint,
     BoundConstraint,
@@ -20,7 +20,7 @@ from lpscore.model.rules.base import Rule
 from lpscore.model.size import MOST_CHARACTERISTICS
 from lpscore.model.space import TOLERANCE, Space
 from lpscore.search.feasibility import barred
-from lpscore.search.shortlist import would_pay
+from lpscore.search.shortlist import surpluses
 from lpscore.search.state import State
 
 NO_POINTS = "earned no points"
@@ -30,8 +30,13 @@ _NO_ROOM = f"no room among a compact card's {MOST_CHARACTERISTICS} characteristi
 _SAME = 0.7
 
 
-def steers(rule: Rule, space: Space) -> bool:
-    """Whether a rule changed some column's bins, or left it none."""
+def steering(constraints: Constraints) -> frozenset[int]:
+    """The places of the rules that changed some column's bins, or left it none."""
+    space = constraints.space
+    return frozenset(at for at, rule in enumerate(constraints.rules) if _steers(rule, space))
+
+
+def _steers(rule: Rule, space: Space) -> bool:
     for name, asked in rule.steer().items():
         if (at := space.position(name)) is None:
             if "trend" in asked and space.binning.dropped[space.spelt(name)] == NO_SPLIT:
@@ -59,7 +64,7 @@ def _would_pay(state: State, without: Flags | bool = False) -> Flags:
     size, space = whole.size, whole.space
     assert size is not None
     others = space.printed(state.card * space.step) & ~np.asarray(without)
-    return space.remember((size, others.tobytes()), partial(would_pay, whole, size, others))
+    return surpluses(whole, size, others) >= 0
 
 
 def _is_compact(state: State) -> bool:
@@ -100,8 +105,6 @@ def are_idle(state: State) -> list[bool]:
     for form in state.scope.whole.constraints.forms:
         if not _is_compact(state):
             idle.append(False)
-        elif isinstance(form, BoundConstraint) and (bars := form.bars(space)).any():
-            idle.append(not _would_pay(state)[bars].any())
         elif isinstance(form, CardinalityConstraint) and (form.costs >= 0).all():
             idle.append(not state.scope.is_forced)
         elif isinstance(form, CardinalityConstraint) and form.allowance < 0:

@@ -45,9 +45,8 @@ def formulate(model: LPScorecard, binned: BinnedSample) -> Problem:
     else:
         loss = objective.loss(space, in_sample(stated_scale(model.scale), space.sample), space.step)
     guess = expected_card(space, loss.curves)
-    freed = {space.spelt(name) for rule in rules for name in rule.frees()}
     strength = model.penalty if model._selects else 0
-    penalty = order_and_penalty(space, guess, loss.curves, strength, freed)
+    penalty = order_and_penalty(space, guess, loss.curves, strength, constraints.unordered)
     size = Size.compact(space, loss.curves, strength) if model._is_compact else Size()
     variables = np.arange(space.n_variables)
     parts = constraints, loss, penalty, guess, variables, size if strength else None

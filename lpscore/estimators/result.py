@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from lpscore.estimators.binds import verdicts
+from lpscore.estimators.binds import binding
+from lpscore.estimators.dropped import steering
 from lpscore.model.outcome_forms import OutcomeConstraint
-from lpscore.search.binding import binding_rules
 from lpscore.search.plan import Plan
 from lpscore.search.scope import Scope
 from lpscore.search.state import PROVEN, State, relative_gap
@@ -45,8 +45,8 @@ class Result:
         The part that its characteristics and attributes cost.
     rules : pandas.DataFrame
         A row for each rule: its `slack` in its own units, its `shadow_price` if it is linear, and
-        whether it `binds`: a better card breaks it, or it has a price, or it changed the bins, or
-        it left no room for a useful column. Rules on outcomes also have their `cutoff` on this
+        whether it `binds`: a better card breaks it and no other, or it changed the bins.
+        Rules on outcomes also have their `cutoff` on this
         card, and the `approval_rate` that it gives.
     seconds : float
         How long the search took, after binning.
@@ -64,6 +64,10 @@ class Result:
     rules: pd.DataFrame
     seconds: float
     trace: pd.DataFrame
+    # For some rules' places, the objective of a card that breaks only that rule.
+    _freed: dict[int, float] = field(default_factory=dict)
+    # The places of the rules that changed the bins.
+    _steering: frozenset[int] = frozenset()
 
     @property
     def gap(self) -> float | None:
@@ -108,6 +112,8 @@ def result_of(state: State, plan: Plan) -> Result:
         rules=_rules_table(state, plan),
         seconds=state.seconds,
         trace=trace.where(~trace.isin([np.inf, -np.inf])),
+        _freed=state.tests.freed,
+        _steering=steering(state.scope.whole.constraints),
     )
 
 
@@ -132,10 +138,7 @@ def _rules_table(state: State, plan: Plan) -> pd.DataFrame:
     x = state.best_in(state.problem)
     card, space = state.scope.in_whole(x), constraints.space
     slack = np.maximum(constraints.rooms(card, state.scope.slacks(x)), 0)
-    shown = verdicts(state)
-    binding = binding_rules({at for at, own in enumerate(shown) if own is None}, state, plan)
-    binds = np.array([bool(own) or at in binding for at, own in enumerate(shown)], bool)
-    columns = {"slack": slack, "shadow_price": prices, "binds": binds}
+    columns = {"slack": slack, "shadow_price": prices, "binds": binding(state, plan)}
     if constraints.of(OutcomeConstraint):
         # Tied scores can take the approvals well past the share that a rule names.
         each = [

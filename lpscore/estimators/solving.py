@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from lpscore.arrays import Floats
-from lpscore.errors import InfeasibleError
-from lpscore.estimators.binds import undecided
+from lpscore.errors import InfeasibleError, SolverError
+from lpscore.estimators.binds import tested
 from lpscore.model.constraints import Constraints
 from lpscore.model.problem import Problem
 from lpscore.model.rules.selection import HasPoints
 from lpscore.progress import Progress
-from lpscore.search.binding import after_testing
 from lpscore.search.choices import caps_leave_room
 from lpscore.search.conflicts import Oracle, conflict_error, out_of_time_error
 from lpscore.search.driver import find, prove, search
@@ -58,6 +57,8 @@ def solve(
     found = _searched(problem, replace(plan, only_from_start=True), progress, start)
     if error and not found.has_points and oracle.known(constraints) is None:
         raise error
+    if needs_card and state.best is None and found.best is None:
+        raise SolverError("A card obeys the rules, but the solver failed to go on from it.")
     return min(state, found, key=lambda own: np.inf if own.best is None else own.total)
 
 
@@ -88,7 +89,7 @@ def _searched(problem: Problem, plan: Plan, progress: Progress, start: Floats | 
     state = find(problem, plan, progress, start)
     if state.best is not None:
         # The proof may leave no time to tell which rules bind.
-        state = after_testing(undecided(state), state, plan)
+        state = tested(state, plan)
     return prove(state, plan)
 
 

@@ -167,10 +167,10 @@ def rule_costs(
     Returns
     -------
     pandas.DataFrame
-        A row for each rule. `binds` says whether dropping it gives a better card. `loss_cost` is
-        what it adds to the training objective, and `loss_share` that as a share. `gini_cost` is
-        what it takes from the cross-validated Gini, with a paired 95% interval from `low` to
-        `high`. `status` is "ok", or says why there is no card without the rule.
+        A row for each rule. `binds` says whether dropping it gives a better card or other bins.
+        `loss_cost` is what it adds to the training objective, and `loss_share` that as a share.
+        `gini_cost` is what it takes from the cross-validated Gini, with a paired 95% interval from
+        `low` to `high`. `status` is "ok", or says why there is no card without the rule.
 
     Examples
     --------
@@ -189,13 +189,14 @@ def rule_costs(
     (with_all, *without), overlap = _cross_fit(models, kinds, rows, cv, seed, n_jobs, verbose)
     if error := _failure(with_all):
         raise error
-    objective, table = with_all[0].objective, []
-    for own in without:
+    result, objective, table = with_all[0].result, with_all[0].objective, []
+    for at, own in enumerate(without):
         row: dict[str, Any] = {"status": _status(_failure(own))}
         if row["status"] == "ok":
-            cost = objective - own[0].objective
+            # The fit with every rule may itself have come upon a card that the refit missed.
+            cost = objective - min(own[0].objective, result._freed.get(at, np.inf))
             cost = cost if abs(cost) > ROUND_OFF * abs(objective) else 0.0
-            row |= {"binds": bool(cost > 0), "loss_cost": cost}
+            row |= {"binds": bool(cost > 0) or at in result._steering, "loss_cost": cost}
             row["loss_share"] = cost / max(abs(objective), 1e-300)
             if cv is not None:
                 interval = gini_interval(_placed(own), _placed(with_all), overlap)

@@ -89,6 +89,11 @@ class Constraints:
         """The places of the rules that take a pass over the rows to check."""
         return {at for at, form in enumerate(self.forms) if form.reads_rows}
 
+    @property
+    def unordered(self) -> set[str]:
+        """The columns whose default order some rule lifts."""
+        return {self.space.spelt(name) for rule in self.rules for name in rule.frees()}
+
     def only(self, places: Sequence[int]) -> Constraints:
         """Some of the rules, with only the anchors that those ask for."""
         rules, forms = [self.rules[at] for at in places], [self.forms[at] for at in places]

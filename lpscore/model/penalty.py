@@ -51,6 +51,12 @@ def order_and_penalty(
     return PiecewiseLinear.join([terms, *_ridge(terms, space, expected, curves, strength)])
 
 
+def order_of(space: Space, names: Collection[str]) -> PiecewiseLinear:
+    """The default order of some characteristics, without any penalty."""
+    is_free = np.array([column.name not in names for column in space.columns], bool)
+    return _steps(space, _Slopes(space, 0, 0), is_free).hard
+
+
 def _ridge(
     own: PiecewiseLinear, space: Space, expected: Floats, curves: Curves, strength: float
 ) -> list[PiecewiseLinear]:

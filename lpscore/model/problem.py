@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -16,6 +16,7 @@ from lpscore.model.constraints import Block, Constraints, convex_blocks
 from lpscore.model.forms import Constraint
 from lpscore.model.layout import Layout
 from lpscore.model.losses import Loss
+from lpscore.model.penalty import order_of
 from lpscore.model.program import CardProgram
 from lpscore.model.size import Size
 from lpscore.model.space import TOLERANCE, Space
@@ -88,10 +89,18 @@ class Problem(Remembers):
         """With only some of the rules."""
         return replace(self, constraints=self.constraints.only(places))
 
+    def without(self, places: Set[int]) -> Self:
+        """With all the rules but some. The default order returns where only those had lifted it."""
+        left = self.under([at for at in range(len(self.constraints.forms)) if at not in places])
+        if not (names := self.constraints.unordered - left.constraints.unordered):
+            return left
+        return replace(
+            left, penalty=PiecewiseLinear.join([self.penalty, order_of(self.space, names)])
+        )
+
     def without_outcomes(self) -> Self:
         """With only the rules that need no pass over the rows."""
-        forms = enumerate(self.constraints.forms)
-        return self.under([at for at, form in forms if not form.reads_rows])
+        return self.without(self.constraints.on_outcomes)
 
     def restricted(self, layout: Layout) -> Self:
         """The subproblem of the cards in a layout, before any cuts.

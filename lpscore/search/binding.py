@@ -1,34 +1,37 @@
 """Tell whether rules hold a card back by searching without them.
 
-Slack does not tell, as approvals, whole points and attributes all change in jumps. A rule binds if
-a better card breaks it.
+Neither slack nor a shadow price tells, as approvals, whole points and attributes all change in
+jumps. A rule binds if a better card breaks it and no other.
 """
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import replace
-from operator import itemgetter
+from operator import attrgetter
 
 from lpscore.arrays import Floats
+from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.search.driver import find, interruptible, usual
+from lpscore.search.feasibility import allows_a_constant
+from lpscore.search.neighbours import better_neighbours
 from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
-from lpscore.search.state import ROUND_OFF, State, best_of
+from lpscore.search.state import State, best_of
 
 # As a share of the rows: a rule with less slack than this may stand in the way unnoticed.
 _NEAR = 0.03
+# Each takes about as long as the fit's own.
+_MOST_SEARCHES = 8
 
 
 def binding_rules(places: Set[int], state: State, plan: Plan) -> set[int]:
-    """Those of these rules that bind. One that there was no time to test is taken to."""
-    _search_without(places, state, plan)
-    freed, outcomes = state.freed, state.problem.constraints.on_outcomes
-    binding = (state.pressed | (places - outcomes)) - freed.keys()
-    binding |= {at for at, (card, total) in freed.items() if _tells(at, card, total, state)}
+    """Those of these rules that bind. One that could not be tested is taken to."""
+    list(_searches(places, state, plan))
+    outcomes = state.problem.constraints.on_outcomes
+    binding = _shown(state) | (state.pressed | (places - outcomes)) - state.tests.cleared
     if binding & outcomes or not state.pressed:
         return binding
     # One rule on outcomes may stand in for another.
-    plain = _without(outcomes, state, plan)
-    return binding | {at for at in outcomes if _tells(at, plain.card, plain.total, state)}
+    return binding | _told(outcomes, _without(outcomes, state, plan), state)
 
 
 def after_testing(places: Set[int], state: State, plan: Plan) -> State:
@@ -38,38 +41,60 @@ def after_testing(places: Set[int], state: State, plan: Plan) -> State:
     """
     whole, states = state.scope.whole, [state]
     with interruptible(states, plan):
-        _search_without(places, state, plan)
-        for card, total in sorted(state.freed.values(), key=itemgetter(1)):
-            start = whole.space.centred(card, whole.space.is_integer)
-            if _is_better(total, best_of(states)) and not whole.constraints.broken(start):
+        for freed in sorted(_searches(places, state, plan), key=attrgetter("total")):
+            start = _as_start(freed, state)
+            if best_of(states).is_beaten_by(freed.total) and not whole.constraints.broken(start):
                 found = find(whole, replace(plan, only_from_start=True), state.progress, start)
-                found.pressed, found.freed = found.pressed | state.pressed, state.freed
+                found.pressed, found.tests = found.pressed | state.pressed, state.tests
                 states.append(found)
     return best_of(states)
 
 
-def _is_better(total: float, state: State) -> bool:
-    return total < state.total - ROUND_OFF * abs(state.total)
+def _shown(state: State) -> set[int]:
+    """The rules that are known to bind."""
+    return {at for at, total in state.tests.freed.items() if state.is_beaten_by(total)}
 
 
-def _tells(place: int, card: Floats, total: float, state: State) -> bool:
-    """Whether a card is better than the incumbent, and breaks this rule."""
-    rule = state.scope.whole.constraints.only([place])
-    return _is_better(total, state) and bool(rule.broken(card))
+def _told(places: Set[int], found: State, state: State) -> set[int]:
+    """Those of these rules that may bar the card found without them, if that is better."""
+    rules = state.scope.whole.constraints
+    if not state.is_beaten_by(found.total) or not rules.broken(_as_start(found, state)):
+        return set()
+    # A card that breaks none may need a zero to move, which one of them holds in place.
+    return {at for at in places if rules.only([at]).broken(found.card)} or set(places)
 
 
-def _search_without(places: Set[int], state: State, plan: Plan) -> None:
-    """For each of these rules that may bind, note the best card that is soon found without it."""
-    outcomes = state.problem.constraints.on_outcomes
-    for at in sorted(_near_outcomes(state) - state.freed.keys()):
-        if not plan.should_stop(state):
-            found = _from_root({at}, state) or _without({at}, state, plan)
-            state.freed[at] = found.card, found.total
-    # The others may be many. So they are dropped together, and again without those that told.
-    while (places := places - outcomes - state.freed.keys()) and not plan.should_stop(state):
-        found = _from_root(places, state) or _without(places, state, plan)
-        told = {at for at in places if _tells(at, found.card, found.total, state)}
-        state.freed |= dict.fromkeys(told or places, (found.card, found.total))
+def _as_start(found: State, state: State) -> Floats:
+    space = state.scope.whole.space
+    return space.centred(found.card, space.is_integer)
+
+
+def _searches(places: Set[int], state: State, plan: Plan) -> Iterator[State]:
+    """Test those of these rules that may bind, and note what each search without some shows."""
+    tests, prices = state.tests, state.shadow_prices
+    settled = _shown(state) | tests.cleared
+    if others := places - state.problem.constraints.on_outcomes - settled:
+        tests.freed |= better_neighbours(others, state)
+    others -= _shown(state)
+    priced = {at for at in others if prices is not None and prices[at] > 0}
+    # Rules that are unlikely to bind may be many, so they are dropped together.
+    together, alone = others - priced, [*sorted(_near_outcomes(state) - settled), *sorted(priced)]
+    while (together or alone) and tests.searches < _MOST_SEARCHES and not plan.should_stop(state):
+        group, tests.searches = together or {alone.pop(0)}, tests.searches + 1
+        try:
+            yield (found := _from_root(group, state) or _without(group, state, plan))
+            told = _told(group, found, state)
+        except DegenerateCardError, SolverError:
+            # Without a limit on its points, a card that separates the classes has no optimum.
+            found, told = state, set(group)
+        together = together - (told or group)
+        if len(told) > 1:
+            # A card that breaks several rules does not say which stood in the way.
+            alone += sorted(told)
+        elif told:
+            tests.freed |= dict.fromkeys(told, found.total)
+        else:
+            tests.cleared |= group
 
 
 def _near_outcomes(state: State) -> set[int]:
@@ -81,33 +106,45 @@ def _near_outcomes(state: State) -> set[int]:
     return state.pressed | {at for at in constraints.on_outcomes if slacks[at] < _NEAR}
 
 
-def _others(places: Set[int], state: State) -> list[int]:
-    return [at for at in range(len(state.problem.constraints.forms)) if at not in places]
-
-
 def _from_root(places: Set[int], state: State) -> State | None:
     """A rounding of the relaxation's optimum, if it shows one of these rules to bind."""
     if state.root is None:
         return None
-    nearby = State(replace(state.scope, problem=state.problem.under(_others(places, state))))
+    nearby = State(replace(state.scope, problem=state.problem.without(places)))
     for card in roundings(state.problem.space, state.root.x):
         nearby.offer(nearby.problem, card)
-    if nearby.best is None:
-        return None
-    return nearby if any(_tells(at, nearby.card, nearby.total, state) for at in places) else None
+    return nearby if len(_told(places, nearby, state)) == 1 else None
 
 
 def _without(places: Set[int], state: State, plan: Plan) -> State:
     """A brief search without some of the rules."""
     scope, whole, brief = state.scope, state.scope.whole, plan.aside(most_routes=0)
-    others, outcomes = _others(places, state), whole.constraints.on_outcomes
-    # Rules whose shadow price is 0 can have changed only the rounding, and not the attributes.
-    prices = state.shadow_prices
-    if scope.is_given or (prices is not None and all(prices[at] == 0 for at in places)):
-        freed = replace(scope, problem=state.problem.under(others), seed=state.best)
-        found = brief.run(State(freed), brief.finding)
+    outcomes = whole.constraints.on_outcomes
+    if scope.is_given or _change_only_rounding(places, state):
+        same = replace(scope, problem=state.problem.without(places), seed=state.best)
+        found = brief.run(State(same), brief.finding)
     elif places == outcomes:
         found = usual(whole, plan)
     else:
-        found = find(whole.under(others), brief, start=state.card if outcomes else None)
+        found = find(freed := whole.without(places), brief, start=state.card if outcomes else None)
+        if found.is_beaten_by(state.total):
+            found = find(freed, replace(brief, only_from_start=True), start=state.card)
     return state if found.best is None else found
+
+
+def can_change_more(places: Set[int], state: State) -> bool:
+    """Whether these convex rules may matter even if they have no shadow price.
+
+    They may have swayed the choice of attributes, or they may hold a zero in place.
+    """
+    whole = state.scope.whole
+    if whole.without(places).space.anchors != whole.space.anchors:
+        return True
+    is_asked = not allows_a_constant(whole.under(sorted(places)))
+    return not state.scope.layout.is_everything and (is_asked or bool(places & state.scope.swayed))
+
+
+def _change_only_rounding(places: Set[int], state: State) -> bool:
+    prices = state.shadow_prices
+    is_free = prices is not None and all(prices[at] == 0 for at in places)
+    return is_free and not can_change_more(places, state)

@@ -21,7 +21,7 @@ def is_feasible(problem: Problem, layout: Layout | None = None) -> bool:
     """Whether real-valued points can meet the convex constraints, within a layout if given."""
     if not problem.cuts and not any(form.is_convex for form in problem.constraints.forms):
         return True
-    if _allows_a_constant(problem):
+    if allows_a_constant(problem):
         return True
     terms = PiecewiseLinear.join([problem.convex_constraints, problem.order])
     if layout is not None:
@@ -42,8 +42,8 @@ def is_feasible(problem: Problem, layout: Layout | None = None) -> bool:
         raise
 
 
-def _allows_a_constant(problem: Problem) -> bool:
-    """Whether they allow the card that gives everyone the typical score, which any layout holds."""
+def allows_a_constant(problem: Problem) -> bool:
+    """Whether the convex rules allow everyone the typical score, which any layout holds."""
     space = problem.space
     points = space.card(space.flat(problem.loss.curves.centre))[None] * space.step
     convex = (form for form in (*problem.constraints.forms, *problem.cuts) if form.is_convex)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -189,23 +190,30 @@ def _polish(
     telling = slice(0 if problem.constraints.on_outcomes else 1, None)
     if not is_new(card):
         return
-    ratio, smooth = problem.carried_over(card)[1], derivatives(problem.loss)
-    hessian = hessian * ratio**2
-    # Calibration undoes any change to the level or the size of the scores.
-    undone = np.stack([problem.space.flat(1), np.append(0, card[1:])], axis=1)
-    pushed = hessian @ undone
-    hessian = hessian - pushed @ np.linalg.pinv(undone.T @ pushed) @ pushed.T
-    penalty = replace(problem.penalty, matrix=problem.penalty.matrix * ratio)
+    penalty, hessian, gradient = model_in_steps(problem, card, hessian)
     lattice = LatticeSearch(problem.constraints, penalty, hessian)
-
-    def gradient(x: Floats) -> Floats:
-        # A slope along the level would have the search move for ever without changing the card.
-        slopes = ratio * smooth.gradient(problem.on_scale(x))
-        return np.asarray(slopes - slopes[0] * pushed[:, 0] / pushed[0, 0])
-
     each = lattice.improve(card, value, gradient, problem.value, _PASSES, _AS_ON_ROWS, telling)
     for x, better in each:
         level = np.append(card[0], x[1:])
         state.offer(problem, x if problem.constraints.broken(level) else level, better)
         if not is_new(x):
             return
+
+
+def model_in_steps(
+    problem: FittedScaleProblem, card: Floats, hessian: Floats
+) -> tuple[PiecewiseLinear, Floats, Callable[[Floats], Floats]]:
+    """The penalty and the loss's Hessian and gradient near a card, by the card's own steps."""
+    ratio, smooth = problem.carried_over(card)[1], derivatives(problem.loss)
+    hessian = hessian * ratio**2
+    # Calibration undoes any change to the level or the size of the scores.
+    undone = np.stack([problem.space.flat(1), np.append(0, card[1:])], axis=1)
+    pushed = hessian @ undone
+
+    def gradient(x: Floats) -> Floats:
+        # A slope along the level would have the search move for ever without changing the card.
+        slopes = ratio * smooth.gradient(problem.on_scale(x))
+        return np.asarray(slopes - slopes[0] * pushed[:, 0] / pushed[0, 0])
+
+    penalty = replace(problem.penalty, matrix=problem.penalty.matrix * ratio)
+    return penalty, hessian - pushed @ np.linalg.pinv(undone.T @ pushed) @ pushed.T, gradient

@@ -103,6 +103,12 @@ class LatticeSearch:
         cards = self.space.centred(x + self._vectors(moves), integer=True) + 0.0
         return compress(zip(moves.tolist(), cards, strict=True), self.obeys(cards))
 
+    def gaining(self, x: Floats, gradient: Floats, count: int) -> tuple[Floats, Floats]:
+        """The cards of the moves that gain most, whatever the rules, and the change for each."""
+        change = self.changes(x, gradient)
+        moves = _least(change, count)[: (change < 0).sum()]
+        return self.space.centred(x + self._vectors(moves), self.space.is_integer), change[moves]
+
     def _options(self, x: Floats, gradient: Floats, telling: slice) -> tuple[Floats, Floats]:
         """Other cards near x that obey the rules, best first, and the model's change for each."""
         penalty, change = self.penalty, self.changes(x, gradient)

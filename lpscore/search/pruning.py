@@ -140,7 +140,9 @@ class Pruner:
             x, gradient, value = self._optimum(problem, layout, x)
             # What a rule holds too small to print is worth nothing, however hard it presses.
             extra = first_order_costs(self.problem, x, gradient) * ~self.tiny(size, x)
-            stated = problem if problem.cuts else self.stated
+            # The other cuts hold attributes apart, but their rules let them join or leave.
+            on_outcomes = problem.cuts[: len(self.pressed)]
+            stated = replace(problem, cuts=on_outcomes) if on_outcomes else self.stated
             while True:
                 merger = Merger(space, layout, goal, x, self.hessian, prior(self.curves), extra)
                 moves = self._moves(merger, x)

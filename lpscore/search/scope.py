@@ -46,6 +46,8 @@ class Scope:
     # whether a limit on their number may have.
     pressed: frozenset[int] = frozenset()
     is_forced: bool = True
+    # The places of the convex rules that pressed then.
+    swayed: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, whole: Problem, layout: Layout, part: Problem) -> Scope:
@@ -125,6 +127,7 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
             wanted=wanted,
             pressed=frozenset(part.constraints.places_of(pruner.pressed)),
             is_forced=is_forced,
+            swayed=frozenset(pruner.active),
         )
     if is_wide:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)

@@ -160,12 +160,16 @@ def named_by_rules(problem: Problem) -> Flags:
     return np.asarray(np.any([~space.named(None), *map(space.named, names)], axis=0))
 
 
-def would_pay(problem: Problem, size: Size, on_card: Flags) -> Flags:
-    """The characteristics that seem worth their price beside those on a card, rules aside."""
-    regression = _Regression(problem)
-    regression.chosen = np.flatnonzero(on_card).tolist()
-    regression.refit()
-    return regression.gains >= _worthwhile(problem, size)
+def surpluses(problem: Problem, size: Size, on_card: Flags) -> Floats:
+    """What each characteristic seems to gain over its price beside those on a card, rules aside."""
+
+    def gains() -> Floats:
+        regression = _Regression(problem)
+        regression.chosen = np.flatnonzero(on_card).tolist()
+        regression.refit()
+        return regression.gains - _worthwhile(problem, size)
+
+    return problem.space.remember((size, on_card.tobytes()), gains)
 
 
 def shortlist(

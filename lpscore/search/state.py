@@ -47,6 +47,17 @@ class Node:
 
 
 @dataclass
+class RuleTests:
+    """What is known of whether rules bind, by their places."""
+
+    # The objective of a card that breaks that rule and no other.
+    freed: dict[int, float] = field(default_factory=dict)
+    # The rules that seem to hold no card back.
+    cleared: set[int] = field(default_factory=set)
+    searches: int = 0
+
+
+@dataclass
 class State:
     """The stages' only shared memory. Cards get in by `offer`, and bounds by `raise_bound`."""
 
@@ -81,8 +92,7 @@ class State:
     shortfall: float = np.inf
     # The places of the rules on outcomes that the search had to act on.
     pressed: set[int] = field(default_factory=set)
-    # For some rules' places, the best card that is known without that rule, and its objective.
-    freed: dict[int, tuple[Floats, float]] = field(default_factory=dict)
+    tests: RuleTests = field(default_factory=RuleTests)
     is_interrupted: bool = False
     # Whether the time ran out during the search under rules on outcomes, and so before any proof.
     is_hurried: bool = False
@@ -109,6 +119,10 @@ class State:
     def total(self) -> float:
         """The objective as it compares between scopes."""
         return self.objective + self.size_price
+
+    def is_beaten_by(self, total: float) -> bool:
+        """Whether another card's objective is better by more than round-off."""
+        return total < self.total - ROUND_OFF * abs(self.total)
 
     @property
     def shadow_prices(self) -> Floats | None:

@@ -1,5 +1,6 @@
 """A program as a PuLP problem."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pulp
 
 from lpscore.arrays import Floats
+from lpscore.solvers.highs_backend import SAFE_PRESOLVE
 from lpscore.solvers.program import Program, Solution
 
 # Solvers that write their answer as text keep about eight digits.
@@ -77,6 +79,9 @@ def solve_with_pulp(program: Program, solver: Any) -> Solution:
     """Solve with a PuLP solver, under that solver's own limits."""
     # Solvers differ in whether their bound includes a constant, so they are given none.
     problem, variables = to_pulp(replace(program, constant=0.0))
+    if isinstance(solver, pulp.HiGHS):
+        solver = copy(solver)
+        solver.optionsDict = SAFE_PRESOLVE | solver.optionsDict
     problem.solve(solver)
     status = _status(problem)
     if (x := pulp_values(problem, variables)) is None:

@@ -83,12 +83,29 @@ def test_a_start_is_kept_if_nothing_better_is_found(book, request):
     assert again.result_.objective <= first.result_.objective + 1e-9
 
 
-def test_a_rule_that_presolve_misreads_is_not_refused():
-    """With all its presolve rules, HiGHS 1.16 finds this problem's relaxation infeasible."""
-    _, X, y, _ = planted_problem(64)
-    rule = rules.points("b", 60) - rules.points("b", 56) >= 20
-    model = fit(X, y, rules.forbid("group", "spend"), rule, step=20, size="full")
-    assert lp.check_rules(model.card_, model.rules, X, y).holds.all()
+@pytest.mark.parametrize("seed", [64, 72, 73, 74, 77])
+def test_rules_that_presolve_misreads_are_not_refused(seed):
+    """With all its presolve rules, HiGHS 1.16 finds one of each seed's relaxations infeasible."""
+    (model, X, y, planted), rng = planted_problem(seed), np.random.default_rng(seed)
+    for _ in range(4):
+        one, other = rng.choice(X.b.dropna(), 2)
+        limit = np.diff(planted.points(X[:2].assign(b=[other, one]))["b"]).item()
+        rule = rules.points("b", one) - rules.points("b", other) >= limit
+        model = fit(X, y, rules.forbid("group", "spend"), rule, step=model.step, size="full")
+        assert lp.check_rules(model.card_, model.rules, X, y).holds.all()
+
+
+def test_an_lp_that_is_misjudged_gives_an_error_that_says_so(book, monkeypatch):
+    monkeypatch.setattr("lpscore.search.plan.is_feasible", lambda problem: False)
+    with pytest.raises(lp.SolverError, match="A card obeys the rules"):
+        fit(*book, rules.span(40))
+
+
+def test_a_pulp_solver_is_left_as_it_was_given(book):
+    solver = pulp.HiGHS(msg=False)
+    given, margin = dict(solver.optionsDict), lp.Margin(bad_cost="balanced")
+    fit(book[0][["housing"]], book[1], objective=margin, solver=solver)
+    assert solver.optionsDict == given
 
 
 def test_a_start_on_other_bins_is_a_guide(book):

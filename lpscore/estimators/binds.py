@@ -43,7 +43,7 @@ def _verdicts(state: State) -> list[bool | None]:
         elif idle[at]:
             found.append(if_idle)
         elif form.is_convex and prices is not None:
-            found.append(False if _is_clear_of(at, prices[at], state) else None)
+            found.append(_of_convex(at, prices[at], state))
         else:
             found.append(False if are_met and at in hard else None)
     return found
@@ -58,20 +58,23 @@ def _is_default_order(form: Constraint, space: Space) -> bool:
     return bool(form.slack(space, space.safer.cumsum()[None])[0] > 0)
 
 
-def _is_clear_of(place: int, price: float, state: State) -> bool:
-    """Whether a convex rule cannot have mattered. The price is NaN if its columns are absent."""
+def _of_convex(place: int, price: float, state: State) -> bool | None:
+    """The price is NaN if the rule is about absent columns."""
     whole = state.scope.whole
     space, form = whole.space, whole.constraints.forms[place]
+    if price > 0:
+        # Whole points can erase a price.
+        return None if space.is_integer else True
     if can_change_more({place}, state):
-        return False
+        return None
     slack = form.slack(space, state.card[None] * space.step)[0]
     if np.isnan(price):
-        return bool(slack > TOLERANCE)
+        return False if slack > TOLERANCE else None
     # A limit that real-valued points stay within can still bar their best rounding. But rounding
     # keeps an order, which is just met whenever each characteristic's points are all equal.
     level = np.append(0, np.pi * (space.owner + 1))
     is_order = abs(form.slack(space, level[None])[0]) < TOLERANCE
-    return not price and bool(not space.is_integer or slack > space.step or is_order)
+    return None if space.is_integer and slack <= space.step and not is_order else False
 
 
 def _are_met_unasked(places: list[int], state: State) -> bool:

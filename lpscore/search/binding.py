@@ -118,7 +118,9 @@ def _from_root(places: Set[int], state: State) -> State | None:
 
 def _without(places: Set[int], state: State, plan: Plan) -> State:
     """A brief search without some of the rules."""
-    scope, whole, brief = state.scope, state.scope.whole, plan.aside(most_routes=0)
+    # Under rules on outcomes that press, a search with no descent seldom beats one with many.
+    brief = plan.aside(most_routes=min(len(state.pressed - places), 1))
+    scope, whole = state.scope, state.scope.whole
     outcomes = whole.constraints.on_outcomes
     if scope.is_given or _change_only_rounding(places, state):
         same = replace(scope, problem=state.problem.without(places), seed=state.best)

@@ -24,6 +24,8 @@ from lpscore.threads import blocks
 _REACH = 200
 # In the same units: a step's greatest length, and how closely it is solved.
 _RADIUS, _ACCURACY = 3, 1e-3
+# The same for the active-set method, as what its slopes are off by is charged.
+_EXACT = 1e-7
 _MOST_STEPS, _GRAM_ROWS = 20, 2000
 
 
@@ -167,7 +169,11 @@ class DualBound(NewtonModel):
         radius = np.full(len(x), _RADIUS * unit + 3 * violation)
         found = None
         if self._hessian.any():
-            found = self._solver.interior_step(self._hessian, gradient, x, radius, _ACCURACY * unit)
+            # Most terms stay on their sides of their knots.
+            solver, model = self._solver, (self._hessian, gradient, x, radius)
+            solver.expect(x, 0 * x, radius, 10 * _ACCURACY * unit)
+            found = solver.active_set_step(*model, _EXACT * unit)
+            found = found or solver.interior_step(*model, _ACCURACY * unit)
         if found is None:
             return 0 * x, True
         step, duals = found

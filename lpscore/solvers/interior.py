@@ -46,16 +46,19 @@ class QuadraticSolver:
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
     ) -> Floats:
         """The best d within `radius`, to about `accuracy` in each coordinate."""
-        step = self.active_set_step(hessian, gradient, x, radius, accuracy)
-        if step is not None:
-            return step
+        if found := self.active_set_step(hessian, gradient, x, radius, accuracy):
+            return found[0]
         found = self.interior_step(hessian, gradient, x, radius, accuracy)
         if found is None:
             return self.general_step(hessian, gradient, x, radius)
-        residuals = self._residuals(x, radius) + self.terms.matrix @ found[0]
+        self.expect(x, found[0], radius, accuracy)
+        return found[0]
+
+    def expect(self, x: Floats, step: Floats, radius: Floats, accuracy: float) -> None:
+        """Have the active-set method set out from the terms' sides of their knots after a step."""
+        residuals = self._residuals(x, radius) + self.terms.matrix @ step
         sides = np.sign(residuals) * (np.abs(residuals) > _NEAR * accuracy)
         self._sides = sides * np.where(sides > 0, self.finite[1], self.finite[0])
-        return found[0]
 
     def _residuals(self, x: Floats, radius: Floats) -> Floats:
         return np.concatenate([self.own.residuals(x), radius, -radius])
@@ -70,8 +73,8 @@ class QuadraticSolver:
 
     def active_set_step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float
-    ) -> Floats | None:
-        """From the last step's sides. The method can cycle, so it gives up unless it closes in."""
+    ) -> tuple[Floats, Floats] | None:
+        """The step and each term's slope. It can cycle, so it gives up unless it closes in."""
         if (sides := self._sides) is None:
             return None
         curvature = _typical_curvature(hessian)
@@ -91,7 +94,7 @@ class QuadraticSolver:
             found = np.where(sides == 0, leaving, sides * (sides * residuals > -1e-7))
             if not (changes := np.count_nonzero(found != sides)):
                 self._sides = sides
-                return np.asarray(step)
+                return step, curvature * np.where(sides == 0, pull, slopes)[: len(self.own)]
             if changes > most_changes:
                 return None
             sides, most_changes = found, 0.7 * changes

@@ -21,5 +21,6 @@ def test_a_step_from_the_last_active_set_is_the_optimum(seed):
     assert solver.active_set_step(hessian, gradient, x, radius, 1e-4) is None
     solver.step(hessian, gradient, x, radius, 1e-4)
     gradient = gradient + rng.normal(0, 2, size)
-    step = solver.active_set_step(hessian, gradient, x, radius, 1e-4)
+    step, slopes = solver.active_set_step(hessian, gradient, x, radius, 1e-4)
     assert step == pytest.approx(solver.general_step(hessian, gradient, x, radius), abs=1e-4)
+    assert hessian @ step + gradient + slopes @ differences == pytest.approx(0, abs=1e-2)

@@ -176,10 +176,15 @@ class Binner(Planner, TransformerMixin, TableEstimator):
     def _is_steered(
         self, sample: Sample, plan: ColumnPlan, fine: FineColumn, binned: BinnedColumn
     ) -> bool:
-        if plan.trend in (None, "free"):
-            return plan.ranking is not None
+        if plan.trend in (None, "free") and plan.ranking is None:
+            return False
+        plain = replace(plan, trend=None, ranking=None)
         try:
-            return self._finish(sample, replace(plan, trend=None), fine).bins != binned.bins
+            if plan.ranking is None:
+                return self._finish(sample, plain, fine).bins != binned.bins
+            # An order that groups the rows as their risk would is only a constraint on points.
+            unranked = self._finish(sample, plain, self.fine_column(sample, plain))
+            return _contents(unranked) != _contents(binned)
         except LeftOutError, DataError:
             return True
 
@@ -415,3 +420,8 @@ def fitted_on(
     copy.weights = meaning_of(weights, binner)
     sample = copy.evidence(read_sample(X, y, sample_weight, binner.bad_label, copy.weights))
     return copy, sample, copy.bin(sample)
+
+
+def _contents(column: BinnedColumn) -> list[tuple[float, float]]:
+    """Each attribute's goods and bads, whatever their order."""
+    return sorted(zip(column.goods.round(6), column.bads.round(6), strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -68,15 +69,21 @@ def constant_error(objective: Objective, state: State) -> DegenerateCardError | 
     space, scores, x = problem.space, problem.loss.flat_scores, state.best_in(problem)
     if objective.is_on_scale or not len(scores):
         return None
-    flats = (space.card(space.flat(score)) for score in scores)
+    flats = [space.card(space.flat(score)) for score in scores]
     tied = [flat for flat in flats if problem.value(flat) <= value + 1e-9 * abs(value)]
     if tied or not space.used(x).any():
         is_proven = state.scope.layout.is_everything and state.gap <= PROVEN
         verdict = "no card does" if is_proven else "the search found no card that does"
+        cause = (
+            f"{objective.why_constant} Use Ladder(), which asks the same at many cutoffs, "
+            "or try bad_cost='balanced'."
+        )
+        is_barring = np.all([problem.constraints.slacks(own) < -TOLERANCE for own in flats], axis=0)
+        for rule in compress(problem.constraints.rules, is_barring):
+            cause = f"the rule '{rule}' keeps the scores away from its cutoffs, so move those."
         return DegenerateCardError(
             f"Under {objective} {verdict} better than giving everyone "
-            f"{[*tied, x][0][0] * space.step:g} points: {objective.why_constant} Use "
-            "Ladder(), which asks the same at many cutoffs, or try bad_cost='balanced'."
+            f"{[*tied, x][0][0] * space.step:g} points: {cause}"
         )
     return None
 

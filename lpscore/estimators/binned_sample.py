@@ -1,12 +1,14 @@
 """A sample under its bins, ready for any number of fits."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from lpscore.binning.base import Binner
 from lpscore.binning.binned import Binning
 from lpscore.binning.planning import Steering
+from lpscore.binning.unusable import NO_SPLIT
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import name_key
 from lpscore.data.values import number_text
@@ -14,6 +16,7 @@ from lpscore.data.weights import Weights
 from lpscore.errors import PACKAGE, DataError
 from lpscore.model.constraints import checked_rules, steering_of
 from lpscore.model.design import DesignMatrix
+from lpscore.model.rules.base import Rule
 from lpscore.model.space import Space
 from lpscore.progress import Progress
 
@@ -56,7 +59,22 @@ def bin_sample(
         _warn_of_uneven_weights(sample)
     binning = binner.bin(sample, steering, most=most)
     _check_codes_outside_rules(binning, steering)
+    binning = replace(binning, dropped=_with_causes(binning.dropped, checked_rules(rules)))
     return BinnedSample(sample, binner, binning, DesignMatrix.of(sample, binning), is_sampled)
+
+
+def _with_causes(reasons: dict[str, str], rules: Sequence[Rule]) -> dict[str, str]:
+    """The binner's reasons, with the rule whose trend left a column no split."""
+    causes = {
+        name_key(name): f" under the rule '{rule}'"
+        for rule in rules
+        for name, asked in rule.steer().items()
+        if "trend" in asked
+    }
+    return {
+        name: reason + causes.get(name_key(name), "") * (reason == NO_SPLIT)
+        for name, reason in reasons.items()
+    }
 
 
 def _check_codes_outside_rules(binning: Binning, steering: Steering) -> None:

@@ -24,10 +24,9 @@ from lpscore.data.weights import meaning_of
 from lpscore.estimator import TableEstimator
 from lpscore.estimators.assemble import UNSEEN_POLICIES
 from lpscore.estimators.binned_sample import BinnedSample
-from lpscore.estimators.dropped import in_pairs, not_binned, without_points
+from lpscore.estimators.dropped import in_pairs, without_points
 from lpscore.estimators.pipeline import read_and_bin
 from lpscore.estimators.record import fit_record
-from lpscore.model.constraints import checked_rules
 from lpscore.model.rules.base import Rule
 from lpscore.progress import Progress, reporting, silent
 from lpscore.threads import one_blas_thread
@@ -133,8 +132,8 @@ class CardClassifier(ClassifierMixin, TableEstimator):
         labels.sort(key=lambda label: (isinstance(label, str), label))
         self.classes_ = np.array(labels, dtype=None if len(set(map(type, labels))) == 1 else object)
         self._bad_class, self.binner_ = labels.index(sample.bad_label), binned.binner
-        space, rules = binned.space(self.step), checked_rules(self.rules)
-        reasons = not_binned(binned.binning.dropped, rules, space)
+        space = binned.space(self.step)
+        reasons = binned.binning.dropped
         self.dropped_: dict[str, str] = reasons | without_points(space, card.names, self.dropped_)
         self.dropped_ = in_pairs(self.dropped_, binned.found, card)
         _warn_of_leaks(binned, card)

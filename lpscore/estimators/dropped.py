@@ -39,23 +39,13 @@ def steering(constraints: Constraints) -> frozenset[int]:
 def _steers(rule: Rule, space: Space) -> bool:
     for name, asked in rule.steer().items():
         if (at := space.position(name)) is None:
-            if "trend" in asked and space.binning.dropped[space.spelt(name)] == NO_SPLIT:
+            if "trend" in asked and space.binning.dropped[space.spelt(name)].startswith(NO_SPLIT):
                 return True
         elif "given" in asked or (
             asked.keys() & {"trend", "ranking"} and space.columns[at].is_steered
         ):
             return True
     return False
-
-
-def not_binned(reasons: dict[str, str], rules: Sequence[Rule], space: Space) -> dict[str, str]:
-    """The binner's reasons, with the rule whose trend left a column no split."""
-    reasons = dict(reasons)
-    for rule in rules:
-        for name, asked in rule.steer().items():
-            if "trend" in asked and reasons.get(space.spelt(name)) == NO_SPLIT:
-                reasons[space.spelt(name)] += f" under the rule '{rule}'"
-    return reasons
 
 
 def _would_pay(state: State, without: Flags | bool = False) -> Flags:
@@ -126,17 +116,21 @@ def by_rules(state: State, binds: Iterable[bool]) -> dict[str, str]:
     for rule, form in constraints:
         for column in compress(space.columns, is_off & form.bars(space)):
             reasons.setdefault(column.name, f"barred by the rule '{rule}'")
+    binding = list(compress(constraints.rules, binds))
     counting = [
         (rule, own)
         for (rule, form), own in zip(constraints, kept_out(state), strict=True)
         if isinstance(form, CardinalityConstraint | AttributeConstraint)
     ]
     for at in np.flatnonzero(np.any([own for _, own in counting], axis=0)).tolist():
-        named = [f"'{rule}'" for rule, own in counting if own[at]]
-        text = f"no room under the rule{'s' * (len(named) > 1)} {' and '.join(named)}"
-        reasons.setdefault(space.columns[at].name, text)
+        full = [rule for rule, own in counting if own[at]]
+        # Of two limits that stand in for each other, neither binds.
+        if len(full) > 1 or any(full[0] is own for own in binding):
+            named = " and ".join(f"'{rule}'" for rule in full)
+            text = f"no room under the rule{'s' * (len(full) > 1)} {named}"
+            reasons.setdefault(space.columns[at].name, text)
     # A rule that asks for columns is no cause of one's absence.
-    for rule in (own for own in compress(constraints.rules, binds) if not own.requires()):
+    for rule in (own for own in binding if not own.requires()):
         for name in rule.steer():
             if (place := space.position(name)) is not None and is_off[place]:
                 reasons.setdefault(space.spelt(name), f"{NO_POINTS} under the rule '{rule}'")

@@ -16,6 +16,7 @@ from scipy import sparse
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.binning.binned import BinnedColumn, Binning
 from lpscore.binning.cells import joined, runs
+from lpscore.binning.unusable import NO_SPLIT
 from lpscore.data.columns import Categories, as_categories
 from lpscore.data.dask_sample import AnySample
 from lpscore.data.frames import find_column, find_name
@@ -181,8 +182,9 @@ class Space(Remembers):
         """A characteristic's bins and variables."""
         if (at := self.position(name)) is None:
             reason = self.binning.dropped[self.spelt(name)]
+            remedy = " Set its bins with the binner's fixed=." * reason.startswith(NO_SPLIT)
             raise DataError(
-                f"A rule needs points on {name!r}, but that column was left out: {reason}."
+                f"A rule needs points on {name!r}, but that column was left out: {reason}.{remedy}"
             )
         return self.columns[at], np.arange(self.spans[at].start, self.spans[at].stop)
 

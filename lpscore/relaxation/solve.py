@@ -1,5 +1,6 @@
 """The optimum of a convex program, by the method that its form of loss needs."""
 
+import warnings
 from dataclasses import replace
 from functools import singledispatch
 
@@ -100,7 +101,10 @@ class _SequentialQP(NewtonModel):
         curvature = loss.hessian(x) * unit**2
         linear = loss.gradient(x) * unit - curvature @ loss.moves(x)
         model = QuadraticLoss(loss.design, loss.curves, lambda _: (0, linear, curvature))
-        self.last = solve(replace(self.program, loss=model))
+        with warnings.catch_warnings():
+            # Each step is judged by the true objective, so a rough one is no cause for alarm.
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            self.last = solve(replace(self.program, loss=model))
         before, after = self.program.value(x), self.program.value(self.last.x)
         return self.last.x - x, abs(before - after) < _QP_TOLERANCE / 10 * abs(after)
 

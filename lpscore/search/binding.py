@@ -142,6 +142,11 @@ def can_change_more(places: Set[int], state: State) -> bool:
     whole = state.scope.whole
     if whole.without(places).space.anchors != whole.space.anchors:
         return True
+    if state.root is not None and state.root.duals is not None:
+        # The choice within a scope sets out from its relaxation.
+        at_first = state.problem.shadow_prices(state.root.duals, is_restricted=False)
+        if (at_first[sorted(places)] > 0).any():
+            return True
     is_asked = not allows_a_constant(whole.under(sorted(places)))
     return not state.scope.layout.is_everything and (is_asked or bool(places & state.scope.swayed))
 

@@ -185,9 +185,9 @@ class Merger:
         costs = self.differences**2 / (2 * np.maximum(self.covariance.diagonal(), 1e-300))
         return np.asarray(np.where(self.can_tie & (self.left[self.owner] > 1), costs, np.inf))
 
-    def _drop_costs(self) -> Floats:
+    def _drop_costs(self, can_drop: Flags) -> Floats:
         """Net of the characteristic's own price, and infinite where it must stay."""
-        costs, can_drop = np.zeros(len(self.kept)), self.can_drop
+        costs = np.zeros(len(self.kept))
         places, starts = np.flatnonzero(self.is_open), self.left.cumsum() - self.left
         for count in set(self.left[can_drop].tolist()) - {0}:
             alike = np.flatnonzero(can_drop & (self.left == count))
@@ -213,17 +213,29 @@ class Merger:
             spent = costs @ self.kept + [sum(c for c, _ in own.shared) for own in self.goal.limits]
             at = int((self.excess / np.maximum(spent, TOLERANCE)).argmax())
             relief = costs[at]
-            worth = self._drop_costs() - self.goal.size.per_attribute * self.printed
-            each = np.where(relief > 0, worth / np.where(relief > 0, relief, 1), np.inf)
-            for cost, readers in self.goal.limits[at].shared:
-                # That cost is saved only once they have all gone, and the weakest goes first.
-                if len(own := np.flatnonzero(readers & self.kept)):
-                    weakest = own[worth[own].argmin()]
-                    each[weakest] = min(each[weakest], worth[own].sum() / cost)
+            worth = self._drop_costs(self.kept & ~self.goal.needed)
+            worth -= self.goal.size.per_attribute * self.printed
+            alone = np.where(self.can_drop, worth, np.inf)
+            each = np.where(relief > 0, alone / np.where(relief > 0, relief, 1), np.inf)
+            for own, saved in self._bundles(self.goal.limits[at]):
+                # The weakest that is free to go is the first.
+                if alone[weakest := own[alone[own].argmin()]] < np.inf:
+                    each[weakest] = min(each[weakest], worth[own].sum() / saved)
             if each.min(initial=np.inf) == np.inf:
                 return
             self.is_forced |= each.min() > 0
             yield self.drop(int(each.argmin()))
+
+    def _bundles(self, limit: CardinalityConstraint) -> Iterator[tuple[Ints, float]]:
+        """Characteristics that relieve a limit only once they have all gone, and by how much."""
+        for cost, readers in limit.shared:
+            if len(own := np.flatnonzero(readers & self.kept)):
+                yield own, cost
+        # One that others need can go only after them.
+        is_held = self.kept & ~self.can_drop & (limit.costs > 0)
+        for demand, held in np.argwhere((self.costs < 0) & is_held):
+            own = np.append(np.flatnonzero((self.costs[demand] > 0) & self.kept), held)
+            yield own, limit.costs[own].clip(0).sum()
 
     def shorter(self) -> Iterator[Move]:
         """Make each move that saves more than it costs, and those that the caps need."""
@@ -237,7 +249,7 @@ class Merger:
             ties[ties > allowed[self.owner]] = np.inf
             # Ties seldom make a drop cheaper, so drops are priced again only when one may be next.
             if (least_tie := ties.min(initial=np.inf)) >= least_drop:
-                drops = self._drop_costs() / (self.left + 1)
+                drops = self._drop_costs(self.can_drop) / (self.left + 1)
                 # Bins that the user set are asked for, so only a limit removes them.
                 drops[(drops > allowed) | (self.space.fixed & (allowed < np.inf))] = np.inf
                 if (least_drop := drops.min()) < least_tie:

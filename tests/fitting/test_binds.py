@@ -6,6 +6,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
+from lpscore.estimators.dropped import by_rules
 from lpscore.estimators.formulate import formulate
 from lpscore.search.driver import search
 from tests.planted import planted_problem
@@ -99,17 +100,14 @@ def test_a_shape_binds_unless_it_is_the_default(book):
     assert agree(model, *book)[:2] == [False, True]
 
 
-def test_a_card_that_breaks_a_rule_keeps_the_default_order():
-    """The loss would gain by a dip at the middle value, which no fit without the rule may make."""
-    rng = np.random.default_rng(0)
-    level = rng.integers(3, size=3000)
-    other = rng.random(3000) < np.array([0.1, 0.9, 0.9])[level]
-    y = rng.logistic(size=3000) > 2 * other + np.array([0, -0.7, 0.8])[level]
-    X = pd.DataFrame({"level": level, "other": other})
-    model = lp.LPScorecard(rules=[rules.concave("level")], size="full")
-    bare = lp.LPScorecard(size="full").fit(X, y).result_.objective
-    cost = lp.rule_costs(model, X, y, cv=None, verbose=False).loss_cost.item()
-    assert cost == pytest.approx(model.fit(X, y).result_.objective - bare, abs=0.05)
+def test_the_default_order_returns_when_a_shape_is_dropped(book):
+    model = lp.LPScorecard(rules=[rules.convex("utilisation")])
+    problem = formulate(model, model._bin(*book))
+    space = problem.space
+    backwards = np.where(np.append(False, space.named("utilisation")[space.owner]), -space.woe, 0)
+    assert problem.keeps_order(backwards)
+    assert not problem.without({0}).keeps_order(backwards)
+    assert problem.without({0}).keeps_order(-backwards)
 
 
 def test_a_gap_does_not_keep_its_column_on_the_card():
@@ -128,3 +126,29 @@ def test_rules_that_are_left_untested_are_said_to_bind(book, monkeypatch):
     assert not model.fit(*book).result_.rules.binds.item()
     monkeypatch.setattr("lpscore.search.binding._MOST_SEARCHES", 0)
     assert model.fit(*book).result_.rules.binds.item()
+
+
+def test_an_order_that_the_risk_already_has_does_not_bind(book):
+    X, y = book
+    ranked = y.groupby(X.housing).mean().sort_values(ascending=False).index.tolist()
+    X = X[X.housing.isin(ranked := [ranked[0], ranked[-1]])]
+    for values, binds in ((ranked, False), (ranked[::-1], True)):
+        model = lp.LPScorecard(rules=[rules.order("housing", values)], size="full")
+        assert agree(model, X, y[X.index]) == [binds]
+
+
+def test_only_a_limit_that_binds_is_why_a_column_is_absent(book):
+    model = lp.LPScorecard(rules=[rules.max_characteristics(1)])
+    state = search(formulate(model, model._bin(*book)))
+    for binds in (True, False):
+        assert any("no room under" in own for own in by_rules(state, [binds]).values()) == binds
+
+
+@pytest.mark.parametrize("size", ["compact", "full"])
+def test_a_column_can_leave_together_with_one_that_needs_it(size):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 4)).round(1), columns=list("abcd"))
+    y = rng.logistic(size=3000) < X @ [0.3, 0.3, 1, 0.5] - 1
+    listed = [rules.budget({"b": 3, "c": 2}, 4), rules.needs("a", "b")]
+    problem = formulate(model := lp.LPScorecard(rules=listed, size=size), model._bin(X, y))
+    assert problem.space.used(search(problem).card).tolist() == [False, False, True, True]

@@ -499,3 +499,17 @@ def test_an_error_does_not_offer_to_approve_nobody(book):
     listed = rules.score_range(400, 510), rules.approve(0.7, 520)
     with pytest.raises(lp.InfeasibleError, match=r"(?m)approved at 520$"):
         fit(book[0][["housing"]], book[1], *listed, step=10)
+
+
+def test_a_shape_that_leaves_a_column_no_bins_is_named(book):
+    X, y = book[0][["utilisation", "age"]], book[1]
+    listed = rules.increasing("utilisation"), rules.require("utilisation")
+    with pytest.raises(ValueError, match=r"under the rule 'utilisation is increasing'.*fixed="):
+        fit(X, y, *listed)
+    binner = lp.OptimalBinner(fixed={"utilisation": [0.5]})
+    assert "utilisation" in fit(X, y, *listed, binner=binner).card_.names
+
+
+def test_a_range_that_misses_the_cutoffs_is_named(book):
+    with pytest.raises(lp.DegenerateCardError, match="'scores run from 400 to 650 at most' keeps"):
+        fit(*book, rules.score_range(400, 650), objective=lp.Margin())

@@ -6,7 +6,7 @@ from lpscore.arrays import Flags
 from lpscore.estimators.dropped import are_idle, steering
 from lpscore.model.forms import Constraint
 from lpscore.model.space import TOLERANCE, Space
-from lpscore.search.binding import after_testing, binding_rules, can_change_more
+from lpscore.search.binding import after_testing, binding_rules, swaying
 from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
 from lpscore.search.state import State
@@ -32,7 +32,7 @@ def _verdicts(state: State) -> list[bool | None]:
     constraints, prices = state.scope.whole.constraints, state.shadow_prices
     idle, steered, found = are_idle(state), steering(constraints), list[bool | None]()
     hard = [at for at, own in enumerate(constraints.forms) if not (own.is_convex or own.reads_rows)]
-    are_met = _are_met_unasked(hard, state)
+    are_met, swayed = _are_met_unasked(hard, state), swaying(state)
     # A rule that is not convex changes what a column is worth, so that idleness is hard to judge.
     if_idle = False if all(idle[at] for at in hard) else None
     for at, (rule, form) in enumerate(constraints):
@@ -43,7 +43,7 @@ def _verdicts(state: State) -> list[bool | None]:
         elif idle[at]:
             found.append(if_idle)
         elif form.is_convex and prices is not None:
-            found.append(_of_convex(at, prices[at], state))
+            found.append(_of_convex(form, prices[at], at in swayed, state))
         else:
             found.append(False if are_met and at in hard else None)
     return found
@@ -58,14 +58,13 @@ def _is_default_order(form: Constraint, space: Space) -> bool:
     return bool(form.slack(space, space.safer.cumsum()[None])[0] > 0)
 
 
-def _of_convex(place: int, price: float, state: State) -> bool | None:
+def _of_convex(form: Constraint, price: float, may_sway: bool, state: State) -> bool | None:
     """The price is NaN if the rule is about absent columns."""
-    whole = state.scope.whole
-    space, form = whole.space, whole.constraints.forms[place]
+    space = state.scope.whole.space
     if price > 0:
         # Whole points can erase a price.
         return None if space.is_integer else True
-    if can_change_more({place}, state):
+    if may_sway:
         return None
     slack = form.slack(space, state.card[None] * space.step)[0]
     if np.isnan(price):

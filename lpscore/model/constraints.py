@@ -94,6 +94,17 @@ class Constraints:
         """The columns whose default order some rule lifts."""
         return {self.space.spelt(name) for rule in self.rules for name in rule.frees()}
 
+    @cached_property
+    def holding_zeros(self) -> frozenset[int]:
+        """The places of the rules without which some characteristic's zero could lie elsewhere."""
+        space = self.space
+        has_range = any(rule.confines(space) for rule in self.rules)
+        return frozenset(
+            at
+            for at, (rule, form) in enumerate(self)
+            if rule.anchors(space) or (has_range and _reads_level(space, [form]).any())
+        )
+
     def only(self, places: Sequence[int]) -> Constraints:
         """Some of the rules, with only the anchors that those ask for."""
         rules, forms = [self.rules[at] for at in places], [self.forms[at] for at in places]

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Set
 from dataclasses import replace
 from operator import attrgetter
 
+import numpy as np
+
 from lpscore.arrays import Floats
 from lpscore.errors import DegenerateCardError, SolverError
 from lpscore.search.driver import find, interruptible, usual
@@ -24,10 +26,11 @@ _MOST_SEARCHES = 8
 
 
 def binding_rules(places: Set[int], state: State, plan: Plan) -> set[int]:
-    """Those of these rules that bind. One that could not be tested is taken to."""
+    """Those of these rules that bind. One that could not be tested does, unless its price is 0."""
     list(_searches(places, state, plan))
-    outcomes = state.problem.constraints.on_outcomes
-    binding = _shown(state) | (state.pressed | (places - outcomes)) - state.tests.cleared
+    outcomes, prices = state.problem.constraints.on_outcomes, state.shadow_prices
+    untested = (state.pressed | (places - outcomes)) - state.tests.cleared
+    binding = _shown(state) | {at for at in untested if prices is None or prices[at] != 0}
     if binding & outcomes or not state.pressed:
         return binding
     # One rule on outcomes may stand in for another.
@@ -134,24 +137,24 @@ def _without(places: Set[int], state: State, plan: Plan) -> State:
     return state if found.best is None else found
 
 
-def can_change_more(places: Set[int], state: State) -> bool:
-    """Whether these convex rules may matter even if they have no shadow price.
+def swaying(state: State) -> set[int]:
+    """The convex rules that may matter even if they have no shadow price in the end.
 
     They may have swayed the choice of attributes, or they may hold a zero in place.
     """
-    whole = state.scope.whole
-    if whole.without(places).space.anchors != whole.space.anchors:
-        return True
+    scope, whole = state.scope, state.scope.whole
+    places = set(whole.constraints.holding_zeros)
     if state.root is not None and state.root.duals is not None:
         # The choice within a scope sets out from its relaxation.
         at_first = state.problem.shadow_prices(state.root.duals, is_restricted=False)
-        if (at_first[sorted(places)] > 0).any():
-            return True
-    is_asked = not allows_a_constant(whole.under(sorted(places)))
-    return not state.scope.layout.is_everything and (is_asked or bool(places & state.scope.swayed))
+        places.update(np.flatnonzero(at_first > 0).tolist())
+    if not scope.layout.is_everything:
+        every = range(len(whole.constraints.forms))
+        places |= scope.swayed | {at for at in every if not allows_a_constant(whole.under([at]))}
+    return places
 
 
 def _change_only_rounding(places: Set[int], state: State) -> bool:
     prices = state.shadow_prices
     is_free = prices is not None and all(prices[at] == 0 for at in places)
-    return is_free and not can_change_more(places, state)
+    return is_free and not places & swaying(state)

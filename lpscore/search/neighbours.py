@@ -27,19 +27,22 @@ _MOST_MOVES = 300
 def better_neighbours(places: Set[int], state: State) -> dict[int, float]:
     """For some of these rules, the objective of a better card that breaks only that one."""
     whole, found = state.scope.whole, dict[int, float]()
-    size, layout = whole.size or Size(), whole.space.layout(_in_reach(state))
+    size, space = whole.size or Size(), whole.space
+    layout = state.scope.layout if state.scope.is_given else space.layout(_in_reach(state))
     problem = whole.restricted(layout)
     cards = _promising(problem, size, state.card[layout.variables])
-    cards, space, forms = cards @ layout.basis.T, whole.space, whole.constraints.forms
-    checked = [at for at, form in enumerate(forms) if not form.reads_rows]
-    breaks = {at: forms[at].slack(space, cards * space.step) < -TOLERANCE for at in checked}
+    breaks = {
+        at: form.slack(problem.space, cards * space.step) < -TOLERANCE
+        for at, form in enumerate(problem.constraints.forms)
+        if not form.reads_rows
+    }
     broken = sum(breaks.values())
-    for at in places:
+    for at in (own for own in places if (breaks[own] & (broken == 1)).any()):
         freed = whole.without({at})
         most = size.limit(freed.constraints.of(CardinalityConstraint))
         for card in cards[breaks[at] & (broken == 1)][:_TRIALS]:
             # Without the rule, a characteristic's zero may lie elsewhere.
-            own = freed.space.centred(card, space.is_integer)
+            own = freed.space.centred(layout.basis @ card, space.is_integer)
             if space.printed(own * space.step).sum() > most:
                 continue
             if state.is_beaten_by(total := freed.value(own) + size.charge(space, own)):

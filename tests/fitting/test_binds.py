@@ -121,11 +121,11 @@ def test_a_gap_does_not_keep_its_column_on_the_card():
     assert gapped <= plain * 1.001
 
 
-def test_rules_that_are_left_untested_are_said_to_bind(book, monkeypatch):
-    model = lp.LPScorecard(rules=[rules.max_share(0.9)])
-    assert not model.fit(*book).result_.rules.binds.item()
+def test_rules_that_are_left_untested_bind_unless_their_price_is_0(book, monkeypatch):
+    model = lp.LPScorecard(rules=[rules.max_share(0.9), rules.reference("age", 40)])
+    assert not model.fit(*book).result_.rules.binds.any()
     monkeypatch.setattr("lpscore.search.binding._MOST_SEARCHES", 0)
-    assert model.fit(*book).result_.rules.binds.item()
+    assert model.fit(*book).result_.rules.binds.tolist() == [True, False]
 
 
 def test_an_order_that_the_risk_already_has_does_not_bind(book):

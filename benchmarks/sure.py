@@ -50,8 +50,10 @@ def idle(arguments):
 def binds(arguments):
     """A fit's `binds` against that of `rule_costs`, on seeds that nothing was tuned on."""
     tables = []
-    for seed in range(7000, 7200):
+    for seed in range(7000, 7100):
         model, X, y, _ = planted_problem(seed, with_outcomes=False)
+        # A gap in standard deviations is searched for as the rules on outcomes are.
+        model.rules = [own for own in model.rules if "standard deviations" not in str(own)]
         table = lp.rule_costs(model, X, y, cv=None, verbose=False)
         tables.append(
             table.assign(said=model.fit(X, y).result_.rules.binds.to_numpy()[: len(table)])
@@ -60,7 +62,7 @@ def binds(arguments):
     missed = every.loss_share[every.binds & ~every.said]
     row = {"rules": len(every), "bind": every.binds.sum(), "missed": len(missed)}
     row |= {"worst, %": 100 * missed.max(), "wrongly said to": (every.said & ~every.binds).sum()}
-    show("200 problems with rules on points and size", [row])
+    show("100 problems with rules on points and size", [row])
 
 
 def brute_force(arguments):

@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 from pathlib import Path
@@ -33,6 +34,11 @@ def pytest_collection_modifyitems(items):
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
         if getattr(engine, "__name__", None) in OUTSIDE_ENGINES:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """The garbage collector would otherwise go through every library and test again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -82,6 +88,12 @@ def run(tmp_path, monkeypatch, capsys):
 def few_descents(monkeypatch):
     """Search a small book as briefly as a large one, where the best card is not what is tested."""
     monkeypatch.setattr("lpscore.search.rivals._ROWS", 0)
+
+
+@pytest.fixture
+def rules_untested(monkeypatch):
+    """Make no search without a rule, where `binds` is not what is tested."""
+    monkeypatch.setattr("lpscore.search.binding._MOST_SEARCHES", 0)
 
 
 @pytest.fixture(scope="session", autouse=True)

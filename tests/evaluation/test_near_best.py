@@ -109,7 +109,7 @@ def test_the_tolerance_cuts_the_list():
     ],
 )
 @pytest.mark.filterwarnings("ignore:The rules pull")
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_every_card_obeys_the_rules(settings):
     (X, y), model = book(4, rows=800), lp.LPScorecard(**settings)
     table = near(model, X, y, count=3)

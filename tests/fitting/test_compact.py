@@ -213,6 +213,7 @@ def test_the_luckiest_of_many_noise_columns_stay_off(useful):
 
 
 @pytest.mark.parametrize("limit", ["budget", "gap"])
+@pytest.mark.usefixtures("rules_untested")
 def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
     """Under either limit, the many weaker columns are the better buy."""
     rng = np.random.default_rng(0)

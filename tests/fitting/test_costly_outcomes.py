@@ -80,7 +80,7 @@ def test_a_rule_can_reach_into_a_block_far_under_the_cutoff():
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_an_optimum_that_rounds_badly_is_rounded_again():
     """The first rounding misses the floor on declines, and the nearest card is then 5% worse."""
     X, y = book_with_block(11, 3000)
@@ -95,6 +95,7 @@ def test_an_optimum_that_rounds_badly_is_rounded_again():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_a_default_floor_is_not_read_off_a_card_that_approves_everyone():
     X, y = book_with_block(0, 3000)
     listed = rules.approve(0.92, 541), rules.approval_ratio("group", "a", "b", 0.5, 541)
@@ -105,6 +106,7 @@ def test_a_default_floor_is_not_read_off_a_card_that_approves_everyone():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_a_looser_costly_rule_gives_no_worse_card(book):
     X, y = book
     limits = (-0.08, -0.1, -0.12)
@@ -199,6 +201,7 @@ def test_of_several_rules_those_bind_that_cost(book, listed):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_the_cards_near_the_best_are_as_good_as_fits_without_a_column(book):
     X, y = book[0].drop(columns=["housing", "age"]), book[1]
     fair = rules.approval_ratio("group", "a", "b", 0.85, AT_70)
@@ -211,6 +214,7 @@ def test_the_cards_near_the_best_are_as_good_as_fits_without_a_column(book):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_under_a_limit_on_characteristics_the_descents_try_other_sets(public_set):
     """The three best columns meet the rule only while the cutoff is blurred."""
     X, y, _ = public_set("gmsc")
@@ -230,6 +234,7 @@ def test_under_a_limit_on_characteristics_the_descents_try_other_sets(public_set
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_on_many_rows_a_descent_that_fails_is_not_the_last(public_set):
     X, y, binner = public_set("bank_marketing")
     cutoff = lp.LPScorecard(binner=binner).fit(X, y).card_.score(X).quantile(0.3)
@@ -329,7 +334,7 @@ def test_ctrl_c_in_a_descent_keeps_the_best_card(book, steps):
     assert lp.check_rules(model.card_, [FAIR], *book).holds.all()
 
 
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_the_proof_waits_for_the_descents(book, steps, monkeypatch):
     proofs = []
     monkeypatch.setattr(mip, "certify", lambda *_: proofs.append(steps.count))

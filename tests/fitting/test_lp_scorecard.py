@@ -96,7 +96,8 @@ def test_order_index_and_threads_change_nothing(loans):
         shuffled = table(
             X.iloc[order].set_axis(index), y.iloc[order].set_axis(index), weights[order], step=None
         )
-    assert shuffled == table(X, y, weights, step=None)
+    with threadpool_limits(2):
+        assert shuffled == table(X, y, weights, step=None)
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_the_proven_optimum_is_the_best_of_all_cards(seed, kind, chosen):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("seed", "limit"), [(0, 0.9), (1, 0.8), (2, 0.9), (3, 0.95)])
 def test_a_cutoff_by_approval_is_proven_too(seed, limit):

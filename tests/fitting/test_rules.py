@@ -83,7 +83,7 @@ def test_total_attributes_and_share(loans):
 
 
 @pytest.mark.parametrize("step", [None, 1, 5])
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_outcome_rules_hold_on_the_training_rows(loans, step):
     X, y = loans
     listed = (
@@ -151,6 +151,7 @@ def test_a_shadow_price_is_what_a_point_saves(loans):
         ([rules.approve(0.9, 540), rules.catch_bads(0.9, 540)], "can be reached"),
     ],
 )
+@pytest.mark.usefixtures("rules_untested")
 def test_conflicts_are_named_and_minimal(loans, conflict, message):
     book = loans[0][["age", "income", "housing", "enquiries"]], loans[1]
     with pytest.raises(lp.InfeasibleError, match=message) as error:

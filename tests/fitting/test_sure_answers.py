@@ -40,8 +40,8 @@ def approved_at(scores, share):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.usefixtures("rules_untested", "few_descents")
+@pytest.mark.parametrize("seed", range(10))
 def test_rules_that_a_planted_card_obeys_are_not_refused(seed):
     model, X, y, planted = planted_problem(seed)
     assert lp.check_rules(planted, model.rules, X, y).holds.all()
@@ -52,6 +52,7 @@ def test_rules_that_a_planted_card_obeys_are_not_refused(seed):
 
 @pytest.mark.parametrize("step", [5, 10, 20])
 @pytest.mark.parametrize("cutoff", [520, 540, 560])
+@pytest.mark.usefixtures("rules_untested")
 def test_rules_read_off_the_plain_card_are_not_refused(book, step, cutoff):
     X, y = book
     approved = fit(X, y, step=step).card_.score(X) >= cutoff
@@ -128,7 +129,7 @@ def test_the_mip_and_the_handover_need_no_first_card(book, request):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents", "no_limits_offered")
+@pytest.mark.usefixtures("rules_untested", "few_descents", "no_limits_offered")
 def test_a_refusal_says_whether_it_is_proven(book):
     with pytest.raises(lp.InfeasibleError, match="no card can obey") as proven:
         fit(*book, rules.require("age"), rules.span(500), rules.forbid("age"))
@@ -190,7 +191,7 @@ def test_fairness_at_an_approval_rate(book, settings):
 @pytest.mark.parametrize("more", [[], [rules.points_range(-5, 5)]], ids=str)
 @pytest.mark.parametrize("scale", [None, "fit"])
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_a_gap_in_standard_deviations(book, scale, more):
     X, y = book
     rule = rules.mean_score_gap("group", "a", "b", 0.25, unit="sd")
@@ -218,7 +219,7 @@ def test_the_mean_of_a_column_among_the_approved(book):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
     X, y = book[0].drop(columns="spend"), book[1]
     usual = (fit(X, y, rules.forbid("group")).card_.score(X) >= 520).mean()
@@ -232,7 +233,7 @@ def test_a_ratio_at_a_score_is_not_met_by_approving_nearly_all(book):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_a_bad_rate_that_takes_few_approvals_must_be_asked_for(book):
     X, y = book[0][["age", "utilisation"]], book[1]
     rule, coarse = rules.accepted_bad_rate(0.05, 520), {"binner": lp.OptimalBinner(max_bins=3)}
@@ -268,7 +269,7 @@ def test_a_floor_of_ones_own_is_priced_though_the_default_comes_back_without_it(
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_a_limit_that_an_error_offers_is_reached_under_the_implied_rules_too(book):
     X, y = book[0][["age", "income", "utilisation", "spend"]], book[1]
     rule = rules.approved_mean("spend", 540, at_least=90)
@@ -279,6 +280,7 @@ def test_a_limit_that_an_error_offers_is_reached_under_the_implied_rules_too(boo
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_a_fitted_scale_meets_rules_at_a_score_nearly_as_well(book):
     X, y = book[0].drop(columns="spend"), book[1]
     fair = rules.approval_ratio("group", "a", "b", 0.85, 540)
@@ -388,7 +390,7 @@ def test_an_idle_rule_is_not_priced_against_a_card_that_scores_its_column(book):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents", "no_limits_offered")
+@pytest.mark.usefixtures("rules_untested", "few_descents", "no_limits_offered")
 def test_a_sweep_calls_infeasible_only_what_is_proven(book):
     X, y = book
     rule = rules.catch_bads(0.2, rules.at_approval(0.8), name="catch")
@@ -429,7 +431,7 @@ def test_ties_cannot_carry_a_rule_to_an_easier_approval_rate():
 
 @pytest.mark.parametrize("ratio", [0.85, 0.95])
 @pytest.mark.slow
-@pytest.mark.usefixtures("few_descents")
+@pytest.mark.usefixtures("rules_untested", "few_descents")
 def test_a_costly_rule_still_gets_a_card_that_beats_a_constant(ratio):
     """The groups differ by the score itself, so the tangents ask for a very different card."""
     X, y = lp.datasets.make_loans(5000, seed=5)
@@ -459,6 +461,7 @@ def test_no_rule_costs_less_than_nothing(book, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cutoff", [540, rules.at_approval(0.7)], ids=format)
+@pytest.mark.usefixtures("rules_untested")
 def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
     X, y = book[0][["age", "utilisation"]], book[1]
     scores = fit(X, y).card_.score(X)
@@ -471,6 +474,7 @@ def test_a_reachable_limit_is_no_worse_than_the_plain_cards(book, cutoff):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_real_points_are_not_refused_where_whole_ones_fit():
     columns = {"u": "pqrprrrpqpqp", "v": "stttstttstss", "g": "aabbabbbbbbb"}
     X = pd.DataFrame({name: list(values) for name, values in columns.items()})

@@ -1,4 +1,3 @@
-import gc
 import json
 import signal
 from pathlib import Path
@@ -34,11 +33,6 @@ def pytest_collection_modifyitems(items):
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
         if getattr(engine, "__name__", None) in OUTSIDE_ENGINES:
             item.add_marker(pytest.mark.slow)
-
-
-def pytest_collection_finish():
-    """The garbage collector would otherwise go through every library and test again and again."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session")

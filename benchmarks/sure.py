@@ -55,13 +55,13 @@ def binds(arguments):
         # A gap in standard deviations is searched for as the rules on outcomes are.
         model.rules = [own for own in model.rules if "standard deviations" not in str(own)]
         table = lp.rule_costs(model, X, y, cv=None, verbose=False)
-        tables.append(
-            table.assign(said=model.fit(X, y).result_.rules.binds.to_numpy()[: len(table)])
-        )
+        said = model.fit(X, y).result_.rules.binds.array[: len(table)]
+        tables.append(table.assign(said=said))
     every = pd.concat(tables).astype({"binds": bool})
     missed = every.loss_share[every.binds & ~every.said]
     row = {"rules": len(every), "bind": every.binds.sum(), "missed": len(missed)}
     row |= {"worst, %": 100 * missed.max(), "wrongly said to": (every.said & ~every.binds).sum()}
+    row["left open"] = every.said.isna().sum()
     show("100 problems with rules on points and size", [row])
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lpscore.arrays import Flags
 from lpscore.estimators.dropped import are_idle, steering
 from lpscore.model.forms import Constraint
 from lpscore.model.space import TOLERANCE, Space
@@ -12,18 +11,18 @@ from lpscore.search.rounding import roundings
 from lpscore.search.state import State
 
 
-def binding(state: State, plan: Plan) -> Flags:
-    """Marks the rules that bind."""
+def binding(state: State, plan: Plan) -> list[bool | None]:
+    """For each rule, whether it binds, or None if the fit cannot tell."""
     verdicts = _verdicts(state)
     shown = binding_rules(_open(verdicts), state, plan)
-    return np.array([bool(own) or at in shown for at, own in enumerate(verdicts)], bool)
+    return [shown.get(at, own) for at, own in enumerate(verdicts)]
 
 
 def tested(state: State, plan: Plan) -> State:
     """The state once its rules have been tested, which may have led to a better card."""
     verdicts = _verdicts(state)
     # A card that is reached from another has no record of how its attributes were chosen.
-    state.tests.cleared |= {at for at, own in enumerate(verdicts) if own is False}
+    state.tests.verdicts |= {at: False for at, own in enumerate(verdicts) if own is False}
     return after_testing(_open(verdicts), state, plan)
 
 

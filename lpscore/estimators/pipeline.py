@@ -105,5 +105,5 @@ def finish(model: LPScorecard, state: State) -> tuple[Scorecard, Result, dict[st
     return (
         assemble(model, state.scope, state.best_in(state.problem)),
         result,
-        by_rules(state, result.rules.binds),
+        by_rules(state, result.rules.binds.fillna(True)),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,8 +46,8 @@ class Result:
         The part that its characteristics and attributes cost.
     rules : pandas.DataFrame
         A row for each rule: its `slack` in its own units, its `shadow_price` if it is linear, and
-        whether it `binds`: a better card breaks it and no other, or it changed the bins.
-        Rules on outcomes also have their `cutoff` on this
+        whether it `binds`: a better card breaks it and no other, or it changed the bins. That is
+        missing where only `rule_costs` can tell. Rules on outcomes also have their `cutoff` on this
         card, and the `approval_rate` that it gives.
     seconds : float
         How long the search took, after binning.
@@ -93,6 +94,8 @@ class Result:
             lines[-1] += f" No such card can go under {self.bound:.8g}."
         if not self.rules.empty:
             lines.append(self.rules.to_string(float_format="{:.4g}".format, na_rep=""))
+        if self.rules.binds.hasnans:
+            lines.append("Where binds is <NA>, the fit could not tell. lpscore.rule_costs can.")
         return "\n".join(lines)
 
 
@@ -138,7 +141,8 @@ def _rules_table(state: State, plan: Plan) -> pd.DataFrame:
     x = state.best_in(state.problem)
     card, space = state.scope.in_whole(x), constraints.space
     slack = np.maximum(constraints.rooms(card, state.scope.slacks(x)), 0)
-    columns = {"slack": slack, "shadow_price": prices, "binds": binding(state, plan)}
+    binds = pd.array(binding(state, plan), "boolean")
+    columns: dict[str, Any] = {"slack": slack, "shadow_price": prices, "binds": binds}
     if constraints.of(OutcomeConstraint):
         # Tied scores can take the approvals well past the share that a rule names.
         each = [

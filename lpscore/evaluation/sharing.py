@@ -17,7 +17,7 @@ from lpscore.errors import DegenerateCardError, InfeasibleError
 from lpscore.estimators.binned_sample import BinnedSample
 from lpscore.estimators.start import variables_near
 from lpscore.model.constraints import Constraints, checked_rules
-from lpscore.search.state import ROUND_OFF
+from lpscore.search.state import to_beat
 
 
 class Outcome(NamedTuple):
@@ -66,21 +66,21 @@ def shared(
     while is_changed:
         is_changed = False
         for at, model in enumerate(models):
-            to_beat = _to_beat(found[at])
+            target = _target(found[at])
             best_first = sorted(pool, key=attrgetter("objective"))
-            better = (own.card for own in best_first if own.objective < to_beat)
+            better = (own.card for own in best_first if own.objective < target)
             new = (card for card in better if (at, id(card)) not in tried)
             if (start := next((card for card in new if obeys(card, at)), None)) is None:
                 continue
             with suppress(InfeasibleError, DegenerateCardError):
-                if (again := fit(started_from(start, model))).objective < to_beat:
+                if (again := fit(started_from(start, model))).objective < target:
                     found[at], is_changed = again, True
                     pool.append(again)
     return found
 
 
-def _to_beat(outcome: Outcome | ValueError) -> float:
-    """Settings that are invalid cannot be helped."""
+def _target(outcome: Outcome | ValueError) -> float:
+    """The objective that a new fit must go under. Settings that are invalid cannot be helped."""
     if isinstance(outcome, Outcome) and outcome.result is not None:
-        return outcome.objective - ROUND_OFF * abs(outcome.objective)
+        return to_beat(outcome.objective)
     return np.inf if isinstance(outcome, InfeasibleError | DegenerateCardError) else -np.inf

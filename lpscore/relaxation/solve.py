@@ -1,6 +1,5 @@
 """The optimum of a convex program, by the method that its form of loss needs."""
 
-import warnings
 from dataclasses import replace
 from functools import singledispatch
 
@@ -16,8 +15,8 @@ from lpscore.solvers.highs_backend import solve_with_highs
 from lpscore.solvers.newton import NewtonModel, minimise
 from lpscore.solvers.program import ProgramBuilder
 
-# As a share of the objective: a hundred times the tolerance that Clarabel is given.
-_QP_TOLERANCE = 1e-8
+# As a share of the objective: a step that changes it by less is the last.
+_CONVERGED = 1e-9
 # From the ladder's optimum, a smooth loss converges in three or four.
 _MOST_STEPS = 10
 
@@ -76,11 +75,11 @@ def _solve_quadratic(
     from lpscore.solvers.cvxpy_backend import minimise_quadratic
 
     origin, size = loss.origin(program.n_variables), float(loss.design.counts[0])
-    x, duals = minimise_quadratic(
+    x, duals, error = minimise_quadratic(
         loss.curvature, loss.linear, program.terms, origin, loss.curves.unit, size
     )
     value, guide = program.value(x), Estimate(x, loss.curves.bandwidth, loss.hessian(x))
-    return Optimum(x, guide, value - _QP_TOLERANCE * abs(value), duals)
+    return Optimum(x, guide, value - error * abs(value), duals)
 
 
 class _SequentialQP(NewtonModel):
@@ -99,14 +98,14 @@ class _SequentialQP(NewtonModel):
         loss, unit = self.loss, self.loss.curves.unit
         self.is_infeasible = self.program.terms.violation(x) > 1e-7
         curvature = loss.hessian(x) * unit**2
-        linear = loss.gradient(x) * unit - curvature @ loss.moves(x)
-        model = QuadraticLoss(loss.design, loss.curves, lambda _: (0, linear, curvature))
-        with warnings.catch_warnings():
-            # Each step is judged by the true objective, so a rough one is no cause for alarm.
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            self.last = solve(replace(self.program, loss=model))
+        moves = loss.moves(x)
+        linear = loss.gradient(x) * unit - curvature @ moves
+        # With the loss's own value at x, the QP's bound allows for the solver's error on that.
+        constant = loss.value(x) - float(moves @ (linear + curvature @ moves / 2))
+        model = QuadraticLoss(loss.design, loss.curves, lambda _: (constant, linear, curvature))
+        self.last = solve(replace(self.program, loss=model))
         before, after = self.program.value(x), self.program.value(self.last.x)
-        return self.last.x - x, abs(before - after) < _QP_TOLERANCE / 10 * abs(after)
+        return self.last.x - x, abs(before - after) < _CONVERGED * abs(after)
 
 
 @_solve.register
@@ -114,5 +113,5 @@ def _solve_smooth(loss: SmoothLoss, program: ConvexProgram, start: Estimate | No
     steps = _SequentialQP(loss, program)
     x, converged = minimise(steps, estimate(program, start).x, _MOST_STEPS)
     value = program.value(x)
-    bound = value - 2 * _QP_TOLERANCE * abs(value) if converged else -np.inf
+    bound = min(value, steps.last.bound) - 10 * _CONVERGED * abs(value) if converged else -np.inf
     return Optimum(x, steps.last.estimate, bound, steps.last.duals)

@@ -92,8 +92,9 @@ def rules_and_solver(card: Scorecard) -> Section:
         section.note(
             "The objective is the error on the training rows plus the penalties, and no card that "
             "the proof covers goes under the bound. A rule's slack is the room that is left under "
-            "it. It binds if it cost something or changed the bins, and its shadow price is what "
-            "the objective would gain if it gave one point."
+            "it. It binds if it cost something or changed the bins; that is blank where the fit "
+            "could not tell. Its shadow price is what the objective would gain if it gave one "
+            "point."
         )
         if history.get("edits"):
             section.lead(

@@ -66,7 +66,7 @@ def _column(
     is_share: bool = False,
 ) -> Column:
     header = " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
-    if values.dtype.kind == "b":
+    if pd.api.types.infer_dtype(values) == "boolean":
         values = values.map({True: "yes", False: "no"})
     if values.dtype.kind not in "iuf":
         return Column(group, header, values, None)

@@ -12,29 +12,26 @@ import numpy as np
 
 from lpscore.arrays import Floats
 from lpscore.errors import DegenerateCardError, SolverError
+from lpscore.model.problem import Problem
 from lpscore.search.driver import find, interruptible, usual
 from lpscore.search.feasibility import allows_a_constant
 from lpscore.search.neighbours import better_neighbours
 from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
-from lpscore.search.state import State, best_of
+from lpscore.search.state import COSTLY, State, best_of, relative_gap
 
 # As a share of the rows: a rule with less slack than this may stand in the way unnoticed.
 _NEAR = 0.03
-# Each takes about as long as the fit's own.
+# Each takes about as long as a fit with no descent. One with a descent counts as two.
 _MOST_SEARCHES = 8
 
 
-def binding_rules(places: Set[int], state: State, plan: Plan) -> set[int]:
-    """Those of these rules that bind. One that could not be tested does, unless its price is 0."""
+def binding_rules(places: Set[int], state: State, plan: Plan) -> dict[int, bool | None]:
+    """Whether each of these rules binds, or None if the searches could not tell."""
     list(_searches(places, state, plan))
-    outcomes, prices = state.problem.constraints.on_outcomes, state.shadow_prices
-    untested = (state.pressed | (places - outcomes)) - state.tests.cleared
-    binding = _shown(state) | {at for at in untested if prices is None or prices[at] != 0}
-    if binding & outcomes or not state.pressed:
-        return binding
-    # One rule on outcomes may stand in for another.
-    return binding | _told(outcomes, _without(outcomes, state, plan), state)
+    far = state.problem.constraints.on_outcomes - _near_outcomes(state)
+    known = dict.fromkeys(far, False) | state.tests.verdicts | dict.fromkeys(_shown(state), True)
+    return {at: known.get(at) for at in places}
 
 
 def after_testing(places: Set[int], state: State, plan: Plan) -> State:
@@ -75,29 +72,51 @@ def _as_start(found: State, state: State) -> Floats:
 def _searches(places: Set[int], state: State, plan: Plan) -> Iterator[State]:
     """Test those of these rules that may bind, and note what each search without some shows."""
     tests, prices = state.tests, state.shadow_prices
-    settled = _shown(state) | tests.cleared
+    settled = _shown(state) | tests.verdicts.keys()
     if others := places - state.problem.constraints.on_outcomes - settled:
         tests.freed |= better_neighbours(others, state)
     others -= _shown(state)
     priced = {at for at in others if prices is not None and prices[at] > 0}
     # Rules that are unlikely to bind may be many, so they are dropped together.
-    together, alone = others - priced, [*sorted(_near_outcomes(state) - settled), *sorted(priced)]
-    while (together or alone) and tests.searches < _MOST_SEARCHES and not plan.should_stop(state):
-        group, tests.searches = together or {alone.pop(0)}, tests.searches + 1
+    groups = [{at} for at in sorted(_near_outcomes(state) - settled)]
+    groups += filter(None, [others - priced, *({at} for at in sorted(priced))])
+    while groups and tests.searches < _MOST_SEARCHES and not plan.should_stop(state):
+        group = groups.pop(0)
         try:
             yield (found := _from_root(group, state) or _without(group, state, plan))
             told = _told(group, found, state)
-        except DegenerateCardError, SolverError:
-            # Without a limit on its points, a card that separates the classes has no optimum.
-            found, told = state, set(group)
-        together = together - (told or group)
+            if len(told) == 1:
+                tests.freed |= dict.fromkeys(told, found.total)
+            elif not told:
+                tests.verdicts |= _unshown(group, found, state, plan)
+        except (DegenerateCardError, SolverError) as error:
+            told = group
+            if len(told) == 1:
+                # Without a limit on its points, a card that separates the classes has no optimum.
+                is_endless = isinstance(error, DegenerateCardError)
+                tests.verdicts |= dict.fromkeys(told, True if is_endless else None)
+        if told and group - told:
+            groups.insert(0, group - told)
         if len(told) > 1:
             # A card that breaks several rules does not say which stood in the way.
-            alone += sorted(told)
-        elif told:
-            tests.freed |= dict.fromkeys(told, found.total)
-        else:
-            tests.cleared |= group
+            groups += [{at} for at in sorted(told)]
+
+
+def _unshown(places: Set[int], found: State, state: State, plan: Plan) -> dict[int, bool | None]:
+    """The verdicts on rules without which a search found nothing better."""
+    if plan.is_late():
+        return dict.fromkeys(places)
+    # A rule that a local optimum breaks may also bar a better one, which the search missed.
+    rivals = found.finalists if _is_rugged(state, plan) else []
+    rules = state.scope.whole.constraints
+    return {at: None if any(map(rules.only([at]).broken, rivals)) else False for at in places}
+
+
+def _is_rugged(state: State, plan: Plan) -> bool:
+    """Whether rules on outcomes cost so much that a brief search misses most local optima."""
+    if not state.pressed or state.scope.is_given:
+        return False
+    return relative_gap(state.total, usual(state.scope.whole, plan).total) > COSTLY
 
 
 def _near_outcomes(state: State) -> set[int]:
@@ -121,16 +140,18 @@ def _from_root(places: Set[int], state: State) -> State | None:
 
 def _without(places: Set[int], state: State, plan: Plan) -> State:
     """A brief search without some of the rules."""
-    # Under rules on outcomes that press, a search with no descent seldom beats one with many.
-    brief = plan.aside(most_routes=min(len(state.pressed - places), 1))
     scope, whole = state.scope, state.scope.whole
     outcomes = whole.constraints.on_outcomes
+    # Under rules on outcomes that press, a search with no descent seldom beats one with many.
+    brief = plan.aside(most_routes=min(len(state.pressed - places), 1))
+    state.tests.searches += 1
     if scope.is_given or _change_only_rounding(places, state):
         same = replace(scope, problem=state.problem.without(places), seed=state.best)
         found = brief.run(State(same), brief.finding)
     elif places == outcomes:
         found = usual(whole, plan)
     else:
+        state.tests.searches += bool(brief.most_routes)
         found = find(freed := whole.without(places), brief, start=state.card if outcomes else None)
         if found.is_beaten_by(state.total):
             found = find(freed, replace(brief, only_from_start=True), start=state.card)
@@ -149,9 +170,14 @@ def swaying(state: State) -> set[int]:
         at_first = state.problem.shadow_prices(state.root.duals, is_restricted=False)
         places.update(np.flatnonzero(at_first > 0).tolist())
     if not scope.layout.is_everything:
-        every = range(len(whole.constraints.forms))
-        places |= scope.swayed | {at for at in every if not allows_a_constant(whole.under([at]))}
+        places |= scope.swayed | whole.remember("demanding", lambda: _demanding(whole))
     return places
+
+
+def _demanding(problem: Problem) -> set[int]:
+    """The rules that a card with no points would break."""
+    every = range(len(problem.constraints.forms))
+    return {at for at in every if not allows_a_constant(problem.under([at]))}
 
 
 def _change_only_rounding(places: Set[int], state: State) -> bool:

@@ -37,6 +37,7 @@ def find(
             driver.search_scopes()
     best = best_of(driver.states)
     best.pressed = best.pressed.union(*(own.pressed | own.scope.pressed for own in driver.states))
+    best.finalists = [own.card for own in driver.states if own.best is not None]
     best.is_hurried = bool(best.pressed) and plan.is_late()
     return best
 

@@ -61,7 +61,8 @@ def enumerate_cards(problem: Problem, state: State, plan: Plan, dual: DualBound)
         # Rows that the dual point separates have no slope to move.
         is_open = bounds < plan.enough(state)
         misranked = misranked_loss(rows.rows, rows.loss.curves, scores[is_open])
-        bounds[is_open] = np.maximum(bounds[is_open], misranked)
+        weaker: Floats = bounds[is_open]
+        bounds[is_open] = np.maximum(weaker, misranked)
         # To calibrate a card takes far longer than to find that it breaks a rule on outcomes.
         if problem.constraints.on_outcomes:
             hopeful = np.flatnonzero(bounds < plan.enough(state))

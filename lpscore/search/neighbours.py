@@ -64,7 +64,9 @@ def _in_reach(state: State) -> Flags:
 def _promising(problem: Problem, size: Size, x: Floats) -> Floats:
     """The cards that a quadratic model takes to be better than x, rules aside, best first."""
     space, charge = problem.space, size.charge(problem.space, x)
-    cards, changes = map(np.concatenate, zip(*_moves(problem, x), strict=True))
+    moves = list(_moves(problem, x))
+    cards: Floats = np.concatenate([own for own, _ in moves])
+    changes: Floats = np.concatenate([own for _, own in moves])
     attributes = space.printed_attributes(cards * space.step)
     changes += np.array([size.price(space, own) for own in attributes]) - charge
     return np.asarray(cards[np.argsort(changes, kind="stable")[: (changes < 0).sum()]])

@@ -127,7 +127,7 @@ def scopes(whole: Problem, plan: Plan) -> Iterator[Scope]:
             wanted=wanted,
             pressed=frozenset(part.constraints.places_of(pruner.pressed)),
             is_forced=is_forced,
-            swayed=frozenset(pruner.active),
+            swayed=frozenset(part.constraints.places_of(pruner.working.constraints.forms)),
         )
     if is_wide:
         outer = space.layout(shortlist(whole, size, plan.most_variables).listed)

@@ -28,6 +28,11 @@ def relative_gap(objective: float, bound: float) -> float:
     return max(objective - bound, 0) / max(abs(objective), 1.0) if objective < np.inf else np.inf
 
 
+def to_beat(objective: float) -> float:
+    """What another card's objective must be under, to be better by more than round-off."""
+    return objective - ROUND_OFF * abs(objective)
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A subproblem in which to look for a card, and its relaxation's optimum if that is known."""
@@ -52,8 +57,8 @@ class RuleTests:
 
     # The objective of a card that breaks that rule and no other.
     freed: dict[int, float] = field(default_factory=dict)
-    # The rules that seem to hold no card back.
-    cleared: set[int] = field(default_factory=set)
+    # Whether other rules bind, or None for one whose search could not tell.
+    verdicts: dict[int, bool | None] = field(default_factory=dict)
     searches: int = 0
 
 
@@ -92,6 +97,8 @@ class State:
     shortfall: float = np.inf
     # The places of the rules on outcomes that the search had to act on.
     pressed: set[int] = field(default_factory=set)
+    # The best card of each scope that was searched, in the whole problem's variables.
+    finalists: list[Floats] = field(default_factory=list)
     tests: RuleTests = field(default_factory=RuleTests)
     is_interrupted: bool = False
     # Whether the time ran out during the search under rules on outcomes, and so before any proof.
@@ -121,8 +128,8 @@ class State:
         return self.objective + self.size_price
 
     def is_beaten_by(self, total: float) -> bool:
-        """Whether another card's objective is better by more than round-off."""
-        return total < self.total - ROUND_OFF * abs(self.total)
+        """Whether a card with this objective is the better one."""
+        return total < to_beat(self.total)
 
     @property
     def shadow_prices(self) -> Floats | None:

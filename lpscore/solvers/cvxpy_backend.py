@@ -1,6 +1,7 @@
 """A program as a CVXPY problem, to which smooth terms can be added."""
 
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -17,6 +18,17 @@ _WITHOUT_GAP: dict[str, dict[str, Any]] = {
     "SCIPY": {"scipy_options": {"mip_rel_gap": 0}},
     "GUROBI": {"MIPGap": 0},
 }
+# As a share of the objective. The first is a hundred times the tolerance that Clarabel is given,
+# and the second the loosest that it settles for when it stalls.
+_TOLERANCE, _STALLED_TOLERANCE = 1e-8, 1e-4
+
+
+class Minimum(NamedTuple):
+    """A minimiser, the terms' duals, and how far the objective may be off, as a share of it."""
+
+    x: Floats
+    duals: Floats
+    error: float
 
 
 def to_cvxpy(program: Program) -> tuple[Any, Any, list[Any]]:
@@ -77,8 +89,8 @@ def minimise_quadratic(
     origin: Floats,
     unit: float,
     size: float,
-) -> tuple[Floats, Floats]:
-    """The minimiser of a quadratic plus terms, and the terms' duals, by Clarabel.
+) -> Minimum:
+    """The minimum of a quadratic plus terms, by Clarabel.
 
     The quadratic is in the first variables of (x - origin) / unit. `size` is about the objective's,
     for scaling.
@@ -93,7 +105,10 @@ def minimise_quadratic(
     problem = cp.Problem(cp.Minimize(cost), constraints)
     tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-10)
     try:
-        problem.solve(solver=cp.CLARABEL, reduced_tol_gap_rel=1e-6, **tolerances)
+        with warnings.catch_warnings():
+            # The caller is told of the error, and weakens its bound to match.
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            problem.solve(solver=cp.CLARABEL, reduced_tol_gap_rel=1e-6, **tolerances)
     except cp.SolverError:
         raise SolverError("Clarabel failed.") from None
     if "unbounded" in problem.status:
@@ -105,4 +120,5 @@ def minimise_quadratic(
     if x.value is None:
         raise SolverError(f"Clarabel stopped with: {problem.status}.")
     duals = constraints[0].dual_value * size / unit if constraints else np.empty(0)
-    return origin + unit * x.value[: len(origin)], duals
+    errors = {cp.OPTIMAL: _TOLERANCE, cp.OPTIMAL_INACCURATE: _STALLED_TOLERANCE}
+    return Minimum(origin + unit * x.value[: len(origin)], duals, errors.get(problem.status, 1.0))

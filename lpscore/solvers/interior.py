@@ -7,7 +7,6 @@ only steers: exact answers come from HiGHS. A step that it cannot finish goes to
 Later steps mostly end with the same terms on their knots, so an active-set method tries that first.
 """
 
-import warnings
 from functools import lru_cache, partial
 
 import numpy as np
@@ -105,16 +104,13 @@ class QuadraticSolver:
 
         unit, size = float(radius.min()), float(hessian.diagonal().max())
         model = partial(minimise_quadratic, hessian * unit**2, gradient * unit)
-        with warnings.catch_warnings():
-            # The step only steers, so a rough one is nothing that the user need hear of.
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            try:
-                return model(self.own, x, unit, size)[0] - x
-            except DegenerateCardError:
-                # The model may have no least value where the objective has one.
-                each = sparse.eye_array(len(x), format="csr")
-                box = PiecewiseLinear.constraints(each, x - radius, x + radius)
-                return model(PiecewiseLinear.join([self.own, box]), x, unit, size)[0] - x
+        try:
+            return model(self.own, x, unit, size).x - x
+        except DegenerateCardError:
+            # The model may have no least value where the objective has one.
+            each = sparse.eye_array(len(x), format="csr")
+            box = PiecewiseLinear.constraints(each, x - radius, x + radius)
+            return model(PiecewiseLinear.join([self.own, box]), x, unit, size).x - x
 
     def interior_step(
         self, hessian: Floats, gradient: Floats, x: Floats, radius: Floats, accuracy: float

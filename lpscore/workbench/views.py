@@ -107,7 +107,7 @@ def rules(current: Step, shown: Step) -> list[View]:
     """The draft's rules, with the shown card's verdict on those that it was fitted under."""
     assert shown.solved is not None
     result, fitted = shown.solved.model.result_.rules, shown.draft.active
-    binds = dict(zip(result.index, result.binds, strict=True))
+    binds = result.binds.to_dict()
     involved, listed = getattr(current.error, "rules", ()), []
     for key, (rule, is_on) in current.draft.rules.items():
         is_fitted = is_on and key in fitted and fitted[key].in_full == rule.in_full
@@ -117,7 +117,8 @@ def rules(current: Step, shown: Step) -> list[View]:
                 "key": key,
                 "words": rule.in_full,
                 "on": is_on,
-                "binds": bool(binds.get(str(rule))) if is_fitted else None,
+                "fitted": is_fitted,
+                "binds": binds.get(str(rule)) if is_fitted else None,
                 "conflicts": is_on and str(rule) in involved,
                 "cost": shown.solved.extras.get(f"cost of {key}") if is_fitted else None,
                 "form": table and typed_of(table),

@@ -1,5 +1,8 @@
 """A fit's `binds` against `rule_costs`, which refits without each rule."""
 
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +11,9 @@ import lpscore as lp
 from lpscore import rules
 from lpscore.estimators.dropped import by_rules
 from lpscore.estimators.formulate import formulate
-from lpscore.search.driver import search
+from lpscore.search import binding
+from lpscore.search.driver import find, search
+from lpscore.search.plan import Plan
 from tests.planted import planted_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:The rules pull the scores")
@@ -121,11 +126,42 @@ def test_a_gap_does_not_keep_its_column_on_the_card():
     assert gapped <= plain * 1.001
 
 
-def test_rules_that_are_left_untested_bind_unless_their_price_is_0(book, monkeypatch):
-    model = lp.LPScorecard(rules=[rules.max_share(0.9), rules.reference("age", 40)])
-    assert not model.fit(*book).result_.rules.binds.any()
-    monkeypatch.setattr("lpscore.search.binding._MOST_SEARCHES", 0)
-    assert model.fit(*book).result_.rules.binds.tolist() == [True, False]
+def test_a_rule_that_is_left_untested_gets_no_verdict(book, monkeypatch):
+    model = lp.LPScorecard(rules=[rules.max_share(0.9), rules.span(20)])
+    assert model.fit(*book).result_.rules.binds.tolist() == [False, True]
+    assert "could not tell" not in repr(model.result_)
+    monkeypatch.setattr(binding, "_MOST_SEARCHES", 0)
+    assert model.fit(*book).result_.rules.binds.isna().tolist() == [True, False]
+    assert "could not tell" in repr(model.result_)
+    assert [own["binds"] for own in json.loads(model.card_.record)["rules"]] == [None, True]
+
+
+@pytest.mark.parametrize(
+    ("error", "binds"), [(lp.SolverError, "<NA>"), (lp.DegenerateCardError, "True")]
+)
+def test_a_search_that_fails_is_made_once(book, monkeypatch, error, binds):
+    calls = []
+
+    def fail(places, *_):
+        calls.append(places)
+        raise error("No optimum.")
+
+    monkeypatch.setattr(binding, "_without", fail)
+    result = lp.LPScorecard(rules=[rules.max_share(0.9)]).fit(*book).result_
+    assert (calls, str(result.rules.binds.iloc[0]), result._freed) == ([{0}], binds, {})
+
+
+@pytest.mark.parametrize(("cost", "binds"), [(0.005, False), (0.05, None)])
+def test_beside_a_costly_rule_on_outcomes_a_rival_that_breaks_a_rule_leaves_it_open(
+    book, monkeypatch, cost, binds
+):
+    model = lp.LPScorecard(rules=[rules.span(20), rules.span(500)])
+    problem = formulate(model, model._bin(*book))
+    state, found = search(problem), find(problem.without({0}), Plan())
+    state.pressed = {2}
+    cheaper = SimpleNamespace(total=state.total * (1 - cost))
+    monkeypatch.setattr(binding, "usual", lambda *_: cheaper)
+    assert binding._unshown({0, 1}, found, state, Plan()) == {0: binds, 1: False}
 
 
 def test_an_order_that_the_risk_already_has_does_not_bind(book):

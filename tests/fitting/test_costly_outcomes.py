@@ -324,7 +324,7 @@ def test_a_time_limit_ends_a_descent_and_the_work_behind_binds(book, steps, monk
     with pytest.warns(UserWarning, match="time_limit ran out") as caught:
         result = model_under(FAIR, rules.approve(0.7, 530), time_limit=1000).fit(*book).result_
     assert (result.status, steps.count, caught[0].filename) == ("time_limit", 3, __file__)
-    assert result.rules.binds.iloc[0]
+    assert result.rules.binds.isna().iloc[0]
 
 
 def test_ctrl_c_in_a_descent_keeps_the_best_card(book, steps):

@@ -1,5 +1,6 @@
 """A result says only what is proven, and every way to a card is the same way."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,3 +138,17 @@ def test_points_that_cannot_be_zero_count_towards_the_limits(cap, scale):
     listed = [rules.points_range(5, 60, "c0"), cap]
     with pytest.raises(lp.InfeasibleError, match="these rules together"):
         lp.LPScorecard(binner="passthrough", step=5, scale=scale, rules=listed).fit(X, y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_quadratic_solve_that_stalls_gives_a_weaker_bound(monkeypatch):
+    model = lp.LPScorecard(objective=lp.Divergence(), step=None)
+    X, y = lp.datasets.make_loans(1000)
+    exact = model.fit(X, y).result_
+    solve = cp.Problem.solve
+    # No solve can reach this, so Clarabel settles for its looser tolerances.
+    beyond = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-30)
+    monkeypatch.setattr(cp.Problem, "solve", lambda own, **given: solve(own, **given | beyond))
+    stalled = model.fit(X, y).result_
+    assert (exact.status, stalled.status) == ("optimal", "work_limit")
+    assert stalled.bound < exact.bound

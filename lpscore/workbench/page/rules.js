@@ -25,7 +25,7 @@ function ruleRow(own, { send, set }) {
       h("span", {}, words)),
     h("div.tools", {},
       state && h("span.tag", { class: state }, state),
-      own.binds != null && !own.cost && small("Cost", () => send("study", { what: "cost", key })),
+      own.fitted && !own.cost && small("Cost", () => send("study", { what: "cost", key })),
       rule && small("Change", () => set({ form: { key, rule, fields: structuredClone(fields) } })),
       small("Remove", () => send("remove_rule", { key }))),
     own.cost && h("small", {}, `Without it, Gini ${interval(own.cost.gini)} and ${percent(own.cost.loss)} less loss`));

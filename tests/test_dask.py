@@ -91,6 +91,7 @@ def test_other_objectives_and_rules(book, settings):
     assert there.result_.objective == pytest.approx(here.result_.objective, rel=1e-7)
 
 
+@pytest.mark.usefixtures("rules_untested")
 @pytest.mark.parametrize(
     "settings",
     [

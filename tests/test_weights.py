@@ -128,6 +128,7 @@ def test_logistic_errors_on_an_undersample_are_those_of_its_rows(undersample):
     assert weighted.coefficient.iloc[0] == pytest.approx(plain.coefficient.iloc[0] + shift)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["undersample", "amounts"])
 def test_intervals_and_tests_keep_their_levels(kind):
     rng, y = np.random.default_rng(0), np.arange(1500) < 500

@@ -78,7 +78,7 @@ def _searches(places: Set[int], state: State, plan: Plan) -> Iterator[State]:
     others -= _shown(state)
     priced = {at for at in others if prices is not None and prices[at] > 0}
     # Rules that are unlikely to bind may be many, so they are dropped together.
-    groups = [{at} for at in sorted(_near_outcomes(state) - settled)]
+    groups: list[Set[int]] = [{at} for at in sorted(_near_outcomes(state) - settled)]
     groups += filter(None, [others - priced, *({at} for at in sorted(priced))])
     while groups and tests.searches < _MOST_SEARCHES and not plan.should_stop(state):
         group = groups.pop(0)

@@ -84,6 +84,7 @@ def test_rule_costs(loans):
     assert table.low["dear"] > 0 == table.gini_cost["idle"]
 
 
+@pytest.mark.slow
 def test_a_sweep_records_settings_that_fail(loans):
     model = lp.LPScorecard(
         rules=[rules.require("age", "income"), rules.max_characteristics(3, name="size")]

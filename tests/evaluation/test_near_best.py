@@ -120,6 +120,7 @@ def test_every_card_obeys_the_rules(settings):
         assert (lp.check_rules(card, model.rules, X, y).slack > -1e-6).all()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_descents")
 def test_a_rule_binds_a_card_only_if_it_costs_on_that_cards_columns(monkeypatch):
     """The best card leans on column a, which the groups differ in. Those without it are fair."""

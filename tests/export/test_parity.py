@@ -221,6 +221,7 @@ def test_true_among_numbers_is_marked_or_fails(engine, tmp_path):
     assert (found.score.isna() | ((found.score == 5) & (found.unseen == "x"))).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", [in_sqlite, engines.in_duckdb])
 def test_a_card_of_very_many_characteristics(engine, tmp_path):
     blocks = [Characteristic.categorical(f"x{k}", {"a": k}) for k in range(1100)]

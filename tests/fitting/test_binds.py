@@ -87,6 +87,7 @@ def agree(model, X, y):
     return refitted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [90, 119, 143, 165, 176, 398])
 def test_planted_rules_on_points_and_size(seed):
     """These have prices that whole points erase, limits that overlap, and zeros held in place."""

@@ -62,6 +62,7 @@ def test_a_fitted_scale_is_proven_from_a_poor_first_card(seed, penalty, states, 
     assert result.status == "optimal"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_fitted_scale_is_proven_under_a_rule_on_outcomes(seed, states):
     X, y, _ = random_book(seed, 300, (2, 2, 2))

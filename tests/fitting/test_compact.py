@@ -38,6 +38,7 @@ def turns(points):
     return np.count_nonzero(np.diff(ways[ways != 0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "rows", "columns"), [(0, 20_000, 60), (1, 1500, 12), (2, 6000, 24)]
 )
@@ -101,6 +102,7 @@ def test_without_a_penalty_the_size_changes_nothing():
     assert (compact.result_.covers, compact.result_.size_price) == ("these bins", 0)
 
 
+@pytest.mark.slow
 def test_rules_and_bins_can_ask_for_more():
     X, y = wavy_book(0, 20_000, 60)
     required = list(X)[:28]
@@ -159,6 +161,7 @@ def wide():
     return X, (rng.logistic(size=3000) < 0.4 * (X.iloc[:, -5:] - 3).sum(axis=1) - 1).astype(int)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [lp.Ladder(), lp.Divergence()], ids=str)
 def test_any_width_fits_without_screening(wide, objective):
     X, y = wide
@@ -190,6 +193,7 @@ def test_the_shortlist_heeds_a_gap_between_groups():
     assert len(set(card.names) & set(list(X)[60:65])) >= 4
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_sweep():
     X, y = wavy_book(0, 600, 4)
     model = lp.LPScorecard(
@@ -201,6 +205,7 @@ def test_processes_give_the_same_sweep():
     assert pickle.loads(pickle.dumps(lp.InfeasibleError("no", ["a"]))).rules == ["a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("useful", [0, 4])
 def test_the_luckiest_of_many_noise_columns_stay_off(useful):
     rng = np.random.default_rng(0)
@@ -212,6 +217,7 @@ def test_the_luckiest_of_many_noise_columns_stay_off(useful):
     assert len(names) <= useful + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["budget", "gap"])
 @pytest.mark.usefixtures("rules_untested")
 def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
@@ -229,6 +235,7 @@ def test_ruling_out_the_strongest_columns_gives_no_better_card(limit):
     assert asked <= 1.002 * narrower
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 5])
 def test_rules_with_room_to_spare_leave_the_card_as_it_is(step):
     X, y = wavy_book(3, 4000, 60)
@@ -270,6 +277,7 @@ def test_a_twin_stands_in_for_a_column_that_a_rule_holds_back(rule):
     assert lp.LPScorecard(rules=[rule]).fit(X, y).card_.names == ["free_a", "bureau_b"]
 
 
+@pytest.mark.slow
 def test_a_budget_is_spent_alike_among_hundreds_of_idle_columns():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(8000, 120)).round(3)).add_prefix("x")

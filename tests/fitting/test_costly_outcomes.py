@@ -67,6 +67,8 @@ def test_a_blurred_rule_has_the_slope_of_its_values_and_nears_the_exact_rule(boo
         assert here.curvature(pulls) @ way == pytest.approx(bends, abs=0.02 * np.abs(bends).max())
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 @pytest.mark.usefixtures("few_descents")
 def test_a_rule_can_reach_into_a_block_far_under_the_cutoff():
     """Most of the block may stay declined, so the card need not give up its points."""
@@ -159,6 +161,8 @@ def test_rules_that_the_plain_card_just_obeys_do_not_bind(book):
     assert not model.result_.rules.binds.iloc[:2].any()
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 @pytest.mark.usefixtures("few_descents")
 def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
     descend = Lagrangian.descend
@@ -187,9 +191,10 @@ def test_real_points_under_a_costly_rule_have_no_noise(book, monkeypatch):
     ],
     ids=["one implies the other", "a floor with room", "a floor that binds", "met on the way"],
 )
-def test_of_several_rules_those_bind_that_cost(book, listed):
+def test_of_several_rules_those_bind_that_cost(book, listed, request):
     model = model_under(*listed, step=5)
     binds = model.fit(*book).result_.rules.binds.iloc[:2].tolist()
+    request.getfixturevalue("rules_untested")
     costs = []
     for at, rule in enumerate(listed):
         # Without approve its default would come back, so a rule is loosened and not dropped.
@@ -267,6 +272,7 @@ def test_the_mip_repairs_a_card_only_if_the_descents_gave_none(monkeypatch, desc
     assert bool(repairs) != descends
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_descents")
 @pytest.mark.parametrize("step", [1, None])
 def test_tangents_that_cannot_be_solved_exactly_still_leave_a_card(book, monkeypatch, step):
@@ -293,6 +299,8 @@ def test_tangents_keep_their_size_where_few_rows_are_near_the_cutoff(book):
     assert 0 < np.abs(cut.matrix).max() <= 1
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 def test_a_start_lowers_a_default_floor_no_further_than_it_must(book):
     rule = rules.accepted_bad_rate(0.06, 540)
     first = model_under(rule).fit(*book)

@@ -63,6 +63,7 @@ def test_the_default_ladder_is_exact_too():
     assert fit(lp.Ladder(), X, y, weights).result_.objective == pytest.approx(best, rel=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["margin", "ladder"])
 def test_ordered_bins_on_more_rows_than_the_small_lp_holds(kind):
     X, y = lp.datasets.make_loans(6000 if kind == "margin" else 1500, seed=2)

@@ -28,6 +28,8 @@ def test_folding_far_rows_keeps_the_optimum(monkeypatch):
     assert quick.objective == pytest.approx(plain.objective, rel=1e-9)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("rules_untested")
 @pytest.mark.parametrize("listed", [[], [rules.span(6)], [rules.max_characteristics(3)]], ids=str)
 def test_a_wide_fit_is_as_good_without_the_exact_lp(wide, monkeypatch, listed):
     X, y, binner = wide

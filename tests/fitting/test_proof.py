@@ -116,6 +116,7 @@ def objective_and_loss(kind, y):
     )
 
 
+@pytest.mark.usefixtures("rules_untested")
 @pytest.mark.slow
 @pytest.mark.usefixtures("few_descents")
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -91,6 +91,7 @@ def test_an_objective_s_fields_are_parameters(book):
     assert search.fit(*book).best_estimator_.objective == lp.Ladder(spacing=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 5])
 def test_sweeps_and_costs_give_the_cards_of_fit_and_validate(book, step):
     size, span = rules.max_characteristics(5, name="size"), rules.span(30)

@@ -134,6 +134,7 @@ def test_a_shadow_price_is_what_a_point_saves(loans):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("conflict", "message"),
     [

@@ -115,6 +115,7 @@ def test_sifting_gives_up_when_it_is_late_or_too_many_sets_pass(monkeypatch):
     assert sifting.sifted(*root, 1000, lambda: False) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"scale": "fit"}, {"step": 100}])
 def test_the_proof_agrees_with_one_that_does_not_sift(settings, monkeypatch):
     lists = []

@@ -173,6 +173,7 @@ def test_a_least_gap_joins_neighbours_that_would_be_closer(book):
         assert np.abs(np.diff(own.points[: own.bins.regular])).min() >= 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"step": None}, {"step": 5}, {"scale": "fit"}], ids=str)
 @pytest.mark.usefixtures("few_descents")
 def test_fairness_at_an_approval_rate(book, settings):

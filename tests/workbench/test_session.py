@@ -121,6 +121,7 @@ def test_a_pin_follows_its_attribute_or_ends_with_it(bench):
     assert view["log"]["edits"][-1]["words"].endswith("[46, 50) no longer pinned")
 
 
+@pytest.mark.slow
 def test_a_group_column_stays_off_the_card_without_its_rule(book, tmp_path, monkeypatch):
     fields = {
         "column": "housing",
@@ -233,6 +234,7 @@ def test_a_damaged_file_of_edits_is_named_and_kept(book, bench, change, problem)
     assert path.read_text() == text
 
 
+@pytest.mark.slow
 def test_the_script_and_the_project_file_give_the_same_card(book, tmp_path, monkeypatch):
     X, y = book[0].rename(columns={"income": 'in"come\n'}), book[1].map({0: "paid", 1: "lost"})
     weights = 1.0 + np.arange(len(y)) % 3

@@ -77,7 +77,8 @@ def _of_convex(form: Constraint, price: float, may_sway: bool, state: State) -> 
 
 def _are_met_unasked(places: list[int], state: State) -> bool:
     """Whether the relaxation of all cards, which does not know these rules, obeys them all."""
-    if state.root is None or not state.scope.layout.is_everything:
+    # Rules on outcomes take the card far from that relaxation.
+    if state.root is None or state.pressed or not state.scope.layout.is_everything:
         return False
     rules, x = state.problem.constraints.only(places), state.root.x
     return not any(map(rules.broken, [x, *roundings(state.problem.space, x)]))

@@ -324,6 +324,8 @@ class Divergence(Objective):
 
     As a quadratic program in log-odds it minimises variance / 2 - distance, times the effective
     sample size. Without rules or penalty, distance and variance then both equal the divergence.
+    To the variance it adds the squared distance of the classes' midpoint from the score at the
+    sample's odds. That sets the base, and is 0 unless rules or whole points move the base.
     """
 
     bad_cost: Cost = field(default=1, init=False, repr=False)

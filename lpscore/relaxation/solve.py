@@ -17,8 +17,9 @@ from lpscore.solvers.program import ProgramBuilder
 
 # As a share of the objective: a step that changes it by less is the last.
 _CONVERGED = 1e-9
-# From the ladder's optimum, a smooth loss converges in three or four.
-_MOST_STEPS = 10
+# From the ladder's optimum, a smooth loss converges in three or four. An attribute that holds
+# only goods or only bads has no finite optimum, and its loss falls by a factor of e with each.
+_MOST_STEPS = 30
 
 
 def derivatives(loss: Loss) -> SmoothLoss | SmoothedLoss:

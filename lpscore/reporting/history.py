@@ -87,13 +87,15 @@ def rules_and_solver(card: Scorecard) -> Section:
             )
         if fit.get("rules"):
             section.lead("Each of these rules was checked on the fitted points, and held.")
-            section.table(pd.DataFrame(fit["rules"]).infer_objects())
+            table = pd.DataFrame(fit["rules"]).infer_objects()
+            verdicts = table.binds.map({True: "yes", False: "no"}).fillna("unknown")
+            section.table(table.assign(binds=verdicts))
     if section.items:
         section.note(
             "The objective is the error on the training rows plus the penalties, and no card that "
             "the proof covers goes under the bound. A rule's slack is the room that is left under "
-            "it. It binds if it cost something or changed the bins; that is blank where the fit "
-            "could not tell. Its shadow price is what the objective would gain if it gave one "
+            "it. It binds if it cost something or changed the bins; where that is unknown, "
+            "rule_costs can tell. Its shadow price is what the objective would gain if it gave one "
             "point."
         )
         if history.get("edits"):

@@ -13,7 +13,7 @@ from lpscore.model.rules.base import SHARE_UNIT
 from lpscore.model.size import Size
 from lpscore.search.choices import caps_leave_room
 from lpscore.search.driver import plain_cards, search
-from lpscore.search.feasibility import is_feasible, outcomes_are_possible
+from lpscore.search.feasibility import is_feasible, outcomes_are_possible, shares_leave_room
 from lpscore.search.plan import Plan
 from lpscore.search.state import State
 from lpscore.solvers.highs_backend import Effort, solve_with_highs
@@ -55,14 +55,20 @@ class Oracle:
         problem = replace(self.whole, constraints=constraints)
         if self.known(constraints) is not None:
             return True
-        if not outcomes_are_possible(problem) or not (without or caps_leave_room(problem)):
+        has_room = shares_leave_room(problem) and (without or caps_leave_room(problem))
+        if not (has_room and outcomes_are_possible(problem)):
             return False
         verdict = self._by_mip(problem, without)
-        if verdict is not None or without or self.undecided or self.plan.is_late():
+        if verdict is not None or without or self.plan.is_late():
             return verdict
-        brief = self.plan.aside(first_card_only=True)
-        found = search(replace(problem, size=problem.size and Size()), brief)
-        if found.best is None:
+        if self.undecided:
+            # The card under no rule is quick to find, and obeys many.
+            plain = self.whole.under(())
+            found = self.whole.remember("unruled", lambda: search(plain, self.plan.aside()))
+        else:
+            brief = self.plan.aside(first_card_only=True)
+            found = search(replace(problem, size=problem.size and Size()), brief)
+        if found.best is None or (self.undecided and constraints.broken(found.card)):
             return None
         self.cards.append(found.card)
         return True
@@ -124,8 +130,9 @@ def conflict_error(oracle: Oracle, conflict: Constraints, is_proven: bool) -> In
     for spare in reversed(range(len(conflict.rules))):
         others = conflict.only([at for at in range(len(conflict.rules)) if at != spare])
         verdict = oracle(others)
-        # A default that the user can replace is named unless it is proven to be spare.
-        takes_a_guess = not (is_proven or conflict.rules[spare].remedy)
+        # A default that the user can replace is named unless it is proven to be spare. So is any
+        # rule once the oracle makes no more searches.
+        takes_a_guess = not (is_proven or conflict.rules[spare].remedy or oracle.undecided)
         if verdict is False or (verdict is None and takes_a_guess):
             conflict, is_proven = others, verdict is False
         elif verdict is None and is_proven:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lpscore.arrays import Flags, Floats, Ints
 from lpscore.errors import SolverError
+from lpscore.model.forms import CardinalityConstraint, SpanConstraint
 from lpscore.model.layout import Layout
 from lpscore.model.outcome_forms import AtApproval, OutcomeConstraint, shares
 from lpscore.model.problem import Problem
@@ -117,3 +118,23 @@ def barred(problem: Problem) -> Flags:
     """The characteristics that some rule allows no points."""
     each = (form.bars(problem.space) for form in problem.constraints.forms)
     return np.asarray(np.any([~problem.space.named(None), *each], axis=0))
+
+
+def most_characteristics(problem: Problem) -> int:
+    """How many characteristics the rules allow points to, at most."""
+    counts = [
+        np.count_nonzero(np.sort(limit.costs).cumsum() <= limit.allowance + TOLERANCE)
+        for limit in problem.constraints.of(CardinalityConstraint)
+        if (limit.costs >= 0).all()
+    ]
+    return int(min(counts, default=len(problem.space.columns)))
+
+
+def shares_leave_room(problem: Problem) -> bool:
+    """Whether a card that must have points may have enough characteristics to share its range."""
+    constraints = problem.constraints
+    if all(own.allowance >= 0 for own in constraints.of(CardinalityConstraint)):
+        return True
+    # Of n characteristics, the widest has at least 1 / n of the range.
+    spans = (own for own in constraints.of(SpanConstraint) if own.share and own.marked.all())
+    return all(own.share * most_characteristics(problem) >= 1 - TOLERANCE for own in spans)

@@ -13,7 +13,7 @@ from lpscore.relaxation import solve as relaxation
 from lpscore.relaxation.program import ConvexProgram, Estimate, Method, Optimum
 from lpscore.relaxation.smoothing import SmoothedProgram
 from lpscore.search import branching, fitted_scale, improvement, mip, rounding, selection, tabu
-from lpscore.search.feasibility import barred, is_feasible
+from lpscore.search.feasibility import barred, is_feasible, most_characteristics
 from lpscore.search.state import COSTLY, HOPELESS, PROVEN, SLIGHT, State, relative_gap
 from lpscore.solvers.backends import is_default
 from lpscore.solvers.piecewise import PiecewiseLinear
@@ -98,7 +98,7 @@ class Plan:
         if fits_scale:
             yield fitted_scale.try_scales
         else:
-            keeps_few = selection.most_characteristics(problem) < FEW * len(problem.space.columns)
+            keeps_few = most_characteristics(problem) < FEW * len(problem.space.columns)
             if not (keeps_few and self.is_approximate(problem)):
                 yield selection.relax
             if not state.candidates:
@@ -183,7 +183,7 @@ class Plan:
         """Whether to choose the characteristics first, and bound only the cards that have those."""
         if problem.size is None or problem.size.is_compact:
             return problem.size is not None
-        is_limited = selection.most_characteristics(problem) < len(problem.space.columns)
+        is_limited = most_characteristics(problem) < len(problem.space.columns)
         # Coarse points reorder the best sets, so under a fitted scale several are rounded.
         fits_scale = isinstance(problem, fitted_scale.FittedScaleProblem)
         return is_limited and not self.wants_proof and not fits_scale

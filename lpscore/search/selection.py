@@ -11,7 +11,6 @@ import numpy as np
 from lpscore.model.forms import AttributeConstraint, CardinalityConstraint
 from lpscore.model.problem import Problem
 from lpscore.model.size import Size
-from lpscore.model.space import TOLERANCE
 from lpscore.relaxation.program import Estimate
 from lpscore.search.beam import BeamSearch
 from lpscore.search.choices import Choices
@@ -93,13 +92,3 @@ def promising_subproblems(
     else:
         subsets = [~off]
     return [part for part in map(problem.with_only, subsets) if is_feasible(part)]
-
-
-def most_characteristics(problem: Problem) -> int:
-    """How many characteristics the rules allow points to, at most."""
-    counts = [
-        np.count_nonzero(np.sort(limit.costs).cumsum() <= limit.allowance + TOLERANCE)
-        for limit in problem.constraints.of(CardinalityConstraint)
-        if (limit.costs >= 0).all()
-    ]
-    return int(min(counts, default=len(problem.space.columns)))

@@ -189,3 +189,11 @@ def test_a_column_can_leave_together_with_one_that_needs_it(size):
     listed = [rules.budget({"b": 3, "c": 2}, 4), rules.needs("a", "b")]
     problem = formulate(model := lp.LPScorecard(rules=listed, size=size), model._bin(X, y))
     assert problem.space.used(search(problem).card).tolist() == [False, False, True, True]
+
+
+@pytest.mark.slow
+def test_a_rule_that_the_relaxation_obeys_can_bind_once_a_rule_on_outcomes_presses(public_set):
+    X, y, _ = public_set("german")
+    listed = [rules.span(20), rules.max_share(0.55), rules.approve(0.85, 510)]
+    model = lp.LogisticScorecard(binner="passthrough", step=5, rules=listed)
+    assert agree(model, X[["housing", "other_installment_plans"]], y)[1]

@@ -153,3 +153,10 @@ def test_a_quadratic_solve_that_stalls_gives_a_weaker_bound(monkeypatch):
     stalled = model.fit(X, y).result_
     assert (exact.status, stalled.status) == ("optimal", "work_limit")
     assert stalled.bound < exact.bound
+
+
+def test_an_attribute_of_only_goods_leaves_a_likelihood_its_bound():
+    X, y = lp.datasets.make_loans(1500)
+    X = X[["housing"]].assign(vip=np.where((y == 0) & (np.arange(len(y)) < 300), "yes", "no"))
+    model = lp.LogisticScorecard(binner="passthrough", step=5, rules=[lp.rules.span(30, "housing")])
+    assert model.fit(X, y).result_.gap < 0.01

@@ -9,7 +9,7 @@ import pytest
 
 import lpscore as lp
 from lpscore import rules
-from lpscore.search import improvement, rounding, tabu
+from lpscore.search import conflicts, improvement, rounding, tabu
 from tests.plain import approved_exactly
 from tests.planted import planted_problem
 
@@ -518,3 +518,18 @@ def test_a_shape_that_leaves_a_column_no_bins_is_named(book):
 def test_a_range_that_misses_the_cutoffs_is_named(book):
     with pytest.raises(lp.DegenerateCardError, match="'scores run from 400 to 650 at most' keeps"):
         fit(*book, rules.score_range(400, 650), objective=lp.Margin())
+
+
+@pytest.mark.parametrize("is_proven", [True, False])
+def test_a_conflict_keeps_a_rule_that_it_needs_when_the_mip_cannot_decide(
+    book, monkeypatch, is_proven
+):
+    monkeypatch.setattr(conflicts, "_NODES", 0)
+    if not is_proven:
+        monkeypatch.setattr(conflicts, "shares_leave_room", lambda _: True)
+    listed = [rules.max_share(0.45, name="share"), rules.max_characteristics(2, name="most")]
+    with pytest.raises(lp.InfeasibleError) as caught:
+        lp.LPScorecard(rules=listed).fit(*book)
+    assert caught.value.is_proven == is_proven
+    assert {"share", "most"} <= set(caught.value.rules)
+    assert "'most'" not in str(caught.value).partition("may conflict even without")[2]

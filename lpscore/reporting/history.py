@@ -87,9 +87,9 @@ def rules_and_solver(card: Scorecard) -> Section:
             )
         if fit.get("rules"):
             section.lead("Each of these rules was checked on the fitted points, and held.")
-            table = pd.DataFrame(fit["rules"]).infer_objects()
-            verdicts = table.binds.map({True: "yes", False: "no"}).fillna("unknown")
-            section.table(table.assign(binds=verdicts))
+            words = {True: "yes", False: "no", None: "unknown"}
+            rows = [own | {"binds": words[own.get("binds")]} for own in fit["rules"]]
+            section.table(pd.DataFrame(rows).infer_objects())
     if section.items:
         section.note(
             "The objective is the error on the training rows plus the penalties, and no card that "

@@ -66,7 +66,7 @@ def _column(
     is_share: bool = False,
 ) -> Column:
     header = " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
-    if pd.api.types.infer_dtype(values) == "boolean":
+    if values.dtype.kind == "b":
         values = values.map({True: "yes", False: "no"})
     if values.dtype.kind not in "iuf":
         return Column(group, header, values, None)

@@ -152,7 +152,8 @@ def _without(places: Set[int], state: State, plan: Plan) -> State:
         found = usual(whole, plan)
     else:
         state.tests.searches += bool(brief.most_routes)
-        found = find(freed := whole.without(places), brief, start=state.card if state.pressed else None)
+        freed = whole.without(places)
+        found = find(freed, brief, start=state.card if state.pressed else None)
         if found.is_beaten_by(state.total):
             found = find(freed, replace(brief, only_from_start=True), start=state.card)
     return state if found.best is None else found

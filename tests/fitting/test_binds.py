@@ -127,7 +127,7 @@ def test_a_gap_does_not_keep_its_column_on_the_card():
     assert gapped <= plain * 1.001
 
 
-def test_a_rule_that_is_left_untested_gets_no_verdict(book, monkeypatch):
+def test_a_rule_that_is_left_untested_gets_no_verdict(book, monkeypatch, tmp_path):
     model = lp.LPScorecard(rules=[rules.max_share(0.9), rules.span(20)])
     assert model.fit(*book).result_.rules.binds.tolist() == [False, True]
     assert "could not tell" not in repr(model.result_)
@@ -135,6 +135,8 @@ def test_a_rule_that_is_left_untested_gets_no_verdict(book, monkeypatch):
     assert model.fit(*book).result_.rules.binds.isna().tolist() == [True, False]
     assert "could not tell" in repr(model.result_)
     assert [own["binds"] for own in json.loads(model.card_.record)["rules"]] == [None, True]
+    lp.report(model.card_, tmp_path / "report.html", {"training": book})
+    assert ">unknown<" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def _searches(places: Set[int], state: State, plan: Plan) -> Iterator[State]:
             elif not told:
                 tests.verdicts |= _unshown(group, found, state, plan)
         except (DegenerateCardError, SolverError) as error:
-            told = group
+            told = set(group)
             if len(told) == 1:
                 # Without a limit on its points, a card that separates the classes has no optimum.
                 is_endless = isinstance(error, DegenerateCardError)

@@ -18,6 +18,7 @@ from lpscore.search.feasibility import allows_a_constant
 from lpscore.search.neighbours import better_neighbours
 from lpscore.search.plan import Plan
 from lpscore.search.rounding import roundings
+from lpscore.search.scope import around
 from lpscore.search.state import COSTLY, State, best_of, relative_gap
 
 # As a share of the rows: a rule with less slack than this may stand in the way unnoticed.
@@ -44,9 +45,12 @@ def after_testing(places: Set[int], state: State, plan: Plan) -> State:
         for freed in sorted(_searches(places, state, plan), key=attrgetter("total")):
             start = _as_start(freed, state)
             if best_of(states).is_beaten_by(freed.total) and not whole.constraints.broken(start):
-                found = find(whole, replace(plan, only_from_start=True), state.progress, start)
-                found.pressed, found.tests = found.pressed | state.pressed, state.tests
+                scope = around(whole, start, plan, is_chosen=not state.scope.layout.is_everything)
+                found = State(scope, state.progress, started=plan.started, tests=state.tests)
                 states.append(found)
+                plan.run(found, plan.finding)
+                found.pressed |= state.pressed
+                found.is_hurried = bool(found.pressed) and plan.is_late()
     return best_of(states)
 
 

@@ -84,13 +84,16 @@ def everything(whole: Problem) -> Scope:
     return replace(Scope.of(whole, layout, whole), is_last=True)
 
 
-def around(whole: Problem, card: Floats, plan: Plan) -> Scope:
-    """The scope of a card's own attributes, or for a full card of every one if they are few."""
+def around(whole: Problem, card: Floats, plan: Plan, is_chosen: bool = False) -> Scope:
+    """The scope of a card's own attributes, or for a full card of every one if they are few.
+
+    With `is_chosen`, a full card too keeps to its own characteristics.
+    """
     space = whole.space
     card = space.centred(card, space.is_integer)
     layout = space.layout(space.named(None))
     if whole.size is not None and (
-        whole.size.is_compact or space.n_variables > plan.most_variables
+        is_chosen or whole.size.is_compact or space.n_variables > plan.most_variables
     ):
         own = space.layout(space.printed(card * space.step) | needed(whole))
         if whole.size.is_compact:

@@ -49,9 +49,11 @@ def after_testing(places: Set[int], state: State, plan: Plan) -> State:
                 found = State(scope, state.progress, started=plan.started, tests=state.tests)
                 states.append(found)
                 plan.run(found, plan.finding)
-                found.pressed |= state.pressed
-                found.is_hurried = bool(found.pressed) and plan.is_late()
-    return best_of(states)
+                found.is_hurried = bool(found.pressed | state.pressed) and plan.is_late()
+    # Also after Ctrl-C, or the rules on outcomes would be taken not to bind.
+    best = best_of(states)
+    best.pressed |= state.pressed
+    return best
 
 
 def _shown(state: State) -> set[int]:

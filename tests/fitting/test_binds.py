@@ -199,3 +199,20 @@ def test_a_rule_that_the_relaxation_obeys_can_bind_once_a_rule_on_outcomes_press
     listed = [rules.span(20), rules.max_share(0.55), rules.approve(0.85, 510)]
     model = lp.LogisticScorecard(binner="passthrough", step=5, rules=listed)
     assert agree(model, X[["housing", "other_installment_plans"]], y)[1]
+
+
+def test_ctrl_c_on_the_way_from_a_better_card_keeps_the_rules_that_pressed(book, monkeypatch):
+    model = lp.LPScorecard(rules=[rules.span(500)])
+    problem = formulate(model, model._bin(*book))
+    state, better = search(problem), search(problem)
+    state.objective, state.pressed = state.objective + 1, {0}
+
+    def interrupted(plan, found, stages):
+        found.offer(found.problem, found.scope.seed)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(binding, "_searches", lambda *_: [better])
+    monkeypatch.setattr(Plan, "run", interrupted)
+    best = binding.after_testing({0}, state, Plan(gap=0))
+    assert best is not state
+    assert (best.is_interrupted, best.pressed) == (True, {0})
